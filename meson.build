@@ -1,0 +1,28 @@
+project(
+    'fastclust',
+    'c',
+    'cython',
+    version: '0.1.0',
+    license: 'BSD-3-Clause',
+    meson_version: '>=1.4',
+    default_options: ['c_std=c11', 'buildtype=release', 'warning_level=2'],
+)
+
+cc = meson.get_compiler('c')
+py = import('python').find_installation(pure: false)
+
+# Results must not depend on the compiler's choices: FMA appears only where it is written out.
+strict_math = ['-ffp-contract=off', '-fno-math-errno']
+foreach flag : strict_math
+    add_project_arguments(cc.get_id() == 'clang-cl' ? '/clang:' + flag : flag, language: 'c')
+endforeach
+
+subdir('src/fastclust/_core')
+subdir('src/fastclust/_bindings')
+
+install_subdir(
+    'src/fastclust',
+    install_dir: py.get_install_dir(),
+    exclude_directories: ['_core', '_bindings', '__pycache__'],
+    install_tag: 'python-runtime',
+)

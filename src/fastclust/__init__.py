@@ -1,0 +1,11 @@
+from fastclust import _runtime
+from fastclust._patch import *
+from fastclust._runtime import show_config
+from fastclust.distance._pairwise import cdist, pdist, squareform
+from fastclust.hierarchy import *
+from fastclust.hierarchy._vector import *
+from fastclust.partition._kmeans import *
+from fastclust.partition._pam import *
+from fastclust.validity import *
+
+_runtime.start()

@@ -1,0 +1,156 @@
+cdef extern from "distance/source.h" nogil:
+    ctypedef enum fc_mode:
+        FC_PLAIN, FC_WEIGHTED, FC_OMIT_NAN
+    ctypedef struct fc_metric:
+        fc_index d
+    ctypedef struct fc_source:
+        fc_index n
+        const void* stored
+        c_bool is_float32, is_square
+        const double* rows
+        fc_metric metric
+    fc_index fc_pairs(fc_index n)
+    fc_index fc_condensed_row(fc_index n, fc_index i)
+    c_bool fc_metric_init(
+        fc_metric*, const char* formula, fc_mode, fc_index d, fc_index features,
+        const double* weights, double p)
+    void fc_unit_rows(
+        fc_job*, const double* rows, fc_index n, fc_index d, const double* weights,
+        c_bool centre, double* out)
+
+cdef extern from "distance/pairwise.h" nogil:
+    void fc_pdist(fc_job*, const fc_source*, void* out, c_bool as_float32)
+    void fc_cdist(
+        fc_job*, const double* rows, fc_index n_rows, const fc_source*, void* out,
+        c_bool as_float32)
+
+cdef extern from "distance/scan.h" nogil:
+    void fc_survey(fc_job*, const fc_source*, c_bool squared, fc_best* nearest)
+
+cdef extern from "distance/square.h" nogil:
+    void fc_expand(fc_job*, const void* condensed, fc_index n, size_t item, void* square)
+    void fc_condense(fc_job*, const void* square, fc_index n, size_t item, void* condensed)
+    c_bool fc_find_asymmetry(fc_job*, const fc_source*, double tolerance, fc_index* pair)
+
+
+cdef class Source:
+    """The distances between n points: stored, or computed from rows."""
+
+    cdef fc_source state
+    cdef readonly cnp.ndarray array
+    cdef object weights
+
+    @property
+    def n(self):
+        return self.state.n
+
+    @property
+    def is_stored(self):
+        return self.state.stored != NULL
+
+
+def stored(cnp.ndarray array not None, fc_index n):
+    cdef Source source = Source.__new__(Source)
+    source.array = array
+    source.state.n = n
+    source.state.is_float32 = is_float32(array)
+    source.state.is_square = cnp.PyArray_NDIM(array) == 2
+    source.state.stored = reals(array, n * n if source.state.is_square else fc_pairs(n), False)
+    return source
+
+
+def computed(
+    cnp.ndarray rows not None, str formula, weights, double p, fc_index features, bint omit
+):
+    cdef Source source = Source.__new__(Source)
+    cdef fc_index n = extent(rows, 0), d = extent(rows, 1)
+    cdef fc_mode mode = FC_OMIT_NAN if omit else FC_PLAIN if weights is None else FC_WEIGHTED
+    if omit and weights is None:
+        weights = np.ones(d)
+    source.array, source.weights = rows, weights
+    source.state.n = n
+    source.state.rows = doubles(rows, n * d)
+    cdef const double* w = doubles(weights, 3 * d if formula == "gower" else d)
+    if not fc_metric_init(&source.state.metric, formula.encode(), mode, d, features, w, p):
+        raise ValueError(f"the core has no such form of the formula {formula!r}")
+    return source
+
+
+def condensed_index(fc_index n, fc_index i, fc_index j):
+    return fc_condensed_row(n, i) + j
+
+
+def unit_rows(Job job not None, cnp.ndarray rows not None, weights, bint centre):
+    cdef fc_index n = extent(rows, 0), d = extent(rows, 1)
+    out = job.empty((n, d))
+    cdef const double* x = doubles(rows, n * d)
+    cdef const double* w = doubles(weights, d)
+    cdef double* to = out_doubles(out, n * d)
+    with nogil:
+        fc_unit_rows(&job.state, x, n, d, w, centre, to)
+    job.finish()
+    return out
+
+
+cdef int require_rows(Source source) except -1:
+    if source.state.stored != NULL:
+        raise ValueError("the core needs rows here, not stored distances")
+    return 0
+
+
+def pdist(Job job not None, Source source not None, cnp.ndarray out not None):
+    require_rows(source)
+    cdef void* to = reals(out, fc_pairs(source.state.n), True)
+    cdef bint narrow = is_float32(out)
+    with nogil:
+        fc_pdist(&job.state, &source.state, to, narrow)
+    job.finish()
+
+
+def cdist(
+    Job job not None, cnp.ndarray rows not None, Source source not None,
+    cnp.ndarray out not None
+):
+    require_rows(source)
+    cdef fc_index n_rows = extent(rows, 0)
+    cdef const double* x = doubles(rows, n_rows * source.state.metric.d)
+    cdef void* to = reals(out, n_rows * source.state.n, True)
+    cdef bint narrow = is_float32(out)
+    with nogil:
+        fc_cdist(&job.state, x, n_rows, &source.state, to, narrow)
+    job.finish()
+
+
+def survey(Job job not None, Source source not None, bint squared=False):
+    with nogil:
+        fc_survey(&job.state, &source.state, squared, NULL)
+    job.finish()
+
+
+def reshape_triangle(Job job not None, cnp.ndarray array not None, cnp.ndarray out not None):
+    """Copy a condensed vector into a square matrix, or the reverse."""
+    cdef bint expand = cnp.PyArray_NDIM(array) == 1
+    cdef fc_index n = extent(out if expand else array, 0)
+    cdef int kind = cnp.PyArray_TYPE(array)
+    cdef size_t item = cnp.PyArray_ITEMSIZE(array)
+    if not cnp.PyTypeNum_ISNUMBER(kind):
+        raise TypeError("distances must be numbers")
+    cdef void* origin = pointer(array, kind, fc_pairs(n) if expand else n * n, False)
+    cdef void* to = pointer(out, kind, n * n if expand else fc_pairs(n), True)
+    with nogil:
+        if expand:
+            fc_expand(&job.state, origin, n, item, to)
+        else:
+            fc_condense(&job.state, origin, n, item, to)
+    job.finish()
+
+
+def find_asymmetry(Job job not None, Source square not None, double tolerance):
+    cdef fc_index[2] pair
+    cdef bint found
+    if not square.state.is_square:
+        raise ValueError("the core needs a square matrix here")
+    with nogil:
+        found = fc_find_asymmetry(&job.state, &square.state, tolerance, pair)
+    job.finish()
+    return (pair[0], pair[1]) if found else None

@@ -1,0 +1,73 @@
+cdef extern from "hierarchy/linkage.h" nogil:
+    ctypedef enum fc_method:
+        FC_SINGLE, FC_COMPLETE, FC_AVERAGE, FC_WEIGHTED_AVERAGE, FC_WARD, FC_CENTROID
+        FC_MEDIAN, FC_USER_RULE
+    ctypedef struct fc_union:
+        double size_x, size_y, distance
+        const double* to_x
+        const double* to_y
+        const double* sizes
+    ctypedef struct fc_linkage_options:
+        fc_method method
+        c_bool squared
+        const double* weights
+        c_bool ward_start
+        double* workspace
+        c_bool (*rule)(void*, const fc_union*, fc_index, double*) noexcept nogil
+        void* rule_context
+    void fc_linkage(fc_job*, const fc_source*, fc_linkage_options, double* Z)
+
+cdef dict METHODS = {
+    "single": FC_SINGLE,
+    "complete": FC_COMPLETE,
+    "average": FC_AVERAGE,
+    "weighted": FC_WEIGHTED_AVERAGE,
+    "ward": FC_WARD,
+    "centroid": FC_CENTROID,
+    "median": FC_MEDIAN,
+}
+
+
+cdef cnp.ndarray copy_of(const double* values, fc_index count):
+    cdef cnp.ndarray copy = new_vector(count, cnp.NPY_FLOAT64)
+    memcpy(cnp.PyArray_DATA(copy), values, count * sizeof(double))
+    return copy
+
+
+cdef c_bool call_rule(
+    void* context, const fc_union* merge, fc_index count, double* out
+) noexcept with gil:
+    job, rule = <tuple>context
+    try:
+        result = rule(
+            copy_of(merge.to_x, count), copy_of(merge.to_y, count), merge.distance,
+            merge.size_x, merge.size_y, copy_of(merge.sizes, count),
+        )
+        memcpy(out, doubles(<cnp.ndarray?>result, count), count * sizeof(double))
+    except BaseException as error:
+        (<Job>job).stop(error)
+        return False
+    return True
+
+
+def linkage(
+    Job job not None, Source source not None, method, bint squared, weights, bint ward_start,
+    bint overwrite
+):
+    """`method` is a built-in's name, or a function that returns a union's distances."""
+    cdef fc_index n = source.state.n
+    cdef tuple context = (job, method)
+    cdef fc_linkage_options options = fc_linkage_options(
+        FC_USER_RULE, squared, doubles(weights, n), ward_start and weights is not None, NULL,
+        call_rule, <void*>context,
+    )
+    if isinstance(method, str):
+        options.method, options.rule = METHODS[method], NULL
+    if overwrite and source.state.stored != NULL:
+        options.workspace = out_doubles(source.array, fc_pairs(n))
+    Z = new_matrix(n - 1, 4)
+    cdef double* z = out_doubles(Z, 4 * (n - 1))
+    with nogil:
+        fc_linkage(&job.state, &source.state, options, z)
+    job.finish()
+    return Z

@@ -1,0 +1,30 @@
+numpy_config = run_command(py, '-c', 'import numpy; print(numpy.get_include())', check: true)
+
+py.extension_module(
+    '_fastclust_core',
+    '_fastclust_core.pyx',
+    c_args: [
+        '-isystem' + numpy_config.stdout().strip(),
+        '-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION',
+        '-DFC_VERSION="' + meson.project_version() + '"',
+        '-DFC_COMPILER="' + cc.get_id() + ' ' + cc.version() + '"',
+    ],
+    dependencies: core,
+    override_options: ['optimization=2'],
+    subdir: 'fastclust/_bindings',
+    install: true,
+)
+
+py.install_sources(
+    '__init__.py',
+    '_fastclust_core.pyi',
+    'distance.pyi',
+    'hierarchy.pyi',
+    'job.pyi',
+    'kmeans.pyi',
+    'medoids.pyi',
+    'tree.pyi',
+    'validity.pyi',
+    'vector.pyi',
+    subdir: 'fastclust/_bindings',
+)

@@ -1,0 +1,115 @@
+#include "base/job.h"
+
+#include "base/platform.h"
+#include "base/team.h"
+
+enum {
+    LINE = 64,
+    SLAB = 32 << 10, // small requests share one allocation of this size
+};
+
+static const double POLL_SECONDS = 0.05;
+
+typedef struct fc_allocation {
+    struct fc_allocation *older;
+    size_t bytes;
+} fc_allocation;
+
+void fc_job_begin(fc_job *job, const fc_host *host, void *owner, int max_threads) {
+    *job = (fc_job){.host = host, .owner = owner, .max_threads = max_threads, .budget = -1};
+}
+
+void fc_job_end(fc_job *job) {
+    fc_dismiss(job);
+    fc_release(job, NULL);
+}
+
+void fc_fail(fc_job *job, fc_status status) {
+    int ok = FC_OK;
+    atomic_compare_exchange_strong(&job->status, &ok, (int)status);
+}
+
+bool fc_fits(fc_job *job, double bytes) {
+    if (job->budget < 0) {
+        if (job->held + bytes <= FC_UNASKED_BYTES)
+            return true;
+        job->budget = job->host->memory(job);
+    }
+    return job->held + bytes <= job->budget;
+}
+
+static void run_out(fc_job *job, double bytes) {
+    job->wanted = job->held + bytes;
+    fc_fail(job, FC_NO_MEMORY);
+}
+
+bool fc_require(fc_job *job, double bytes) {
+    if (!fc_failed(job) && !fc_fits(job, bytes))
+        run_out(job, bytes);
+    return !fc_failed(job);
+}
+
+static char *take_from_system(fc_job *job, double payload) {
+    if (!fc_require(job, payload))
+        return NULL;
+    size_t bytes = payload < 0x1p62 ? (size_t)payload + 2 * LINE : 0;
+    fc_allocation *allocation = bytes ? fc_system_alloc(bytes) : NULL;
+    if (!allocation) {
+        run_out(job, payload);
+        return NULL;
+    }
+    *allocation = (fc_allocation){job->newest, bytes};
+    job->newest = allocation;
+    job->held += (double)bytes;
+    return (char *)allocation + LINE;
+}
+
+static char *take_from_slab(fc_job *job, fc_index bytes) {
+    if (!job->spare || job->spare_end - job->spare < bytes) {
+        if (!(job->spare = take_from_system(job, SLAB)))
+            return NULL;
+        job->spare_end = job->spare + SLAB;
+    }
+    job->spare += bytes;
+    return job->spare - bytes;
+}
+
+void *fc_allocate(fc_job *job, fc_index count, size_t size, bool zeroed) {
+    if (fc_failed(job))
+        return NULL;
+    double bytes = (double)count * (double)size;
+#ifdef __SANITIZE_ADDRESS__
+    bool small = false; // so that every array has its own red zones
+#else
+    bool small = bytes <= SLAB / 4;
+#endif
+    char *memory = small ? take_from_slab(job, fc_round_up((fc_index)bytes, LINE))
+                         : take_from_system(job, bytes);
+    if (memory && zeroed)
+        memset(memory, 0, (size_t)bytes);
+    return memory;
+}
+
+const void *fc_mark(fc_job *job) { return job->newest; }
+
+void fc_release(fc_job *job, const void *mark) {
+    while (job->newest != mark) {
+        fc_allocation *allocation = job->newest;
+        job->newest = allocation->older;
+        job->held -= (double)allocation->bytes;
+        job->spare = NULL;
+        fc_system_free(allocation);
+    }
+}
+
+bool fc_proceed(fc_job *job, int worker) {
+    if (worker == 0 && !fc_failed(job)) {
+        double now = fc_seconds();
+        if (now >= job->next_poll) {
+            if (job->next_poll > 0 && !job->host->poll(job))
+                fc_fail(job, FC_STOPPED);
+            job->next_poll = fc_seconds() + POLL_SECONDS;
+        }
+    }
+    return !fc_failed(job);
+}

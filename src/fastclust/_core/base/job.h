@@ -1,0 +1,80 @@
+// One call's resources and fate: scratch memory, threads, progress and the first failure.
+//
+// Drivers return nothing. A failure is recorded here, after which allocations give NULL and
+// loops do no work, so a driver checks fc_failed() before it touches new memory and otherwise
+// just returns. The job owns all scratch and frees it when the call ends.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/types.h"
+
+typedef enum {
+    FC_OK,
+    FC_STOPPED,    // the host raised an exception: Ctrl-C, or an error in a callback
+    FC_NO_MEMORY,  // `wanted` bytes did not fit in `budget`
+    FC_NOT_FINITE, // the distance between the two `culprits`
+    FC_NEGATIVE,   // likewise, where the method squares distances
+    FC_GAVE_UP,    // an engine left the work to another
+} fc_status;
+
+// Up to this size, asking the host about memory would cost more than the work.
+#define FC_UNASKED_BYTES 32e6
+
+typedef struct fc_job fc_job;
+
+// What the core asks of its caller. Called on the calling thread only.
+typedef struct {
+    bool (*poll)(fc_job *);     // report progress; false to stop
+    double (*memory)(fc_job *); // bytes that the process may still take
+    int (*threads)(fc_job *);   // threads to use when the user named no number
+} fc_host;
+
+struct fc_job {
+    const fc_host *host;
+    void *owner;
+    _Atomic int status;
+    fc_index culprits[2];
+
+    int max_threads; // 0 until known
+    struct fc_team *team;
+
+    struct fc_allocation *newest;
+    char *spare, *spare_end;     // where small requests are cut from
+    double held, budget, wanted; // bytes; a negative budget is not yet known
+
+    double next_poll;
+    int64_t total;
+    _Atomic int64_t done;
+};
+
+void fc_job_begin(fc_job *job, const fc_host *host, void *owner, int max_threads);
+void fc_job_end(fc_job *job);
+
+void fc_fail(fc_job *job, fc_status status);
+FC_INLINE bool fc_failed(fc_job *job) {
+    return atomic_load_explicit(&job->status, memory_order_relaxed) != FC_OK;
+}
+
+// Scratch memory, aligned to 64 bytes and followed by at least 64 readable ones. For the
+// calling thread only.
+void *fc_allocate(fc_job *job, fc_index count, size_t size, bool zeroed);
+#define FC_NEW(job, type, count) ((type *)fc_allocate(job, count, sizeof(type), false))
+#define FC_ZEROS(job, type, count) ((type *)fc_allocate(job, count, sizeof(type), true))
+
+// Whether `bytes` more would fit. fc_require() fails the job if not.
+bool fc_fits(fc_job *job, double bytes);
+bool fc_require(fc_job *job, double bytes);
+
+// fc_release() frees everything allocated since the mark, or everything if that is NULL.
+const void *fc_mark(fc_job *job);
+void fc_release(fc_job *job, const void *mark);
+
+// Progress, in any unit: a stage announces its work, and any thread counts it off.
+FC_INLINE void fc_expect(fc_job *job, int64_t work) { job->total += work; }
+FC_INLINE void fc_advance(fc_job *job, int64_t work) {
+    atomic_fetch_add_explicit(&job->done, work, memory_order_relaxed);
+}
+
+// Whether to go on. Call it every few milliseconds: worker 0 listens to the host here.
+bool fc_proceed(fc_job *job, int worker);

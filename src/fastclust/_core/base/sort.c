@@ -1,0 +1,64 @@
+// A most-significant-digit radix sort. Each level spreads the keys over the range that they
+// really span, so skewed values such as merge heights need few levels.
+#include "base/sort.h"
+
+enum { FEW = 32, MAX_DIGIT_BITS = 11 };
+
+// An integer with the order of the value.
+static uint64_t key_of(fc_best item) {
+    double value = item.value + 0.0; // -0 ties with 0
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits ^ ((uint64_t)((int64_t)bits >> 63) | UINT64_C(1) << 63);
+}
+
+static void insertion_sort(fc_best *items, fc_index count) {
+    for (fc_index i = 1; i < count; i++) {
+        fc_best item = items[i];
+        fc_index at = i;
+        for (; at > 0 && item.value < items[at - 1].value; at--)
+            items[at] = items[at - 1];
+        items[at] = item;
+    }
+}
+
+// Leaves only runs of FEW or fewer unsorted. A level uses up five bits or more of the 64.
+static void spread(fc_best *items, fc_best *spare, fc_index count) {
+    uint64_t low = UINT64_MAX, high = 0;
+    for (fc_index i = 0; i < count; i++) {
+        uint64_t key = key_of(items[i]);
+        low = key < low ? key : low;
+        high = key > high ? key : high;
+    }
+    if (low == high)
+        return;
+    fc_index bits = fc_min(64 - __builtin_clzll((uint64_t)count), MAX_DIGIT_BITS);
+    fc_index shift = fc_max(0, 64 - __builtin_clzll(high - low) - bits);
+    fc_index buckets = (fc_index)((high - low) >> shift) + 1;
+
+    fc_index next[(1 << MAX_DIGIT_BITS) + 1];
+    memset(next, 0, (size_t)(buckets + 1) * sizeof *next);
+    for (fc_index i = 0; i < count; i++)
+        next[((key_of(items[i]) - low) >> shift) + 1]++;
+    for (fc_index b = 1; b < buckets; b++)
+        next[b] += next[b - 1];
+    for (fc_index i = 0; i < count; i++)
+        spare[next[(key_of(items[i]) - low) >> shift]++] = items[i];
+    memcpy(items, spare, (size_t)count * sizeof *items);
+
+    for (fc_index b = 0, begin = 0; b < buckets; begin = next[b++])
+        if (next[b] - begin > FEW)
+            spread(items + begin, spare, next[b] - begin);
+}
+
+void fc_sort(fc_job *job, fc_best *items, fc_index count) {
+    if (count > FEW) {
+        const void *mark = fc_mark(job);
+        fc_best *spare = FC_NEW(job, fc_best, count);
+        if (fc_failed(job))
+            return;
+        spread(items, spare, count);
+        fc_release(job, mark);
+    }
+    insertion_sort(items, count);
+}

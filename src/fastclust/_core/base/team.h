@@ -1,0 +1,19 @@
+// Parallel loops on native threads.
+//
+// A job starts its own threads, only when the work pays for them, and joins them when it ends.
+// Nothing outlives a call, which makes calls safe from several threads and after fork.
+// Tasks go to whichever worker is free, so results must depend on the task alone.
+#pragma once
+
+#include "base/job.h"
+
+typedef void fc_task(void *context, fc_index task, int worker);
+
+// How many workers, the caller included, suit a job of about this many nanoseconds.
+int fc_hire(fc_job *job, double nanoseconds);
+
+// Runs tasks 0 to count - 1 on workers 0 (the caller) to workers - 1, starting them in order.
+// Returns whether the job is still sound; if not, some tasks may have been skipped.
+bool fc_parallel(fc_job *job, int workers, fc_index count, fc_task *task, void *context);
+
+void fc_dismiss(fc_job *job);

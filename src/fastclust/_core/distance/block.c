@@ -1,0 +1,109 @@
+#include "distance/block.h"
+
+#include "base/team.h"
+
+enum { CACHE_DOUBLES = 32 << 10, MAX_WIDTH = 1024, AHEAD = 96 };
+
+fc_index fc_block_width(const fc_source *source) {
+    fc_index fit = source->stored ? MAX_WIDTH : CACHE_DOUBLES / fc_max(source->metric.d, 1);
+    fit = fc_clamp(fit / FC_PANEL * FC_PANEL, FC_PANEL, MAX_WIDTH);
+    return fc_min(fit, fc_round_up(fc_max(source->n, 1), FC_PANEL));
+}
+
+fc_index fc_block_height(const fc_source *source) {
+    return source->stored ? FC_PANEL
+                          : fc_round_up(fc_clamp(8 * source->metric.d, 1, 256), FC_PANEL);
+}
+
+fc_block fc_block_new(fc_job *job, const fc_source *source, fc_index capacity) {
+    fc_block block = {.source = source, .ids = FC_NEW(job, fc_index, capacity)};
+    if (!source->stored)
+        block.panels = FC_NEW(job, double, fc_round_up(capacity, FC_PANEL) * source->metric.d);
+    return block;
+}
+
+void fc_block_pack(fc_block *block, fc_index count) {
+    const fc_source *source = block->source;
+    block->count = count;
+    if (!source->stored)
+        fc_distance()->pack(source->rows, source->metric.d, block->ids, count, block->panels);
+}
+
+void fc_block_span(fc_block *block, fc_range points) {
+    for (fc_index i = points.begin; i < points.end; i++)
+        block->ids[i - points.begin] = i;
+    fc_block_pack(block, fc_length(points));
+}
+
+fc_block fc_block_tail(const fc_block *block, fc_index from) {
+    const fc_source *source = block->source;
+    return (fc_block){source, block->count - from, block->ids + from,
+                      source->stored ? NULL : block->panels + from * source->metric.d};
+}
+
+fc_index fc_block_find(const fc_block *block, fc_index id) {
+    fc_index low = 0;
+    for (fc_index count = block->count; count > 0; count /= 2)
+        low += block->ids[low + count / 2] < id ? count - count / 2 : 0;
+    return low;
+}
+
+void fc_block_read(const fc_block *block, fc_range rows, double *out, fc_index stride) {
+    const fc_source *source = block->source;
+    for (fc_index i = rows.begin; i < rows.end; i += FC_PANEL) {
+        fc_index count = fc_min(FC_PANEL, rows.end - i);
+        double *to[FC_PANEL];
+        for (fc_index r = 0; r < count; r++)
+            to[r] = out + (i - rows.begin + r) * stride;
+        if (!source->stored) {
+            fc_measure(&source->metric, source->rows + i * source->metric.d, count,
+                       block->panels, block->count, to);
+            continue;
+        }
+        // Eight rows at a time use whole cache lines on both sides of the diagonal.
+        for (fc_index first = 0; first < count; first += 8)
+            for (fc_index c = 0; c < block->count; c++)
+                for (fc_index r = first; r < fc_min(first + 8, count); r++)
+                    to[r][c] = fc_stored(source, i + r, block->ids[c]);
+    }
+}
+
+// Each entry above the diagonal's crossing is in another page, so ask for it well ahead.
+FC_INLINE void gather(const fc_block *block, fc_source source, fc_index row, fc_index split,
+                      double *out) {
+    const fc_index *ids = block->ids;
+    const fc_index item = source.is_float32 ? sizeof(float) : sizeof(double);
+    for (fc_index c = -fc_min(AHEAD, split), next = 0; c < split; c++, next++) {
+        if (next < split)
+            __builtin_prefetch((const char *)source.stored +
+                                   item * (fc_stored_row(&source, ids[next]) + row),
+                               0, 2);
+        if (c >= 0)
+            out[c] = fc_stored_at(&source, fc_stored_row(&source, ids[c]) + row);
+    }
+    fc_index start = fc_stored_row(&source, row);
+    for (fc_index c = split + (split < block->count && ids[split] == row); c < block->count;
+         c++)
+        out[c] = fc_stored_at(&source, start + ids[c]);
+}
+
+void fc_block_row(const fc_block *block, fc_index row, double *out) {
+    const fc_source *source = block->source;
+    fc_index split = fc_block_find(block, row);
+    if (!source->stored)
+        fc_block_read(block, (fc_range){row, row + 1}, out, 0);
+    else if (source->is_float32 || source->is_square)
+        gather(block, *source, row, split, out);
+    else // the usual case, with its branches compiled away
+        gather(block, fc_condensed_source(source->stored, source->n), row, split, out);
+    if (split < block->count && block->ids[split] == row)
+        out[split] = 0;
+}
+
+int fc_row_workers(fc_job *job, const fc_source *source) {
+    const double handover = 1500; // nanoseconds of work that justify waking a worker for a row
+    double row = (double)source->n * (source->stored ? 1 : 2 * source->metric.cost);
+    if (row < 2 * handover)
+        return 1;
+    return (int)fc_lesser(fc_hire(job, row * (double)source->n / 2), row / handover);
+}

@@ -1,0 +1,47 @@
+// A block is a set of a source's points, laid out as the columns of a tile.
+#pragma once
+
+#include "distance/source.h"
+
+typedef struct {
+    const fc_source *source;
+    fc_index count;
+    fc_index *ids;
+    double *panels; // their packed rows, if distances are computed
+} fc_block;
+
+// A capacity, a multiple of FC_PANEL, at which a block stays in the second-level cache.
+fc_index fc_block_width(const fc_source *source);
+
+// Rows to read from a block to make up for packing it; a multiple of FC_PANEL.
+fc_index fc_block_height(const fc_source *source);
+
+fc_block fc_block_new(fc_job *job, const fc_source *source, fc_index capacity);
+
+// Takes the first `count` of `ids` as the block's points.
+void fc_block_pack(fc_block *block, fc_index count);
+void fc_block_span(fc_block *block, fc_range points);
+
+// The columns from `from`, a multiple of FC_PANEL, to the end.
+fc_block fc_block_tail(const fc_block *block, fc_index from);
+
+// The first column whose point is `id` or above, if the ids ascend.
+fc_index fc_block_find(const fc_block *block, fc_index id);
+
+// out[r * stride + c] = d(rows.begin + r, ids[c]). A point's distance to itself is whatever the
+// metric makes it, which may be NaN or positive.
+void fc_block_read(const fc_block *block, fc_range rows, double *out, fc_index stride);
+
+// The same for one row, where the ids ascend. Its distance to itself is 0.
+void fc_block_row(const fc_block *block, fc_index row, double *out);
+
+// For algorithms that read one row after another: how many workers should share each row,
+int fc_row_workers(fc_job *job, const fc_source *source);
+
+// and whether to go on after a step over `length` of the n points.
+FC_INLINE bool fc_count_row(fc_job *job, fc_index n, fc_index length) {
+    if (n <= 128) // over too soon to look at the clock
+        return !fc_failed(job);
+    fc_advance(job, length);
+    return fc_proceed(job, 0);
+}

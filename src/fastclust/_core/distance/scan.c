@@ -1,0 +1,131 @@
+#include "distance/scan.h"
+
+#include "base/team.h"
+#include "distance/block.h"
+#include "kernels/rows.h"
+
+enum { GROUP = 8 }; // rows in a tile, few enough to stay in the first-level cache
+
+typedef struct {
+    fc_job *job;
+    const fc_source *source;
+    fc_visitor *visit;
+    void *context;
+    fc_index height, width;
+    fc_block *blocks;
+    double *tiles;
+} scan;
+
+static void scan_stored(const scan *s, int worker, fc_range band, double *tile) {
+    const fc_source *source = s->source;
+    for (fc_index i = band.begin; i < band.end; i++) {
+        fc_index start = fc_stored_row(source, i), n = source->n;
+        if (!source->is_float32) {
+            s->visit(s->context, worker, i, (fc_range){i + 1, n},
+                     (const double *)source->stored + (start + i + 1));
+            continue;
+        }
+        for (fc_index j = i + 1; j < n; j += s->width) {
+            fc_range columns = {j, fc_min(j + s->width, n)};
+            for (fc_index c = 0; c < fc_length(columns); c++)
+                tile[c] = ((const float *)source->stored)[start + j + c];
+            s->visit(s->context, worker, i, columns, tile);
+        }
+    }
+}
+
+static void scan_computed(const scan *s, int worker, fc_range band, double *tile) {
+    fc_block *block = &s->blocks[worker];
+    for (fc_index j = band.begin; j < s->source->n && fc_proceed(s->job, worker);
+         j += s->width) {
+        fc_index end = fc_min(j + s->width, s->source->n), last = fc_min(band.end, end - 1);
+        fc_block_span(block, (fc_range){j, end});
+        for (fc_index first = band.begin; first < last; first += GROUP) {
+            fc_range rows = {first, fc_min(first + GROUP, last)};
+            fc_block part = fc_block_tail(block, fc_max(first - j, 0) / FC_PANEL * FC_PANEL);
+            fc_block_read(&part, rows, tile, s->width);
+            for (fc_index i = rows.begin; i < rows.end; i++) {
+                fc_index from = fc_max(i + 1, j);
+                s->visit(s->context, worker, i, (fc_range){from, end},
+                         tile + (i - first) * s->width + (from - part.ids[0]));
+            }
+        }
+    }
+}
+
+static void scan_band(void *context, fc_index task, int worker) {
+    const scan *s = context;
+    fc_index n = s->source->n;
+    fc_range band = fc_chunk(task, s->height, n - 1);
+    (s->source->stored ? scan_stored : scan_computed)(s, worker, band,
+                                                      s->tiles + worker * GROUP * s->width);
+    fc_advance(s->job, fc_pairs(n - band.begin) - fc_pairs(n - band.end));
+}
+
+int fc_scan_workers(fc_job *job, const fc_source *source) {
+    return fc_hire(job,
+                   (double)fc_pairs(source->n) * (source->stored ? 0.4 : source->metric.cost));
+}
+
+void fc_scan(fc_job *job, const fc_source *source, int workers, fc_visitor *visit,
+             void *context) {
+    scan s = {job, source, visit, context, .width = fc_block_width(source)};
+    s.height = fc_min(fc_block_height(source), fc_round_up(1 + source->n / 128, FC_PANEL));
+    const void *mark = fc_mark(job);
+    s.blocks = FC_NEW(job, fc_block, workers);
+    s.tiles = FC_NEW(job, double, workers * GROUP * s.width);
+    for (int w = 0; w < workers && !fc_failed(job); w++)
+        s.blocks[w] = fc_block_new(job, source, s.width);
+    fc_expect(job, fc_pairs(source->n));
+    fc_parallel(job, workers, fc_chunks(source->n - 1, s.height), scan_band, &s);
+    fc_release(job, mark);
+}
+
+typedef struct {
+    fc_best least;
+    double greatest;
+    fc_index first_fault;
+} findings;
+
+static void inspect(void *context, int worker, fc_index row, fc_range columns,
+                    const double *values) {
+    (void)worker;
+    findings *found = (findings *)context + row;
+    fc_extent extent = fc_rows()->extent(values, fc_length(columns));
+    found->greatest = fc_greater(extent.high, found->greatest);
+    if (extent.low < found->least.value)
+        found->least =
+            (fc_best){extent.low,
+                      columns.begin + fc_rows()->find(values, fc_length(columns), extent.low)};
+    for (fc_index c = 0; !extent.finite && found->first_fault == FC_NONE; c++)
+        if (!isfinite(values[c]))
+            found->first_fault = columns.begin + c;
+}
+
+static void blame(fc_job *job, fc_status status, fc_index i, fc_index j) {
+    job->culprits[0] = i, job->culprits[1] = j;
+    fc_fail(job, status);
+}
+
+void fc_survey(fc_job *job, const fc_source *source, bool squared, fc_best *nearest) {
+    const fc_index n = source->n;
+    findings *found = FC_NEW(job, findings, n);
+    if (fc_failed(job))
+        return;
+    for (fc_index i = 0; i < n; i++)
+        found[i] = (findings){FC_NO_BEST, 0, FC_NONE};
+    fc_scan(job, source, fc_scan_workers(job, source), inspect, found);
+
+    fc_best lowest = FC_NO_BEST;
+    double greatest = 0;
+    for (fc_index i = 0; i < n - 1 && !fc_failed(job); i++) {
+        if (found[i].first_fault != FC_NONE)
+            blame(job, FC_NOT_FINITE, i, found[i].first_fault);
+        lowest = fc_better((fc_best){found[i].least.value, i}, lowest);
+        greatest = fc_greater(found[i].greatest, greatest);
+        if (nearest)
+            nearest[i] = found[i].least;
+    }
+    if (squared && !fc_failed(job) && lowest.value < -1e-12 * greatest)
+        blame(job, FC_NEGATIVE, lowest.index, found[lowest.index].least.index);
+}

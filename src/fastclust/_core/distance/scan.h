@@ -1,0 +1,17 @@
+// One parallel pass over every pair i < j, in O(nd) memory.
+#pragma once
+
+#include "distance/source.h"
+
+// `values` holds d(row, j) for j in `columns`, which is never empty. One worker sees all of a
+// row, from left to right, in pieces that do not depend on the number of workers.
+typedef void fc_visitor(void *context, int worker, fc_index row, fc_range columns,
+                        const double *values);
+
+int fc_scan_workers(fc_job *job, const fc_source *source);
+void fc_scan(fc_job *job, const fc_source *source, int workers, fc_visitor *visit,
+             void *context);
+
+// Fails the job at the first distance that is not finite. If `squared`, so does one that is
+// negative by more than rounding. `nearest`, unless NULL, gets each row's nearest later row.
+void fc_survey(fc_job *job, const fc_source *source, bool squared, fc_best *nearest);

@@ -1,0 +1,46 @@
+// Where distances come from: a stored triangle, or rows and a metric. Algorithms read either
+// through blocks (block.h), and so work for every metric with no stored matrix.
+#pragma once
+
+#include "distance/metric.h"
+
+typedef struct {
+    fc_index n;
+
+    const void *stored; // NULL if distances are computed
+    bool is_float32;
+    bool is_square; // only the upper triangle is read
+
+    const double *rows;
+    fc_metric metric;
+} fc_source;
+
+FC_INLINE fc_index fc_pairs(fc_index n) { return n * (n - 1) / 2; }
+
+// In a condensed vector, d(i, j) for i < j is at this offset plus j.
+FC_INLINE fc_index fc_condensed_row(fc_index n, fc_index i) {
+    return (fc_index)((uint64_t)(i * (2 * n - i - 3)) / 2) - 1;
+}
+
+FC_INLINE fc_index fc_stored_row(const fc_source *source, fc_index i) {
+    return source->is_square ? i * source->n : fc_condensed_row(source->n, i);
+}
+
+FC_INLINE double fc_stored_at(const fc_source *source, fc_index offset) {
+    return source->is_float32 ? ((const float *)source->stored)[offset]
+                              : ((const double *)source->stored)[offset];
+}
+
+FC_INLINE double fc_stored(const fc_source *source, fc_index i, fc_index j) {
+    return i == j ? 0
+                  : fc_stored_at(source, fc_stored_row(source, fc_min(i, j)) + fc_max(i, j));
+}
+
+FC_INLINE fc_source fc_condensed_source(const double *condensed, fc_index n) {
+    return (fc_source){.n = n, .stored = condensed};
+}
+
+// Nanoseconds a distance, roughly, when read in tiles.
+FC_INLINE double fc_source_cost(const fc_source *source) {
+    return source->stored ? 1 : source->metric.cost;
+}

@@ -1,0 +1,127 @@
+#include "distance/square.h"
+
+#include "base/team.h"
+
+enum { BAND = 64 };
+
+typedef struct {
+    const char *from;
+    char *to;
+    fc_index n, item;
+} copying;
+
+// A task writes whole rows, reading the left part from short runs of the rows above.
+FC_INLINE void expand_rows(const copying *c, fc_range band, fc_index item) {
+    const fc_index n = c->n, line = 16;
+    for (fc_index first = 0; first < band.end; first += line) {
+        const char *above[16];
+        for (fc_index j = 0; j < line && first + j < n; j++)
+            above[j] = c->from + (fc_condensed_row(n, first + j) + 1) * item;
+        for (fc_index j = first + line; j < fc_min(first + 2 * line, band.begin); j++)
+            for (fc_index i = band.begin; i < band.end; i += 8)
+                __builtin_prefetch(c->from + (fc_condensed_row(n, j) + i) * item);
+        for (fc_index i = fc_max(band.begin, first + 1); i < band.end; i++)
+            for (fc_index j = 0; j < fc_min(line, i - first); j++)
+                memcpy(c->to + (i * n + first + j) * item, above[j] + (i - 1) * item,
+                       (size_t)item);
+    }
+    for (fc_index i = band.begin; i < band.end; i++)
+        memcpy(c->to + (i * n + i + 1) * item,
+               c->from + (fc_condensed_row(n, i) + i + 1) * item, (size_t)((n - 1 - i) * item));
+}
+
+static void expand_band(void *context, fc_index task, int worker) {
+    (void)worker;
+    const copying *c = context;
+    fc_range band = fc_chunk(task, BAND, c->n);
+    switch (c->item) {
+    case 1: expand_rows(c, band, 1); break;
+    case 4: expand_rows(c, band, 4); break;
+    case 8: expand_rows(c, band, 8); break;
+    default: expand_rows(c, band, c->item);
+    }
+}
+
+static void condense_band(void *context, fc_index task, int worker) {
+    (void)worker;
+    const copying *c = context;
+    fc_range band = fc_chunk(task, BAND, c->n);
+    for (fc_index i = band.begin; i < band.end; i++)
+        memcpy(c->to + (fc_condensed_row(c->n, i) + i + 1) * c->item,
+               c->from + (i * c->n + i + 1) * c->item, (size_t)((c->n - 1 - i) * c->item));
+}
+
+static void for_bands(fc_job *job, fc_index n, fc_task *task, void *context) {
+    fc_parallel(job, fc_hire(job, (double)fc_pairs(n)), fc_chunks(n, BAND), task, context);
+}
+
+void fc_expand(fc_job *job, const void *condensed, fc_index n, size_t item, void *square) {
+    for_bands(job, n, expand_band, &(copying){condensed, square, n, (fc_index)item});
+}
+
+void fc_condense(fc_job *job, const void *square, fc_index n, size_t item, void *condensed) {
+    for_bands(job, n, condense_band, &(copying){square, condensed, n, (fc_index)item});
+}
+
+typedef struct {
+    double largest, worst;
+} imbalance;
+
+typedef struct {
+    const fc_source *square;
+    imbalance *bands;
+} comparing;
+
+static double entry(const fc_source *square, fc_index i, fc_index j) {
+    return fc_stored_at(square, i * square->n + j);
+}
+
+// Two NaNs agree: what a NaN means is for the caller to say.
+static double mismatch(const fc_source *square, fc_index i, fc_index j) {
+    double a = entry(square, i, j), b = i == j ? 0 : entry(square, j, i);
+    if (a == b || (a != a && b != b))
+        return 0;
+    return fc_lesser(fabs(a - b), INFINITY);
+}
+
+static void compare_band(void *context, fc_index task, int worker) {
+    (void)worker;
+    const comparing *c = context;
+    const fc_source square = *c->square;
+    fc_range band = fc_chunk(task, BAND, square.n);
+    imbalance found = {0, 0};
+    for (fc_index first = band.begin; first < square.n; first += 16) {
+        fc_index last = fc_min(first + 16, square.n);
+        for (fc_index j = last; j < fc_min(last + 16, square.n); j++)
+            for (fc_index i = band.begin; i < band.end; i += 8)
+                __builtin_prefetch((const char *)square.stored +
+                                   (j * square.n + i) * (square.is_float32 ? 4 : 8));
+        for (fc_index i = band.begin; i < band.end; i++)
+            for (fc_index j = fc_max(i, first); j < last; j++) {
+                double size = fabs(entry(&square, i, j));
+                if (size > found.largest && size < INFINITY)
+                    found.largest = size;
+                double off = mismatch(&square, i, j);
+                if (off > found.worst)
+                    found.worst = off;
+            }
+    }
+    c->bands[task] = found;
+}
+
+bool fc_find_asymmetry(fc_job *job, const fc_source *square, double tolerance,
+                       fc_index pair[2]) {
+    const fc_index n = square->n, bands = fc_chunks(n, BAND);
+    comparing c = {square, FC_NEW(job, imbalance, bands)};
+    for_bands(job, n, compare_band, &c);
+    if (fc_failed(job))
+        return false;
+    double allowed = 0;
+    for (fc_index b = 0; b < bands; b++)
+        allowed = fc_greater(tolerance * c.bands[b].largest, allowed);
+    for (fc_index i = 0; i < n; i++)
+        for (fc_index j = i; j < n && c.bands[i / BAND].worst > allowed; j++)
+            if (mismatch(square, i, j) > allowed)
+                return pair[0] = i, pair[1] = j, true;
+    return false;
+}

@@ -1,0 +1,50 @@
+#include "hierarchy/merges.h"
+
+#include "base/sort.h"
+
+enum { AHEAD = 16 };
+
+// A row's place in the disjoint sets. At a root, `parent` is minus the size.
+typedef struct {
+    fc_index parent, node;
+} member;
+
+static fc_index root_of(member *members, fc_index i) {
+    for (fc_index up; (up = members[i].parent) >= 0; i = up)
+        if (members[up].parent >= 0)
+            up = members[i].parent = members[up].parent;
+    return i;
+}
+
+void fc_write_linkage(fc_job *job, const fc_merge *merges, fc_index n, bool sort, double *Z) {
+    fc_best *order = FC_NEW(job, fc_best, n - 1);
+    if (fc_failed(job))
+        return;
+    for (fc_index k = 0; k < n - 1; k++)
+        order[k] = (fc_best){merges[k].height, k};
+    if (sort)
+        fc_sort(job, order, n - 1);
+    member *members = FC_NEW(job, member, n);
+    if (fc_failed(job))
+        return;
+    for (fc_index i = 0; i < n; i++)
+        members[i] = (member){-1, i};
+
+    for (fc_index k = 0; k < n - 1; k++, Z += 4) {
+        if (k + 2 * AHEAD < n - 1) {
+            __builtin_prefetch(&merges[order[k + 2 * AHEAD].index]);
+            __builtin_prefetch(&members[merges[order[k + AHEAD].index].a]);
+            __builtin_prefetch(&members[merges[order[k + AHEAD].index].b]);
+        }
+        fc_merge merge = merges[order[k].index];
+        fc_index a = root_of(members, merge.a), b = root_of(members, merge.b);
+        fc_index size = -members[a].parent - members[b].parent;
+        Z[0] = (double)fc_min(members[a].node, members[b].node);
+        Z[1] = (double)fc_max(members[a].node, members[b].node);
+        Z[2] = merge.height;
+        Z[3] = (double)size;
+        fc_index larger = members[a].parent < members[b].parent ? a : b;
+        members[a + b - larger].parent = larger;
+        members[larger] = (member){-size, n + k};
+    }
+}

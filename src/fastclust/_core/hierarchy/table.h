@@ -1,0 +1,107 @@
+// The distances between live clusters, kept without ever writing down a column.
+//
+// A cluster lives in the slot of its highest row. A merge writes one new row, the union's
+// distance to every live cluster, and nothing else. So of any two clusters, the younger one's
+// row holds their distance, and two leaves find theirs in the source, which stays untouched.
+// To see all of a cluster's distances, take its own row and pick its entry out of each younger
+// one. Those reads are independent, so they can be prefetched and shared among workers, and
+// each distance is computed once, exactly as in the textbook algorithm.
+//
+// Rows list the clusters in slot order. When enough have died a new epoch begins, whose rows
+// leave them out; older rows stay as they are.
+#pragma once
+
+#include "distance/block.h"
+#include "hierarchy/linkage.h"
+#include "hierarchy/pool.h"
+
+enum {
+    FC_STRIPE = 256, // columns are dealt to the shares, and searched, in stripes
+    FC_VIEWS = 12,
+};
+
+typedef struct {
+    const double *row; // NULL for a leaf
+    fc_index born;     // merges so far, including its own; 0 for a leaf; FC_NONE once dead
+    uint32_t epoch, slot;
+} fc_cluster;
+
+// One cluster's distances by column, with infinity for itself and the dead.
+typedef struct {
+    fc_index slot; // FC_NONE if unused
+    fc_index from; // columns before this one are not filled in
+    fc_index seen; // merges that it reflects
+    fc_index used; // when it was last asked for
+    double *values;
+    fc_best *least; // in each stripe
+} fc_view;
+
+// What one worker looks after: the clusters in its stripes.
+typedef struct {
+    _Alignas(64) fc_block leaves; // as of the epoch's start
+    uint32_t *leaf_columns;
+    double *values;
+    fc_cluster *unions; // oldest first
+    fc_index n_unions;
+    bool suspect; // it has read a distance that may be unfit
+} fc_share;
+
+struct fc_table {
+    fc_job *job;
+    const fc_source *source;
+    const fc_source *fallback; // recomputes the workspace's distances, should rows need it all
+    fc_linkage_options options;
+    bool surveyed;
+
+    fc_index n, n_merges;
+    fc_merge *merges; // a < b, and the union takes b
+    fc_cluster *clusters;
+
+    fc_index epoch, width;
+    uint32_t **columns; // by epoch, then slot
+    uint32_t *slots;    // by column
+    double *sizes;      // by column; 0 once dead
+
+    fc_pool pool;
+    int n_shares;
+    fc_share *shares;
+    fc_index clock;
+    fc_view views[FC_VIEWS];
+    double *rule_scratch;
+};
+
+bool fc_table_init(fc_table *table, fc_job *job, const fc_source *source,
+                   fc_linkage_options options, fc_merge *merges);
+
+FC_INLINE fc_index fc_column(const fc_table *table, fc_index slot) {
+    return table->columns[table->epoch][slot];
+}
+
+FC_INLINE bool fc_is_live(const fc_table *table, fc_index slot) {
+    return table->clusters[slot].born != FC_NONE;
+}
+
+// How many of a share's unions were born in the first `merges` merges.
+FC_INLINE fc_index fc_unions_until(const fc_share *share, fc_index merges) {
+    fc_index low = 0;
+    for (fc_index count = share->n_unions; count > 0; count /= 2)
+        low += share->unions[low + count / 2].born <= merges ? count - count / 2 : 0;
+    return low;
+}
+
+// The distance between two live clusters, of which at least one is not a leaf.
+FC_INLINE double fc_between(const fc_table *table, fc_index a, fc_index b) {
+    fc_cluster younger =
+        table->clusters[table->clusters[a].born > table->clusters[b].born ? a : b];
+    return younger.row[table->columns[younger.epoch][a + b - younger.slot]];
+}
+
+// A current view from column `from` on, or NULL on failure. It lasts until the next merge, or
+// until FC_VIEWS - 1 others have been asked for.
+const fc_view *fc_table_view(fc_table *table, fc_index slot, fc_index from);
+
+// The nearest slot in a view, the lowest on a tie.
+fc_best fc_view_nearest(const fc_table *table, const fc_view *view);
+
+// Merges the clusters in slots a < b.
+bool fc_table_merge(fc_table *table, fc_index a, fc_index b, double height);

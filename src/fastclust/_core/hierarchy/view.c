@@ -1,0 +1,150 @@
+// Reading a table: assembling one cluster's distances, and keeping the last few up to date.
+#include "hierarchy/table.h"
+
+#include "base/team.h"
+#include "distance/scan.h"
+
+enum { AHEAD = 64, MAX_CATCH_UP = 24 };
+
+typedef struct {
+    const fc_table *table;
+    fc_view *view;
+} filling;
+
+static void read_leaves(const fc_table *t, fc_share *share, const fc_view *view) {
+    fc_index skip = fc_block_find(&share->leaves, t->slots[view->from]) / FC_PANEL * FC_PANEL;
+    const fc_block leaves = fc_block_tail(&share->leaves, skip);
+    const uint32_t *columns = share->leaf_columns + skip;
+    double *values = share->values, *out = view->values;
+    fc_block_row(&leaves, view->slot, values);
+
+    bool negative = t->options.squared;
+    if (!t->surveyed) {
+        fc_extent extent = fc_rows()->extent(values, leaves.count);
+        negative &= extent.low < 0;
+        share->suspect = negative || !extent.finite;
+    }
+    for (fc_index c = 0; negative && c < leaves.count; c++)
+        values[c] = fc_greater(values[c], 0);
+    const double *w = t->options.ward_start ? t->options.weights : NULL;
+    for (fc_index c = 0; w && c < leaves.count; c++)
+        values[c] *= fc_ward_factor(w[view->slot], w[leaves.ids[c]]);
+    for (fc_index c = 0; c < leaves.count; c++)
+        out[columns[c]] = values[c];
+}
+
+static void read_own_row(const fc_table *t, fc_cluster own, fc_range stripe, double *out) {
+    const uint32_t *then = t->columns[own.epoch], *slots = t->slots;
+    if (own.epoch == t->epoch)
+        memcpy(out + stripe.begin, own.row + stripe.begin,
+               (size_t)fc_length(stripe) * sizeof *out);
+    else
+        for (fc_index c = stripe.begin; c < stripe.end; c++)
+            out[c] = own.row[then[slots[c]]];
+}
+
+static void read_younger_rows(const fc_table *t, const fc_share *share, const fc_view *view) {
+    const fc_index slot = view->slot, lowest = t->slots[view->from], end = share->n_unions;
+    const fc_index begin = fc_unions_until(share, t->clusters[slot].born);
+    const fc_cluster *unions = share->unions;
+    const uint32_t *now = t->columns[t->epoch];
+    uint32_t *const *columns = t->columns;
+    double *out = view->values;
+    for (fc_index next = begin, u = begin - fc_min(AHEAD, end - begin); u < end; u++, next++) {
+        if (next < end && unions[next].slot >= lowest)
+            __builtin_prefetch(unions[next].row + columns[unions[next].epoch][slot], 0, 2);
+        if (u >= begin && unions[u].slot >= lowest)
+            out[now[unions[u].slot]] = unions[u].row[columns[unions[u].epoch][slot]];
+    }
+}
+
+static fc_range stripe_of(const fc_table *t, const fc_view *view, fc_index s) {
+    fc_range stripe = fc_chunk(s, FC_STRIPE, t->width);
+    return (fc_range){fc_clamp(view->from, stripe.begin, stripe.end), stripe.end};
+}
+
+static void search_stripe(const fc_table *t, fc_view *view, fc_index s) {
+    fc_range stripe = stripe_of(t, view, s);
+    fc_best least = fc_rows()->least_live(view->values + stripe.begin, t->sizes + stripe.begin,
+                                          fc_length(stripe));
+    view->least[s] = (fc_best){least.value, stripe.begin + least.index};
+}
+
+static void fill_share(void *context, fc_index task, int worker) {
+    (void)worker;
+    const fc_table *t = ((filling *)context)->table;
+    fc_view *view = ((filling *)context)->view;
+    const fc_cluster own = t->clusters[view->slot];
+    const fc_index stripes = fc_chunks(t->width, FC_STRIPE), self = fc_column(t, view->slot);
+    if (!own.row)
+        read_leaves(t, &t->shares[task], view);
+    for (fc_index s = task; own.row && s < stripes; s += t->n_shares)
+        read_own_row(t, own, stripe_of(t, view, s), view->values);
+    read_younger_rows(t, &t->shares[task], view);
+    for (fc_index s = task; s < stripes; s += t->n_shares) {
+        if (s == self / FC_STRIPE)
+            view->values[self] = INFINITY;
+        search_stripe(t, view, s);
+    }
+}
+
+static void fill(fc_table *t, fc_view *view) {
+    if (!view->values) {
+        view->values = FC_NEW(t->job, double, t->width);
+        view->least = FC_NEW(t->job, fc_best, fc_chunks(t->width, FC_STRIPE));
+    }
+    fc_parallel(t->job, t->n_shares, t->n_shares, fill_share, &(filling){t, view});
+    for (int s = 0; s < t->n_shares && !t->surveyed; s++)
+        if (t->shares[s].suspect) {
+            fc_survey(t->job, t->source, t->options.squared, NULL);
+            t->surveyed = true;
+        }
+}
+
+// A stripe is searched again only if its nearest cluster has changed.
+static void revise(const fc_table *t, fc_view *view, fc_index slot, double value) {
+    fc_index column = fc_column(t, slot), s = column / FC_STRIPE;
+    if (column < view->from)
+        return;
+    view->values[column] = value;
+    if (view->least[s].index == column)
+        search_stripe(t, view, s);
+    else
+        view->least[s] = fc_better((fc_best){value, column}, view->least[s]);
+}
+
+static void catch_up(const fc_table *t, fc_view *view) {
+    for (fc_index k = view->seen; k < t->n_merges; k++) {
+        fc_merge merge = t->merges[k];
+        if (t->clusters[merge.b].born == k + 1)
+            revise(t, view, merge.b, fc_between(t, merge.b, view->slot));
+        revise(t, view, merge.a, INFINITY);
+    }
+}
+
+const fc_view *fc_table_view(fc_table *t, fc_index slot, fc_index from) {
+    fc_view *view = t->views;
+    for (fc_view *other = view + 1; other < t->views + FC_VIEWS && view->slot != slot; other++)
+        if (other->slot == slot || other->used < view->used)
+            view = other;
+    if (view->slot == slot && view->from == from && t->n_merges - view->seen <= MAX_CATCH_UP) {
+        catch_up(t, view);
+    } else {
+        view->slot = slot, view->from = from;
+        fill(t, view);
+    }
+    view->seen = t->n_merges, view->used = ++t->clock;
+    return fc_failed(t->job) ? NULL : view;
+}
+
+fc_best fc_view_nearest(const fc_table *t, const fc_view *view) {
+    fc_best nearest = FC_NO_BEST;
+    for (fc_index s = 0; s * FC_STRIPE < t->width; s++)
+        if (view->least[s].value < nearest.value)
+            nearest = view->least[s];
+    if (nearest.index == FC_NONE) // every distance has overflowed
+        fc_fail(t->job, FC_NOT_FINITE);
+    else
+        nearest.index = t->slots[nearest.index];
+    return nearest;
+}

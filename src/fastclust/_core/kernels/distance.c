@@ -1,0 +1,147 @@
+// Builds a tile function from each pair of hooks, and the table that names them.
+#include "kernels/boolean_metrics.h"
+
+// X(name, step, finish, rows at a time, cost of a term, modes)
+#define FORMULAS(X)                                                                            \
+    X(euclidean, add_square, as_root, 4, 1, ANY)                                               \
+    X(sqeuclidean, add_square_weight_first, as_sum, 4, 1, ANY)                                 \
+    X(cityblock, add_gap, as_sum, 4, 1, ANY)                                                   \
+    X(chebyshev, take_largest_gap, as_is, 4, 1, ANY)                                           \
+    X(minkowski, add_power, as_pth_root, 1, 40, ANY)                                           \
+    X(minkowski_cube, add_cube, as_pth_root, 2, 2, ANY)                                        \
+    X(minkowski_mend, add_scaled_power, as_scaled_root, 1, 50, ANY | MENDS)                    \
+    X(canberra, add_canberra, as_sum, 2, 6, ANY)                                               \
+    X(braycurtis, add_bray_curtis, as_ratio, 2, 2, ANY)                                        \
+    X(jensenshannon, add_jensen_shannon, as_jensen_shannon, 1, 50, PLAIN)                      \
+    X(dot, add_product, as_is, 4, 1, PLAIN)                                                    \
+    X(cosine, add_product, as_cosine, 4, 1, PLAIN)                                             \
+    X(cosine_mend, add_square, as_half, 1, 1, PLAIN | MENDS)                                   \
+    X(pair_cosine, add_moments, as_pair_cosine, 1, 5, OMIT)                                    \
+    X(pair_correlation, add_moments, as_pair_correlation, 1, 6, OMIT)                          \
+    X(hamming, add_mismatch, as_share, 4, 1, ANY)                                              \
+    X(mismatches, add_mismatch, as_sum, 4, 1, ANY)                                             \
+    X(gower, add_gower, as_ratio, 2, 3, WEIGHTED)                                              \
+    X(jaccard, add_jaccard, as_jaccard, 2, 2, WEIGHTED | OMIT)                                 \
+    ON_FLAGS(X, dice)                                                                          \
+    ON_FLAGS(X, rogerstanimoto)                                                                \
+    ON_FLAGS(X, russellrao)                                                                    \
+    ON_FLAGS(X, sokalsneath)                                                                   \
+    ON_FLAGS(X, yule)                                                                          \
+    BOOLEAN_RULES(ON_BITS, X)
+
+#define BOOLEAN_RULES(Y, X)                                                                    \
+    Y(X, hamming)                                                                              \
+    Y(X, mismatches)                                                                           \
+    Y(X, jaccard)                                                                              \
+    Y(X, dice)                                                                                 \
+    Y(X, rogerstanimoto)                                                                       \
+    Y(X, russellrao)                                                                           \
+    Y(X, sokalsneath)                                                                          \
+    Y(X, yule)
+
+#define ON_FLAGS(X, rule) X(rule, add_flags, rule##_of_flags, 1, 3, WEIGHTED | OMIT)
+#define ON_BITS(X, rule) X(rule##_bits, count_words, rule##_of_bits, 4, 5, PLAIN)
+
+#define DEFINE_FINISHES(X, rule)                                                               \
+    FINISH(rule##_of_bits) { return rule(counted(t)); }                                        \
+    __attribute__((unused)) FINISH(rule##_of_flags) { return rule(summed(t)); }
+BOOLEAN_RULES(DEFINE_FINISHES, )
+
+enum {
+    PLAIN = 1 << FC_PLAIN,
+    WEIGHTED = 1 << FC_WEIGHTED,
+    OMIT = 1 << FC_OMIT_NAN,
+    ANY = PLAIN | WEIGHTED | OMIT,
+    MENDS = 1 << FC_MODES,
+};
+
+// The compiler drops the tiles that the table does not name.
+#define DEFINE_TILE(name, mode, step, finish, tall, modes)                                     \
+    static inline void name##_##mode(const fc_metric *metric, const double *rows,              \
+                                     fc_index n_rows, const double *panels,                    \
+                                     fc_index n_columns, double *const *out) {                 \
+        sweep((recipe){step, finish, tall, mode, ((modes) & MENDS) != 0}, metric, rows,        \
+              n_rows, panels, n_columns, out);                                                 \
+    }
+#define DEFINE_TILES(name, step, finish, tall, cost, modes)                                    \
+    DEFINE_TILE(name, FC_PLAIN, step, finish, tall, modes)                                     \
+    DEFINE_TILE(name, FC_WEIGHTED, step, finish, tall, modes)                                  \
+    DEFINE_TILE(name, FC_OMIT_NAN, step, finish, tall, modes)
+FORMULAS(DEFINE_TILES)
+
+#define LIST_FORMULA(name, step, finish, tall, cost, modes)                                    \
+    {#name,                                                                                    \
+     cost,                                                                                     \
+     {(modes) & PLAIN ? name##_FC_PLAIN : NULL,                                                \
+      (modes) & WEIGHTED ? name##_FC_WEIGHTED : NULL,                                          \
+      (modes) & OMIT ? name##_FC_OMIT_NAN : NULL}},
+static const fc_formula formulas[] = {FORMULAS(LIST_FORMULA){0}};
+
+static void pack(const double *rows, fc_index d, const fc_index *ids, fc_index count,
+                 double *panels) {
+    for (fc_index at = 0; at < fc_round_up(count, PANEL); at += LANES) {
+        double *to = panels + at / PANEL * PANEL * d + at % PANEL;
+        const double *from[LANES];
+        for (int lane = 0; lane < LANES; lane++)
+            from[lane] = rows + ids[fc_min(at + lane, count - 1)] * d;
+        for (fc_index k = 0; k < d; k += LANES) {
+            vec square[LANES];
+            UNROLL
+            for (int lane = 0; lane < LANES; lane++)
+                square[lane] = load_some(from[lane] + k, d - k, 0);
+            transpose(square);
+            UNROLL
+            for (int lane = 0; lane < LANES; lane++)
+                if (k + lane < d)
+                    store(to + (k + lane) * PANEL, square[lane]);
+        }
+    }
+}
+
+// Sums w x^degree in eight strands, whatever the vector width.
+FC_INLINE double moment(const double *row, const double *weights, fc_index d, int degree) {
+    vec sums[8 / LANES] = {{0}};
+    for (fc_index k = 0; k < d; k += 8) {
+        UNROLL
+        for (int v = 0; v < 8 / LANES; v++) {
+            fc_index at = k + v * LANES;
+            vec x = load_some(row + at, d - at, 0);
+            x = degree == 2 ? x * x : x;
+            sums[v] += weights ? x * load_some(weights + at, d - at, 0) : x;
+        }
+    }
+    double s[8];
+    memcpy(s, sums, sizeof s);
+    return ((s[0] + s[1]) + (s[2] + s[3])) + ((s[4] + s[5]) + (s[6] + s[7]));
+}
+
+static void unit_row(const double *row, fc_index d, const double *weights, bool centre,
+                     double *out) {
+    vec largest = {0};
+    for (fc_index k = 0; k < d; k += LANES)
+        largest = greater(absolute(load_some(row + k, d - k, 0)), largest);
+    double size = greatest_lane(largest);
+    double scale = size > 0x1p200 ? 0x1p-600 : size < 0x1p-200 ? 0x1p600 : 1;
+
+    // Starting from one of its own entries makes a constant row exactly zero.
+    fc_index first = 0;
+    while (weights && first < d - 1 && weights[first] == 0)
+        first++;
+    double origin = centre && d > 0 ? row[first] * scale : 0;
+    for (fc_index k = 0; k < d; k++)
+        out[k] = row[k] * scale - origin;
+    if (centre) {
+        double total = weights ? moment(weights, NULL, d, 1) : (double)d;
+        double mean = moment(out, weights, d, 1) / total;
+        for (fc_index k = 0; k < d; k++)
+            out[k] -= mean;
+    }
+    if (weights)
+        for (fc_index k = 0; k < d; k++)
+            out[k] *= sqrt(weights[k]);
+    double length = sqrt(moment(out, NULL, d, 2));
+    for (fc_index k = 0; k < d; k++)
+        out[k] /= length;
+}
+
+FC_KERNEL_TABLE(distance) = {PANEL, formulas, pack, unit_row};

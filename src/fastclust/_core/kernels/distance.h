@@ -1,0 +1,54 @@
+// Tiles of distances.
+//
+// The columns of a tile are packed into panels: `panel` points side by side, feature after
+// feature. Different pairs fill the vector lanes and each pair adds its features in order,
+// without FMA. That gives SciPy's bits on every instruction set, whatever the tiling, and
+// d(x, y) = d(y, x) exactly.
+#pragma once
+
+#include "base/cpu.h"
+#include "base/types.h"
+
+enum { FC_PANEL = 32 }; // every instruction set's panel width divides this
+
+typedef enum { FC_PLAIN, FC_WEIGHTED, FC_OMIT_NAN, FC_MODES } fc_mode;
+
+typedef struct fc_metric fc_metric;
+
+// out[r][c] = the distance from row r of `rows` to packed point c.
+typedef void fc_tile(const fc_metric *metric, const double *rows, fc_index n_rows,
+                     const double *panels, fc_index n_columns, double *const *out);
+
+struct fc_metric {
+    fc_index d;            // doubles in a row
+    const double *weights; // d of them; a formula may keep further columns' worth behind them
+    double total;          // their sum, or the number of features
+    double p;
+    double cost; // nanoseconds a distance, roughly
+    fc_tile *tile;
+    fc_tile *mend; // recomputes with care what `tile` left below `trusted` or not finite
+    double trusted;
+    bool always_mend; // otherwise only after an overflow or underflow
+};
+
+typedef struct {
+    const char *name;
+    double cost; // of a term, relative to Euclidean
+    fc_tile *tile[FC_MODES];
+} fc_formula;
+
+typedef struct {
+    fc_index panel;
+    const fc_formula *formulas; // up to one without a name
+
+    // Packs rows[ids[0]], rows[ids[1]], ..., repeating the last to fill its panel.
+    void (*pack)(const double *rows, fc_index d, const fc_index *ids, fc_index count,
+                 double *panels);
+
+    // Scales a row, less its weighted mean if `centre`, so that plain dot products of such
+    // rows are weighted cosines. `weights` may be NULL. A row of no length becomes NaN.
+    void (*unit_row)(const double *row, fc_index d, const double *weights, bool centre,
+                     double *out);
+} fc_distance_kernels;
+
+FC_DECLARE_KERNELS(distance)

@@ -1,0 +1,107 @@
+// The formulas for numbers and mixed tables, as hooks for tile.h. The order of operations is
+// SciPy's wherever its bits are promised.
+#pragma once
+
+#include "kernels/elementary.h"
+#include "kernels/tile.h"
+
+#define STEP(name) FC_INLINE void name(tally *t, feature f)
+#define FINISH(name)                                                                           \
+    FC_INLINE vec name(const tally *t, __attribute__((unused)) const fc_metric *metric)
+
+FC_INLINE vec gap(feature f) { return absolute(difference(f.x, f.y)); }
+
+FINISH(as_is) { return t->a; }
+FINISH(as_sum) { return t->a * t->stretch; }
+FINISH(as_root) { return root(t->a * t->stretch); }
+FINISH(as_pth_root) { return power(t->a * t->stretch, 1 / metric->p); }
+FINISH(as_share) { return t->a / t->used; }
+FINISH(as_ratio) { return t->a / t->b; }
+
+STEP(add_product) { t->a += f.x * f.y; }
+STEP(add_gap) { t->a += f.w * gap(f); }
+STEP(add_mismatch) { t->a += keep(f.x != f.y, f.w); }
+STEP(add_power) { t->a += f.w * power(gap(f), f.metric->p); }
+STEP(take_largest_gap) { t->a = greater(keep(f.w > 0, gap(f)), t->a); }
+
+STEP(add_square) {
+    vec delta = difference(f.x, f.y);
+    t->a += f.w * (delta * delta);
+}
+
+STEP(add_square_weight_first) {
+    vec delta = difference(f.x, f.y);
+    t->a += (f.w * delta) * delta;
+}
+
+STEP(add_cube) {
+    vec delta = gap(f);
+    t->a += f.w * (delta * delta * delta);
+}
+
+STEP(add_canberra) {
+    vec size = absolute(f.x) + absolute(f.y);
+    t->a += f.w * gap(f) / greater(splat(DBL_TRUE_MIN), size);
+}
+
+STEP(add_bray_curtis) {
+    t->a += f.w * gap(f);
+    t->b += f.w * absolute(f.x + f.y);
+}
+
+// Minkowski sums in units of the largest gap so far, which neither overflow nor underflow.
+STEP(add_scaled_power) {
+    vec delta = keep(f.w > 0, gap(f));
+    vec high = greater(t->b, delta);
+    vec ratio = power(lesser(t->b, delta) / greater(splat(DBL_TRUE_MIN), high), f.metric->p);
+    t->a = choose(delta > t->b, t->a * ratio + f.w, t->a + f.w * ratio);
+    t->b = high;
+}
+FINISH(as_scaled_root) { return t->b * as_pth_root(t, metric); }
+
+// Cosines, between rows of unit length. 1 - x.y is fast and exact for disjoint rows, but it
+// cancels for close ones, which are mended with half the squared gap.
+FC_INLINE vec from_cosine(vec cosine) {
+    return greater(splat(0), lesser(splat(2), 1 - cosine));
+}
+FINISH(as_cosine) { return from_cosine(t->a); }
+FINISH(as_half) { return 0.5 * t->a; }
+
+// With features omitted, lengths and means belong to the pair.
+STEP(add_moments) {
+    t->a += f.w * (f.x * f.y);
+    t->b += f.w * (f.x * f.x);
+    t->c += f.w * (f.y * f.y);
+    t->d += f.w * f.x;
+    t->e += f.w * f.y;
+}
+FINISH(as_pair_cosine) { return from_cosine(t->a / root(t->b * t->c)); }
+FINISH(as_pair_correlation) {
+    vec xx = t->b - t->d * t->d / t->used, yy = t->c - t->e * t->e / t->used;
+    ivec varies = (xx > 1e-14 * t->b) & (yy > 1e-14 * t->c);
+    return choose(varies, from_cosine((t->a - t->d * t->e / t->used) / root(xx * yy)),
+                  splat(NAN));
+}
+
+// With m = (x + y) / 2 and u = |x - y| / (x + y), the term x log(x / m) + y log(y / m) is
+// m ((1 + u) log(1 + u) + (1 - u) log(1 - u)). For small u that cancels, and its series does
+// not.
+STEP(add_jensen_shannon) {
+    vec sum = f.x + f.y;
+    vec u = gap(f) / greater(splat(DBL_TRUE_MIN), sum), u2 = u * u;
+    vec direct = (1 + u) * logarithm(1 + u) + (1 - u) * logarithm(1 - u);
+    vec series = u2 * (1 + u2 * (1. / 6 + u2 * (1. / 15 + u2 * (1. / 28 + u2 * (1. / 45)))));
+    vec term = sum * choose(u < 0.04, series, direct);
+    t->a += choose((f.x < 0) | (f.y < 0), splat(INFINITY), term);
+}
+FINISH(as_jensen_shannon) { return root(0.25 * t->a); }
+
+// Columns arrive scaled by their range, or as category codes. Behind the weights lie each
+// column's cap on the gap, and the least x + y that counts: that one comparison rules out both
+// missing values and an asymmetric column's shared absences.
+STEP(add_gower) {
+    const double *cap = f.metric->weights + f.metric->d, *least = cap + f.metric->d;
+    vec w = keep(f.x + f.y >= least[f.k], f.w);
+    t->a += w * lesser(gap(f), splat(cap[f.k]));
+    t->b += w;
+}

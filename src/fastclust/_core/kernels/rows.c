@@ -1,0 +1,116 @@
+#include "kernels/rows.h"
+
+#include "kernels/simd.h"
+
+enum { STRANDS = 4 }; // independent minima, to hide their latency
+
+static fc_extent extent(const double *values, fc_index count) {
+    vec low = splat(INFINITY), high = -low, poison = {0};
+    for (fc_index at = 0; at < count; at += 2 * LANES) {
+        vec a = load_some(values + at, count - at, values[0]);
+        vec b = load_some(values + at + LANES, count - at - LANES, values[0]);
+        low = lesser(lesser(a, b), low), high = greater(greater(a, b), high);
+        poison += (a - a) + (b - b);
+    }
+    return (fc_extent){least_lane(low), greatest_lane(high),
+                       bits_at_most(poison, splat(0)) == ALL_LANES};
+}
+
+static fc_index find(const double *values, fc_index count, double value) {
+    for (fc_index at = 0; at < count; at += LANES) {
+        vec v = load_some(values + at, count - at, NAN);
+        unsigned equal = bits_at_most(v, splat(value)) & bits_at_most(splat(value), v);
+        if (equal)
+            return at + first_bit(equal);
+    }
+    return FC_NONE;
+}
+
+typedef enum { AS_IS, MASK_DEAD, RELAX } revision;
+
+FC_INLINE vec revise(revision how, double *values, const double *other, fc_index count) {
+    vec v = load_some(values, count, NAN);
+    if (how == AS_IS)
+        return v;
+    vec o = load_some(other, count, 1);
+    v = how == RELAX ? lesser(o, v) : choose(o == 0, splat(INFINITY), v);
+    store_some(values, count, v);
+    return v;
+}
+
+FC_INLINE fc_best search(revision how, double *values, const double *other, fc_index count) {
+    vec low[STRANDS] = {splat(INFINITY), splat(INFINITY), splat(INFINITY), splat(INFINITY)};
+    fc_index at = 0;
+    for (; at + STRANDS * LANES <= count; at += STRANDS * LANES) {
+        UNROLL
+        for (int s = 0; s < STRANDS; s++)
+            low[s] = lesser(revise(how, values + at + s * LANES, other + at + s * LANES, LANES),
+                            low[s]);
+    }
+    for (; at < count; at += LANES)
+        low[0] = lesser(revise(how, values + at, other + at, count - at), low[0]);
+    double value = least_lane(lesser(lesser(low[0], low[1]), lesser(low[2], low[3])));
+    return value < INFINITY ? (fc_best){value, find(values, count, value)} : FC_NO_BEST;
+}
+
+static fc_best least(const double *values, fc_index count) {
+    return search(AS_IS, (double *)values, values, count);
+}
+
+static fc_best least_live(double *values, const double *sizes, fc_index count) {
+    return search(MASK_DEAD, values, sizes, count);
+}
+
+static fc_best relax(double *bounds, const double *values, fc_index count) {
+    return search(RELAX, bounds, values, count);
+}
+
+// x and y are the distances from the two merging clusters to a third of size n, and d is the
+// distance between them.
+FC_INLINE vec formula(fc_method method, vec x, vec y, vec d, double nx, double ny, vec n) {
+    vec t = 1 / (nx + ny + n);
+    switch (method) {
+    case FC_AVERAGE: return (nx * x + ny * y) / (nx + ny);
+    case FC_WEIGHTED_AVERAGE: return 0.5 * (x + y);
+    case FC_WARD: return root((n + nx) * t * x * x + (n + ny) * t * y * y - n * t * d * d);
+    case FC_CENTROID:
+        return root((nx * x * x + ny * y * y - nx * ny * d * d / (nx + ny)) / (nx + ny));
+    case FC_MEDIAN: return root(0.5 * (x * x + y * y) - 0.25 * d * d);
+    default: return greater(x, y);
+    }
+}
+
+// The formulas are homogeneous, so a power of two brings extreme distances into range without
+// changing a bit of the others.
+FC_INLINE void unite_by(fc_method method, fc_union u, fc_range columns, double *out) {
+    for (fc_index at = columns.begin; at < columns.end; at += LANES) {
+        fc_index count = columns.end - at;
+        vec x = load_some(u.to_x + at, count, 1), y = load_some(u.to_y + at, count, 1);
+        vec n = load_some(u.sizes + at, count, 1), d = splat(u.distance), result;
+        vec size = greater(absolute(x), absolute(y));
+        unsigned huge = bits_below(splat(0x1p400), size) & bits_below(size, splat(INFINITY));
+        unsigned tiny = bits_below(size, splat(0x1p-400)) & bits_below(splat(0), size);
+        if (method == FC_COMPLETE || __builtin_expect(!(huge | tiny), 1)) {
+            result = formula(method, x, y, d, u.size_x, u.size_y, n);
+        } else {
+            vec scale = choose(size > 0x1p400, splat(0x1p-600),
+                               choose(size < 0x1p-400, splat(0x1p600), splat(1)));
+            result =
+                formula(method, x * scale, y * scale, d * scale, u.size_x, u.size_y, n) / scale;
+        }
+        store_some(out + at, count, result);
+    }
+}
+
+static void unite(fc_method method, const fc_union *merge, fc_range columns, double *out) {
+    switch (method) {
+    case FC_AVERAGE: unite_by(FC_AVERAGE, *merge, columns, out); break;
+    case FC_WEIGHTED_AVERAGE: unite_by(FC_WEIGHTED_AVERAGE, *merge, columns, out); break;
+    case FC_WARD: unite_by(FC_WARD, *merge, columns, out); break;
+    case FC_CENTROID: unite_by(FC_CENTROID, *merge, columns, out); break;
+    case FC_MEDIAN: unite_by(FC_MEDIAN, *merge, columns, out); break;
+    default: unite_by(FC_COMPLETE, *merge, columns, out);
+    }
+}
+
+FC_KERNEL_TABLE(rows) = {extent, find, least, least_live, relax, unite};

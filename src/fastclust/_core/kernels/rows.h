@@ -1,0 +1,48 @@
+// Searches and Lance-Williams updates along a row of distances.
+#pragma once
+
+#include "base/cpu.h"
+#include "base/types.h"
+
+typedef enum {
+    FC_SINGLE,
+    FC_COMPLETE,
+    FC_AVERAGE,
+    FC_WEIGHTED_AVERAGE,
+    FC_WARD,
+    FC_CENTROID,
+    FC_MEDIAN,
+    FC_USER_RULE,
+} fc_method;
+
+typedef struct {
+    double low, high; // ignoring NaN
+    bool finite;
+} fc_extent;
+
+// Clusters x and y merge. The arrays run over the other clusters.
+typedef struct {
+    double size_x, size_y, distance;
+    const double *to_x, *to_y, *sizes;
+} fc_union;
+
+typedef struct {
+    fc_extent (*extent)(const double *values, fc_index count);
+
+    // The first place that holds `value`, or FC_NONE.
+    fc_index (*find)(const double *values, fc_index count, double value);
+
+    // The first smallest value below infinity, ignoring NaN.
+    fc_best (*least)(const double *values, fc_index count);
+
+    // Writes infinity wherever `sizes` is 0, then does the same.
+    fc_best (*least_live)(double *values, const double *sizes, fc_index count);
+
+    // Lowers `bounds` to `values`, except where a bound is NaN; returns the least bound.
+    fc_best (*relax)(double *bounds, const double *values, fc_index count);
+
+    // The union's distances in `columns`, by SciPy's formulas, operation for operation.
+    void (*unite)(fc_method method, const fc_union *merge, fc_range columns, double *out);
+} fc_rows_kernels;
+
+FC_DECLARE_KERNELS(rows)

@@ -1,0 +1,70 @@
+core_include = include_directories('.')
+core_args = ['-D_GNU_SOURCE']
+core_libraries = [dependency('threads'), cc.find_library('m', required: false)]
+
+driver_sources = files(
+    'base/cpu.c',
+    'base/heap.c',
+    'base/job.c',
+    'base/sort.c',
+    'base/team.c',
+    'distance/block.c',
+    'distance/metric.c',
+    'distance/pairwise.c',
+    'distance/scan.c',
+    'distance/square.c',
+    'hierarchy/chain.c',
+    'hierarchy/closest_pairs.c',
+    'hierarchy/linkage.c',
+    'hierarchy/merges.c',
+    'hierarchy/prim.c',
+    'hierarchy/table.c',
+    'hierarchy/view.c',
+)
+
+kernel_sources = files(
+    'kernels/distance.c',
+    'kernels/rows.c',
+)
+
+subdir('kmeans')
+subdir('medoids')
+subdir('tree')
+subdir('validity')
+subdir('vector')
+
+# Each kernel file is built once for each instruction set; base/cpu.c picks one at import.
+instruction_sets = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64'
+    core_args += '-DFC_X86'
+    avx2 = ['-mavx2', '-mfma', '-mbmi', '-mpopcnt']
+    instruction_sets += {
+        'avx2': avx2,
+        'avx512': avx2 + ['-mavx512f', '-mavx512dq', '-mavx512bw', '-mavx512vl'],
+    }
+endif
+
+kernels = []
+foreach name, flags : instruction_sets
+    kernels += static_library(
+        'kernels_' + name,
+        kernel_sources,
+        c_args: core_args + flags + ['-DFC_ISA=' + name],
+        include_directories: core_include,
+        gnu_symbol_visibility: 'hidden',
+    )
+endforeach
+
+core = declare_dependency(
+    link_with: static_library(
+        'core',
+        driver_sources,
+        c_args: core_args,
+        link_with: kernels,
+        dependencies: core_libraries,
+        include_directories: core_include,
+        gnu_symbol_visibility: 'hidden',
+    ),
+    dependencies: core_libraries,
+    include_directories: core_include,
+)

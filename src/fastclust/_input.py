@@ -1,0 +1,199 @@
+"""Coercion of numeric arguments, and the errors that go with it."""
+
+import math
+import operator
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from fastclust import _table
+from fastclust._bindings import core
+from fastclust._types import Array, Data, Floats, Indices, Seed
+
+FLOAT64 = np.dtype(np.float64)
+FLOAT32 = np.dtype(np.float32)
+
+
+def numbers_of(column: _table.Column) -> Floats:
+    if column.kind in ("number", "boolean"):
+        return column.values
+    if column.kind != "time" and all(isinstance(v, int | float) for v in column.levels):
+        return column.look_up(column.levels)
+    what = "dates or durations" if column.kind == "time" else "text or categories"
+    raise ValueError(
+        f"column {column.name!r} holds {what}, not numbers; drop it, encode it, "
+        'or use metric="gower"'
+    )
+
+
+def stack(columns: Sequence[Array], n_rows: int) -> Floats:
+    matrix = np.empty((n_rows, len(columns)))
+    for k, values in enumerate(columns):
+        matrix[:, k] = values
+    return matrix
+
+
+def plain_array(data: Data) -> Array | None:
+    """Return real or Boolean data in its own dtype, or None if its columns need a closer look."""
+    if type(data) is not np.ndarray:
+        _table.reject_sparse(data)
+        if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
+            is_real = data.dtype.kind in "biuf"
+            return np.asarray(data.astype(np.float64).filled(np.nan)) if is_real else None
+        if _table.is_frame(data) and not hasattr(data, "iloc"):
+            dtypes = _table.as_frame(data).schema.dtypes()
+            if not all(t.is_integer() or t.is_float() or t.is_boolean() for t in dtypes):
+                return None
+        data = np.asarray(data)
+    if data.dtype.kind == "c":
+        raise _table.complex_error("the input")
+    return data if data.dtype.kind in "biuf" else None
+
+
+def real_array(data: Data) -> Array:
+    """Return an array of any shape, in a real or Boolean dtype, with NaN for what is missing."""
+    array = plain_array(data)
+    if array is not None:
+        return array
+    if not _table.is_frame(data) and np.ndim(data) == 1 and not has_fields(data):
+        return real_array(np.asanyarray(data).reshape(-1, 1)).ravel()
+    table = _table.read_table(data)
+    return stack([numbers_of(column) for column in table.columns], table.n_rows)
+
+
+def has_fields(data: Data) -> bool:
+    return isinstance(data, np.ndarray) and data.dtype.names is not None
+
+
+def real_matrix(data: Data) -> Array:
+    array = real_array(data)
+    if array.ndim != 2:
+        _table.require_two_axes(array)
+    return array
+
+
+def native(job: core.Job, array: Array, *, keep_float32: bool = False) -> Floats:
+    """Return the array as the core reads it, copying only if it must."""
+    dtype = FLOAT32 if keep_float32 and array.dtype.char == "f" else FLOAT64
+    flags = array.flags
+    if array.dtype == dtype and flags.c_contiguous and flags.aligned:
+        return array
+    copy = job.empty(array.shape, dtype)
+    if array.size <= 1 << 22:
+        copy[...] = array
+        return copy
+    step = max(1, (1 << 22) * len(array) // array.size)  # in pieces, for Ctrl-C
+    for first in range(0, len(array), step):
+        copy[first : first + step] = array[first : first + step]
+    return copy
+
+
+def describe_cell(data: Data, row: int, column: int) -> str:
+    names = _table.column_names(data)
+    return f"row {row}, column {column if names is None else names[column]!r}"
+
+
+def require_finite(matrix: Array, data: Data) -> None:
+    if matrix.size and not (math.isfinite(matrix.min()) and math.isfinite(matrix.max())):
+        row, column = map(int, np.argwhere(~np.isfinite(matrix))[0])
+        what = "missing (NaN)" if np.isnan(matrix[row, column]) else "infinite"
+        raise ValueError(
+            f"{describe_cell(data, row, column)} is {what}; drop or fill in such values first"
+        )
+
+
+def finite_matrix(job: core.Job, data: Data) -> Floats:
+    matrix = native(job, real_matrix(data))
+    require_finite(matrix, data)
+    return matrix
+
+
+def points_in(length: int) -> int:
+    """Return the n of a condensed vector."""
+    n = (1 + math.isqrt(1 + 8 * length)) // 2
+    if n * (n - 1) != 2 * length:
+        raise ValueError(
+            f"a condensed vector has length n(n-1)/2, such as {n * (n - 1) // 2} or "
+            f"{n * (n + 1) // 2}, but this has length {length}; "
+            "for observations in one column, use X.reshape(-1, 1)"
+        )
+    return n
+
+
+def weight_vector(values: Any, length: int, name: str, *, positive: bool = False) -> Floats:
+    weights = np.array(real_array(values), dtype=np.float64)
+    if weights.shape != (length,):
+        raise ValueError(f"{name} must have shape ({length},), not {weights.shape}")
+    fit = (weights > 0 if positive else weights >= 0) & (weights < np.inf)
+    if not fit.all():
+        at = int(fit.argmin())
+        bound = "positive" if positive else "non-negative"
+        raise ValueError(
+            f"{name} must be {bound} and finite, but {name}[{at}] is {weights[at]}"
+        )
+    return weights
+
+
+def by_column(values: Any, names: Sequence[Hashable], default: Any, what: str) -> list[Any]:
+    """Spread a sequence, or a mapping from column names, over the columns."""
+    if values is None:
+        return [default] * len(names)
+    if isinstance(values, Mapping):
+        for name in values:
+            if name not in names:
+                raise ValueError(f"{what} names column {name!r}, but the columns are {names}")
+        return [values.get(name, default) for name in names]
+    if isinstance(values, str) or np.ndim(values) != 1 or len(values) != len(names):
+        raise ValueError(f"{what} must be a dict by column, or have {len(names)} entries")
+    return list(values)
+
+
+def cluster_count(n_clusters: int, n: int) -> int:
+    try:
+        k = operator.index(n_clusters)
+    except TypeError:
+        raise TypeError(f"n_clusters must be an integer, not {n_clusters!r}") from None
+    if not 1 <= k <= n:
+        raise ValueError(f"n_clusters must be between 1 and the {n} rows, not {k}")
+    return k
+
+
+def random_source(seed: Seed) -> np.random.RandomState:
+    if isinstance(seed, np.random.Generator):
+        return np.random.RandomState(seed.bit_generator)
+    if seed is None:  # NumPy's global state, as in scikit-learn
+        return np.random.mtrand._rand
+    return seed if isinstance(seed, np.random.RandomState) else np.random.RandomState(seed)
+
+
+def read_labels(labels: Any, n: int | None = None) -> tuple[Indices, list[Any]]:
+    """Return codes from 0, with -1 for "in no cluster", and the sorted labels they stand for."""
+    values = np.asarray(labels) if hasattr(labels, "dtype") else _label_list(labels)
+    if values.ndim != 1 or (n is not None and len(values) != n):
+        raise ValueError(f"labels must have one entry for each of {n} rows, not {values.shape}")
+    if values.dtype.kind in "iu" and len(values):
+        low, high = int(values.min()), int(values.max())
+        if low >= -1 and high <= 2 * len(values):  # counting beats sorting
+            shifted = values.astype(np.int64) + 1
+            used = np.flatnonzero(np.bincount(shifted)[1:])
+            ranks = np.full(high + 2, -1, dtype=np.int64)
+            ranks[used + 1] = np.arange(len(used))
+            return ranks[shifted], used.tolist()
+    items = values.tolist()
+    distinct = dict.fromkeys(items)
+    if any(map(_table.is_missing, distinct)):
+        row = next(i for i, label in enumerate(items) if _table.is_missing(label))
+        raise ValueError(f"the label of row {row} is missing; use -1 for rows in no cluster")
+    distinct.pop(-1, None)
+    try:
+        names = sorted(distinct)
+    except TypeError:
+        names = list(distinct)
+    codes = {name: code for code, name in enumerate(names)}
+    return np.array([codes.get(label, -1) for label in items], dtype=np.int64), names
+
+
+def _label_list(labels: Any) -> Array:
+    items = list(labels)  # NumPy would turn tuples into rows, and -1 among text into "-1"
+    return np.fromiter(items, dtype=object, count=len(items))

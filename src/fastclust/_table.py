@@ -1,0 +1,219 @@
+"""Tables of mixed columns, read from frames and arrays into one form."""
+
+import datetime as dt
+import numbers
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, Literal
+
+import numpy as np
+
+from fastclust._types import Array, Data, Floats
+
+Kind = Literal["number", "boolean", "time", "category", "ordered"]
+
+
+@dataclass(frozen=True)
+class Column:
+    """Numbers and Booleans as floats, times as datetime64 or timedelta64, the rest as codes."""
+
+    name: Hashable
+    kind: Kind
+    values: Array  # NaN or NaT where missing
+    levels: Sequence[Any] = ()
+
+    @property
+    def missing(self) -> Array:
+        return np.isnan(self.values)
+
+    def factorized(self) -> tuple[Floats, Sequence[Any]]:
+        """Return codes, and the values that they stand for."""
+        if self.kind in ("category", "ordered"):
+            return self.values, self.levels
+        present = ~self.missing
+        levels, inverse = np.unique(self.values[present], return_inverse=True)
+        codes = np.full(len(present), np.nan)
+        codes[present] = inverse
+        return codes, list(levels) if self.kind == "time" else levels.tolist()
+
+    def look_up(self, by_level: Iterable[float]) -> Floats:
+        """Replace each code with its level's entry."""
+        codes = self.factorized()[0]
+        entries = np.array([*by_level, np.nan], dtype=np.float64)
+        return entries[np.nan_to_num(codes, nan=-1).astype(np.intp)]
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[Column]
+    n_rows: int
+    is_named: bool
+
+    @property
+    def names(self) -> list[Hashable]:
+        return [column.name for column in self.columns]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.n_rows, len(self.columns)
+
+    def matching(self, names: Sequence[Hashable] | None, width: int) -> list[Column]:
+        """Return the columns in the order of `names`, or as they are if either has no names."""
+        order = column_order(self.names if self.is_named else None, names)
+        if order is None and len(self.columns) != width:
+            raise ValueError(f"expected {width} columns, got {len(self.columns)}")
+        return self.columns if order is None else [self.columns[k] for k in order]
+
+
+def column_order(
+    have: Sequence[Hashable] | None, want: Sequence[Hashable] | None
+) -> list[int] | None:
+    if have is None or want is None or list(have) == list(want):
+        return None
+    if set(have) != set(want) or not len(have) == len(want) == len(set(have)):
+        lacking = [name for name in want if name not in have]
+        extra = [name for name in have if name not in want]
+        raise ValueError(
+            f"columns must match by name, once each: missing {lacking}, unexpected {extra}"
+        )
+    places = {name: k for k, name in enumerate(have)}
+    return [places[name] for name in want]
+
+
+def is_frame(data: Data) -> bool:
+    return hasattr(data, "columns") and not isinstance(data, np.ndarray)
+
+
+def as_frame(data: Data) -> Any:
+    """Wrap a frame in narwhals, which needs unique column names."""
+    import narwhals as nw
+
+    if hasattr(data, "set_axis") and not data.columns.is_unique:
+        data = data.set_axis(range(data.shape[1]), axis=1)
+    return nw.from_native(data, eager_only=True)
+
+
+def column_names(data: Data) -> list[Hashable] | None:
+    if not is_frame(data):
+        return None
+    return list(getattr(data, "column_names", None) or data.columns)
+
+
+def is_missing(value: Any) -> bool:
+    if value is None or value is np.ma.masked:
+        return True
+    same = value == value  # NaN and NaT give False, and pandas' NA gives itself
+    return not (isinstance(same, bool | np.bool_) and same)
+
+
+def _as_time(value: Any) -> Any:
+    if isinstance(value, dt.datetime) and value.tzinfo is not None:
+        value = value.astimezone(dt.UTC).replace(tzinfo=None)
+    if hasattr(value, "to_numpy"):  # keeps nanoseconds
+        return value.to_numpy()
+    is_duration = isinstance(value, dt.timedelta | np.timedelta64)
+    return np.timedelta64(value) if is_duration else np.datetime64(value)
+
+
+def _from_objects(name: Hashable, objects: list[Any], declared: Kind | None = None) -> Column:
+    seen: dict[Any, int] = {}
+    try:
+        codes = np.array(
+            [seen.setdefault(value, len(seen)) for value in objects], dtype=np.intp
+        )
+    except TypeError:
+        raise ValueError(f"column {name!r} holds lists or other unhashable values") from None
+    present = np.array([not is_missing(value) for value in seen], dtype=bool)
+    levels = [value for value, kept in zip(seen, present, strict=True) if kept]
+    types = set(map(type, levels))
+
+    def all_are(kinds: Any) -> bool:
+        return declared is None and all(issubclass(kind, kinds) for kind in types)
+
+    if types and (all_are(dt.date | np.datetime64) or all_are(dt.timedelta | np.timedelta64)):
+        times = np.array([_as_time(value) for value in levels])
+        by_code = np.full(len(seen), "NaT", dtype=times.dtype)
+        by_code[present] = times
+        return Column(name, "time", by_code[codes])
+    if any(issubclass(kind, complex | np.complexfloating) for kind in types):
+        raise complex_error(f"column {name!r}")
+    by_code = np.full(len(seen), np.nan)
+    if all_are(numbers.Real | Decimal | np.bool_):
+        by_code[present] = [float(value) for value in levels]
+        is_boolean = types and all_are(bool | np.bool_)
+        return Column(name, "boolean" if is_boolean else "number", by_code[codes])
+    by_code[present] = np.arange(len(levels))
+    return Column(name, "category", by_code[codes], levels)
+
+
+def complex_error(where: str) -> TypeError:
+    return TypeError(
+        f"{where} holds complex numbers; pass the real and imaginary parts as separate columns"
+    )
+
+
+def _from_array(name: Hashable, array: Array) -> Column:
+    kind = array.dtype.kind
+    if kind == "c":
+        raise complex_error(f"column {name!r}")
+    if kind in "biuf":
+        values = np.ma.filled(array.astype(np.float64), np.nan)
+        return Column(name, "boolean" if kind == "b" else "number", values)
+    if kind in "mM":
+        return Column(name, "time", np.ma.filled(array, array.dtype.type("NaT", "s")))
+    return _from_objects(name, array.tolist())
+
+
+def _from_series(name: Hashable, series: Any) -> Column:
+    import narwhals as nw
+
+    dtype = series.dtype
+    if dtype.is_numeric() or dtype == nw.Boolean:
+        values = series.to_numpy()
+        if values.dtype.kind == "O":  # nullable
+            values = series.cast(nw.Float64).to_numpy()
+        kind: Kind = "number" if dtype.is_numeric() else "boolean"
+        return Column(name, kind, np.asarray(values, dtype=np.float64))
+    if dtype in (nw.Datetime, nw.Duration, nw.Date):
+        return _from_array(name, series.to_numpy())
+    if dtype not in (nw.Categorical, nw.Enum):
+        return _from_objects(name, series.to_list())
+    column = _from_objects(name, series.to_list(), "category")
+    if dtype == nw.Enum:
+        declared = list(dtype.categories)
+    elif nw.is_ordered_categorical(series) and not series.implementation.is_polars():
+        declared = series.cat.get_categories().to_list()
+    else:
+        return column
+    ranks = {level: rank for rank, level in enumerate(declared)}
+    return Column(name, "ordered", column.look_up(ranks[v] for v in column.levels), declared)
+
+
+def read_table(data: Data) -> Table:
+    if (names := column_names(data)) is not None:
+        frame = as_frame(data)
+        columns = map(_from_series, names, frame.iter_columns())
+        return Table(list(columns), len(frame), is_named=True)
+    reject_sparse(data)
+    array = data if isinstance(data, np.ndarray) else np.array(data, dtype=object)
+    if array.dtype.names and array.ndim == 1:
+        fields = [_from_array(name, array[name]) for name in array.dtype.names]
+        return Table(fields, len(array), is_named=True)
+    require_two_axes(array)
+    array = np.asarray(array) if isinstance(array, np.matrix) else array
+    by_position = [_from_array(k, array[:, k]) for k in range(array.shape[1])]
+    return Table(by_position, len(array), is_named=False)
+
+
+def reject_sparse(data: Data) -> None:
+    if hasattr(data, "nnz"):
+        raise ValueError("sparse matrices are not supported; pass X.toarray() instead")
+
+
+def require_two_axes(array: Array) -> None:
+    if array.ndim != 2:
+        hint = "; for one column, use X.reshape(-1, 1)" if array.ndim == 1 else ""
+        raise ValueError(
+            f"observations must be a 2-dimensional array, not of shape {array.shape}{hint}"
+        )

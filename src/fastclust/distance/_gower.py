@@ -1,0 +1,216 @@
+"""Gower's coefficient (Gower 1971): turns mixed columns into numbers, once, for the core."""
+
+import datetime as dt
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from fastclust import _input, _table
+from fastclust._bindings import core
+from fastclust._table import Column, Table
+from fastclust._types import Array, Floats
+from fastclust.distance._measure import Measure
+
+_DEFAULT_KINDS = {
+    "number": "numeric",
+    "time": "numeric",
+    "boolean": "nominal",
+    "category": "nominal",
+    "ordered": "ordinal",
+}
+_YES_AND_NO = (("yes", "no"), ("y", "n"), ("true", "false"), ("t", "f"), ("present", "absent"))
+_FLAGS: dict[Any, float] = {1: 1.0, 0: 0.0, "1": 1.0, "0": 0.0}
+_FLAGS |= {
+    word: flag for pair in _YES_AND_NO for word, flag in zip(pair, (1.0, 0.0), strict=True)
+}
+
+
+def _magnitudes(column: Column) -> Array:
+    if column.kind == "time":
+        return column.values
+    if any(isinstance(level, str) for level in column.levels):
+        raise ValueError(f"column {column.name!r} holds text, so it cannot be numeric")
+    values = _input.numbers_of(column)
+    if np.isinf(values).any():
+        row = int(np.isinf(values).argmax())
+        raise ValueError(f"column {column.name!r} is infinite in row {row}")
+    return values
+
+
+@dataclass(frozen=True)
+class Numeric:
+    """Scores a value as its share of the range."""
+
+    low: Any
+    span: Any
+
+    @classmethod
+    def fit(cls, columns: list[Column], span: Any) -> Self:
+        name = columns[0].name
+        parts = [_magnitudes(column)[~column.missing] for column in columns]
+        parts = [part for part in parts if len(part)] or [np.zeros(1)]
+        if len({part.dtype.kind for part in parts}) > 1:
+            raise ValueError(
+                f"column {name!r} holds different kinds of value in the two tables"
+            )
+        low, high = min(part.min() for part in parts), max(part.max() for part in parts)
+        is_time = parts[0].dtype.kind in "mM"
+        if span is None:
+            return cls(low, high - low) if is_time else cls(low, high / 2 - low / 2)
+        if is_time != isinstance(span, dt.timedelta | np.timedelta64):
+            wanted = "a timedelta" if is_time else "a number"
+            raise ValueError(f"the range of column {name!r} must be {wanted}, not {span!r}")
+        if not (span >= span * 0 if is_time else 0 <= span < np.inf):
+            raise ValueError(f"the range of column {name!r} must be finite and not negative")
+        return cls(low, np.timedelta64(span) if is_time else span / 2)
+
+    def __call__(self, column: Column) -> Floats:
+        values, missing = _magnitudes(column), column.missing
+        if missing.all() or not self.span:
+            return np.where(missing, np.nan, 0.0)
+        if values.dtype.kind != np.asarray(self.low).dtype.kind:
+            raise ValueError(f"column {column.name!r} holds another kind of value than before")
+        if column.kind == "time":
+            return np.asarray((values - self.low) / self.span)
+        return np.asarray((values / 2 - self.low / 2) / self.span)  # halves cannot overflow
+
+
+def _levels(columns: list[Column]) -> list[Any]:
+    return list(dict.fromkeys(level for column in columns for level in column.factorized()[1]))
+
+
+@dataclass(frozen=True)
+class Nominal:
+    """Gives each value a whole number. One never seen gets a number that no other has."""
+
+    codes: dict[Any, int]
+
+    @classmethod
+    def fit(cls, columns: list[Column]) -> Self:
+        return cls({level: code for code, level in enumerate(_levels(columns))})
+
+    def __call__(self, column: Column) -> Floats:
+        levels = enumerate(column.factorized()[1], len(self.codes))
+        return column.look_up(self.codes.get(level, fresh) for fresh, level in levels)
+
+
+@dataclass(frozen=True)
+class Ordinal:
+    """Scores rank r of m as (r - 1) / (m - 1)."""
+
+    scores: dict[Any, float]
+
+    @classmethod
+    def fit(cls, columns: list[Column]) -> Self:
+        name, levels = columns[0].name, _levels(columns)
+        if declared := [list(column.levels) for column in columns if column.kind == "ordered"]:
+            order = max(declared, key=len)
+            fits = all([v for v in order if v in set(other)] == other for other in declared)
+            if not fits or len(order) != len(levels):
+                raise ValueError(f"column {name!r} has different levels in the two tables")
+        else:
+            try:
+                order = sorted(levels)
+            except TypeError:
+                raise ValueError(f"the values of column {name!r} have no order") from None
+        return cls({level: rank / max(len(order) - 1, 1) for rank, level in enumerate(order)})
+
+    def __call__(self, column: Column) -> Floats:
+        levels = column.factorized()[1]
+        if column.kind == "number" and all(isinstance(v, float) for v in self.scores):
+            known = [*self.scores] or [0.0]  # a new number falls between its neighbours
+            return column.look_up(np.interp(levels, known, [*self.scores.values()] or [0.0]))
+        return column.look_up(self.scores.get(level, 2.0) for level in levels)  # 2: a mismatch
+
+
+def _asymmetric(column: Column) -> Floats:
+    levels = column.factorized()[1]
+    keys = [level.strip().lower() if isinstance(level, str) else level for level in levels]
+    if all(key in _FLAGS for key in keys):
+        return column.look_up(_FLAGS[key] for key in keys)
+    if column.kind == "ordered" and len(levels) == 2:
+        return column.values
+    raise ValueError(
+        f"asymmetric column {column.name!r} must be binary (True and False, 1 and 0, or yes "
+        f"and no), but it holds {list(levels[:5])}"
+    )
+
+
+def _as_table(table: Table | Array) -> Table:
+    return table if isinstance(table, Table) else _table.read_table(table)
+
+
+def _side_by_side(tables: Sequence[Table]) -> list[list[Column]]:
+    """Return each column's parts, one from each table."""
+    first = tables[0]
+    names = first.names if first.is_named else None
+    aligned = [table.matching(names, len(first.columns)) for table in tables]
+    return [list(parts) for parts in zip(*aligned, strict=True)]
+
+
+@dataclass(frozen=True)
+class Encoder:
+    names: list[Hashable] | None
+    scorers: list[Any]
+
+    @classmethod
+    def nominal(cls, data: Sequence[Table | Array]) -> Self:
+        tables = [*map(_as_table, data)]
+        scorers = [*map(Nominal.fit, _side_by_side(tables))]
+        return cls(tables[0].names if tables[0].is_named else None, scorers)
+
+    def __call__(self, job: core.Job, data: Table | Array) -> Floats:
+        table = _as_table(data)
+        pairs = zip(self.scorers, table.matching(self.names, len(self.scorers)), strict=True)
+        return _input.stack([score(column) for score, column in pairs], table.n_rows)
+
+
+def _default_kind(parts: list[Column]) -> str:
+    filled = [part for part in parts if not part.missing.all()] or parts
+    found = {_DEFAULT_KINDS[part.kind] for part in filled}
+    if "numeric" in found and any(isinstance(v, str) for part in filled for v in part.levels):
+        raise ValueError(f"column {parts[0].name!r} holds text in only one of the two tables")
+    return next(kind for kind in ("ordinal", "nominal", "numeric") if kind in found)
+
+
+def _scorer(parts: list[Column], kind: str | None, span: Any) -> Any:
+    name = parts[0].name
+    kind = kind or _default_kind(parts)
+    if span is not None and kind != "numeric":
+        raise ValueError(f"ranges has an entry for column {name!r}, which is {kind}")
+    if kind == "numeric":
+        return Numeric.fit(parts, span)
+    if kind == "nominal":
+        return Nominal.fit(parts)
+    if kind == "ordinal":
+        return Ordinal.fit(parts)
+    if kind == "asymmetric":
+        return _asymmetric
+    raise ValueError(
+        f'the kind of column {name!r} must be "numeric", "nominal", "ordinal" or "asymmetric", '
+        f"not {kind!r}"
+    )
+
+
+def fit(tables: list[Table], kinds: Any, w: Any, ranges: Any) -> Measure:
+    names = tables[0].names
+    spans = _input.by_column(ranges, names, None, "ranges")
+    spans = [None if _table.is_missing(span) else span for span in spans]
+    kinds = _input.by_column(kinds, names, None, "kinds")
+    scorers = [*map(_scorer, _side_by_side(tables), kinds, spans)]
+    weights = _input.weight_vector(_input.by_column(w, names, 1.0, "w"), len(names), "w")
+    caps = [np.inf if isinstance(scorer, Numeric) else 1.0 for scorer in scorers]
+    least = [0.5 if scorer is _asymmetric else -np.inf for scorer in scorers]
+    encoder = Encoder(names if tables[0].is_named else None, scorers)
+    return Measure("gower", np.concatenate([weights, caps, least]), encoder)
+
+
+def capped(measure: Measure) -> Measure:
+    """Return Gower's measure with no term above 1, for rows beyond the ranges it was fitted to."""
+    assert measure.weights is not None
+    weights, caps, least = measure.weights.reshape(3, -1)
+    return Measure(
+        "gower", np.concatenate([weights, np.minimum(caps, 1), least]), measure.encode
+    )

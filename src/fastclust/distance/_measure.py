@@ -1,0 +1,45 @@
+"""A metric fitted to its data: what the core needs to compute distances."""
+
+from collections.abc import Callable
+from typing import Any
+
+from fastclust import _input
+from fastclust._bindings import core
+from fastclust._types import Array, Floats
+
+
+def as_floats(job: core.Job, matrix: Array) -> Floats:
+    return _input.native(job, matrix)
+
+
+class Measure:
+    """One of the core's formulas, its parameters, and how a table becomes its rows.
+
+    Whatever was estimated (ranges, levels, a covariance) is fixed in `encode`, so a row's
+    encoding never depends on the rows that come with it.
+    """
+
+    __slots__ = ("encode", "features", "formula", "omit", "p", "undefined", "weights")
+
+    def __init__(
+        self,
+        formula: str,
+        weights: Floats | None = None,
+        encode: Callable[[core.Job, Any], Floats] = as_floats,
+        *,
+        omit: bool = False,
+        p: float = 2.0,
+        features: int | None = None,
+        undefined: str = "",
+    ) -> None:
+        self.formula = formula
+        self.weights = weights
+        self.encode = encode
+        self.omit = omit
+        self.p = p
+        self.features = features  # where they are packed several to a column
+        self.undefined = undefined  # what is wrong with a row that encodes to NaN
+
+    def over(self, rows: Floats) -> core.Source:
+        features = rows.shape[1] if self.features is None else self.features
+        return core.computed(rows, self.formula, self.weights, self.p, features, self.omit)

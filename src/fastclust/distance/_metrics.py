@@ -1,0 +1,293 @@
+"""The metrics by name. Each is a function from the data and its keywords to a Measure."""
+
+import inspect
+import math
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fastclust import _input, _table
+from fastclust._bindings import core
+from fastclust._types import Array, Data, Floats
+from fastclust.distance import _gower, _moments
+from fastclust.distance._measure import Measure
+
+
+class Sample:
+    """What a metric is fitted to: one table, or the two of `cdist`."""
+
+    __slots__ = ("data", "job", "omit", "tables")
+
+    def __init__(self, job: core.Job, data: Data, tables: list[Any], omit: bool) -> None:
+        self.job, self.data, self.tables, self.omit = job, data, tables, omit
+
+    @property
+    def width(self) -> int:
+        return int(self.tables[0].shape[1])
+
+    @property
+    def names(self) -> Sequence[Hashable] | None:
+        return _table.column_names(self.data)
+
+    def stacked(self) -> Floats:
+        return np.concatenate(self.tables, dtype=np.float64)
+
+    def weights(self, w: Any) -> Floats | None:
+        if isinstance(w, dict):
+            w = _input.by_column(w, self.names or range(self.width), 1.0, "w")
+        return None if w is None else _input.weight_vector(w, self.width, "w")
+
+    def cannot_omit(self, metric: str) -> None:
+        if self.omit:
+            raise ValueError(f'{metric} needs whole rows, so nan_policy cannot be "omit"')
+
+
+def _termwise(formula: str, sample: Sample, w: Any = None) -> Measure:
+    return Measure(formula, None if w is None else sample.weights(w), omit=sample.omit)
+
+
+def _minkowski(sample: Sample, p: float = 2.0, w: Any = None) -> Measure:
+    if not p > 0:
+        raise ValueError(f"p must be greater than 0, not {p}")
+    special = {1: "cityblock", 2: "euclidean", 3: "minkowski_cube", math.inf: "chebyshev"}
+    p = float(p)
+    return Measure(special.get(p, "minkowski"), sample.weights(w), omit=sample.omit, p=p)
+
+
+def _unit_rows(weights: Floats | None, centre: bool, job: core.Job, matrix: Array) -> Floats:
+    return core.unit_rows(job, _input.native(job, matrix), weights, centre)
+
+
+def _unit_rows_with_gaps(centre: bool, job: core.Job, matrix: Array) -> Floats:
+    """Shift and scale each row, so that the core's one-pass moments neither cancel nor overflow."""
+    rows = _input.native(job, matrix)
+    with np.errstate(all="ignore"):
+        if centre:
+            rows = rows - _moments.centre_and_spread(rows.T, 0)[0][:, None]
+        return np.asarray(rows / np.fmax.reduce(np.abs(rows), axis=1, keepdims=True, initial=0))
+
+
+def _angular(centre: bool, sample: Sample, w: Any = None) -> Measure:
+    weights = sample.weights(w)
+    flaw = "is constant" if centre else "is all zeros"
+    if sample.omit:
+        formula = "pair_correlation" if centre else "pair_cosine"
+        encode = partial(_unit_rows_with_gaps, centre)
+        return Measure(formula, weights, encode, omit=True, undefined=flaw)
+    if sample.width == 0:
+        return Measure("braycurtis")  # NaN throughout
+    return Measure("cosine", None, partial(_unit_rows, weights, centre), undefined=flaw)
+
+
+def _rescaled(factors: Floats, job: core.Job, matrix: Array) -> Floats:
+    return _input.native(job, matrix * factors)
+
+
+def _seuclidean(sample: Sample, V: Any = None, ddof: float = 1) -> Measure:
+    if V is not None:
+        spread = np.sqrt(_input.weight_vector(V, sample.width, "V", positive=True))
+    else:
+        stacked = sample.stacked()
+        spread = _moments.centre_and_spread(stacked, ddof)[1]
+        if len(stacked) > 1:
+            _moments.require_spread(spread, sample.names)
+        if not sample.omit:
+            spread[np.isnan(stacked).any(axis=0)] = np.nan
+    with np.errstate(divide="ignore"):
+        if sample.omit:  # every column counts the same in the rescaling
+            encode = partial(_rescaled, np.nan_to_num(1 / spread))
+            return Measure("euclidean", None, encode, omit=True)
+        # Scaling by powers of two is exact, and leaves weights that cannot overflow.
+        fraction, exponent = np.frexp(spread)
+        return Measure(
+            "euclidean", 1 / fraction**2, partial(_rescaled, np.ldexp(1.0, -exponent))
+        )
+
+
+def _mahalanobis(sample: Sample, VI: Any = None, ddof: float = 1) -> Measure:
+    sample.cannot_omit("mahalanobis")
+    stacked, d = sample.stacked(), sample.width
+    if VI is None:
+        if not np.isfinite(stacked).all():  # no covariance, so every distance is NaN
+            return Measure("euclidean", np.full(d, np.nan))
+        whiten = _moments.whitening(sample.job, stacked, ddof, sample.names)
+        return Measure("euclidean", None, whiten)
+    form = np.atleast_2d(np.asarray(VI, dtype=np.float64))
+    if form.shape != (d, d) or not np.isfinite(form).all():
+        raise ValueError(
+            f"VI must be a finite matrix of shape {(d, d)}; got shape {form.shape}"
+        )
+    size = np.sqrt(np.abs(form.diagonal()))
+    size[size == 0] = 1
+    values, vectors = _moments.eigh((form + form.T) / 2 / size / size[:, None])
+    values[(values < 0) & (values > -1e-12 * values.max(initial=0))] = 0
+    factor = (vectors * np.sqrt(np.abs(values))).T * size
+    centre = np.nan_to_num(_moments.centre_and_spread(stacked, 0)[0], posinf=0, neginf=0)
+    signs = np.sign(values) if (values < 0).any() else None
+    return Measure("euclidean", signs, _moments.Projection(centre, 1.0, factor))
+
+
+def _as_shares(job: core.Job, matrix: Array) -> Floats:
+    rows = _input.native(job, matrix)
+    with np.errstate(all="ignore"):
+        totals = rows.sum(axis=1, keepdims=True)
+        improper = (totals == 0) | (rows < 0).any(axis=1, keepdims=True)
+        return np.where(improper, -1.0, rows / totals)  # which the core puts at infinity
+
+
+def _jensenshannon(sample: Sample) -> Measure:
+    sample.cannot_omit("jensenshannon")
+    return Measure("jensenshannon", None, _as_shares)
+
+
+def _as_bits(job: core.Job, matrix: Array) -> Floats:
+    n, d = matrix.shape
+    words = np.zeros((n, -(-d // 64) * 8), dtype=np.uint8)
+    words[:, : -(-d // 8)] = np.packbits(matrix.astype(bool, copy=False), axis=1)
+    return words.view(np.float64)
+
+
+def _as_flags(keep_gaps: bool, job: core.Job, matrix: Array) -> Floats:
+    flags = _input.native(job, matrix != 0)
+    if keep_gaps:
+        flags[np.isnan(matrix)] = np.nan
+    return flags
+
+
+def _boolean(rule: str, sample: Sample, w: Any = None) -> Measure:
+    if w is None and not sample.omit:
+        return Measure(rule + "_bits", None, _as_bits, features=sample.width)
+    return Measure(rule, sample.weights(w), partial(_as_flags, sample.omit), omit=sample.omit)
+
+
+def _is_binary(matrix: Array) -> bool:
+    return matrix.dtype == bool or all(
+        ((part == 0) | (part == 1)).all() for part in (matrix[:1], matrix)
+    )
+
+
+def _strictly_as_bits(job: core.Job, matrix: Any) -> Floats:
+    if isinstance(matrix, _table.Table) or not _is_binary(matrix):
+        raise ValueError("the metric was fitted to 0s and 1s, but these rows hold other values")
+    return _as_bits(job, matrix)
+
+
+def _mismatch(rule: str, sample: Sample, w: Any = None) -> Measure:
+    if any(isinstance(table, _table.Table) for table in sample.tables):
+        encoder = _gower.Encoder.nominal(sample.tables)
+        return Measure(rule, sample.weights(w), encoder, omit=sample.omit)
+    if w is None and sample.tables[0].size > 4096 and all(map(_is_binary, sample.tables)):
+        return Measure(rule + "_bits", None, _strictly_as_bits, features=sample.width)
+    return _termwise(rule, sample, w)
+
+
+def _gower_metric(
+    sample: Sample, kinds: Any = None, w: Any = None, ranges: Any = None
+) -> Measure:
+    return _gower.fit(sample.tables, kinds, w, ranges)
+
+
+def _numbers_or_table(data: Data) -> Array | _table.Table:
+    array = _input.plain_array(data)
+    return _table.read_table(data) if array is None else _input.real_matrix(array)
+
+
+class Definition:
+    def __init__(
+        self,
+        names: str,
+        fit: Callable[..., Measure],
+        read: Callable[[Data], Any] = _input.real_matrix,
+    ) -> None:
+        self.name, *self.aliases = names.split()
+        self.fit, self.read = fit, read
+
+    def check_keywords(self, keywords: dict[str, Any]) -> None:
+        known = [*inspect.signature(self.fit).parameters][1:]
+        if unknown := [keyword for keyword in keywords if keyword not in known]:
+            raise TypeError(
+                f"{self.name} takes no keyword {unknown[0]!r}; it takes {[*known, 'nan_policy']}"
+            ) from None
+
+
+_DEFINITIONS = (
+    Definition("euclidean euclid eu e", partial(_termwise, "euclidean")),
+    Definition("sqeuclidean sqeuclid sqe", partial(_termwise, "sqeuclidean")),
+    Definition("cityblock cblock cb c manhattan", partial(_termwise, "cityblock")),
+    Definition("chebyshev chebychev cheby cheb ch", partial(_termwise, "chebyshev")),
+    Definition("canberra", partial(_termwise, "canberra")),
+    Definition("braycurtis", partial(_termwise, "braycurtis")),
+    Definition("minkowski mi m pnorm", _minkowski),
+    Definition("cosine cos", partial(_angular, False)),
+    Definition("correlation co", partial(_angular, True)),
+    Definition("seuclidean se s", _seuclidean),
+    Definition("mahalanobis mahal mah", _mahalanobis),
+    Definition("jensenshannon js", _jensenshannon),
+    Definition("hamming matching hamm ha h", partial(_mismatch, "hamming"), _numbers_or_table),
+    Definition("mismatches", partial(_mismatch, "mismatches"), _numbers_or_table),
+    Definition("jaccard jacc ja j", partial(_boolean, "jaccard")),
+    Definition("dice", partial(_boolean, "dice")),
+    Definition("rogerstanimoto", partial(_boolean, "rogerstanimoto")),
+    Definition("russellrao", partial(_boolean, "russellrao")),
+    Definition("sokalsneath", partial(_boolean, "sokalsneath")),
+    Definition("yule", partial(_boolean, "yule")),
+    Definition("gower", _gower_metric, _table.read_table),
+)
+BY_NAME = {name: entry for entry in _DEFINITIONS for name in (entry.name, *entry.aliases)}
+
+
+def look_up(metric: object) -> Definition:
+    if not isinstance(metric, str):
+        raise TypeError(f"metric must be a name or a function, not {metric!r}")
+    if found := BY_NAME.get(metric) or BY_NAME.get(metric.lower()):
+        return found
+    known = ", ".join(sorted(entry.name for entry in _DEFINITIONS))
+    raise ValueError(f"Unknown Distance Metric: {metric!r}. The metrics are {known}")
+
+
+def missing_cells(table: Array | _table.Table) -> Array:
+    if isinstance(table, _table.Table):
+        return _input.stack([column.missing for column in table.columns], table.n_rows) > 0
+    return np.asarray(np.isnan(table))
+
+
+def apply_nan_policy(policy: str, data: Sequence[Data], tables: list[Any]) -> bool:
+    """Return whether there is anything to omit."""
+    if policy not in ("raise", "omit"):
+        raise ValueError(f'nan_policy must be "propagate", "raise" or "omit", not {policy!r}')
+    for original, table in zip(data, tables, strict=True):
+        if (missing := missing_cells(table)).any():
+            if policy == "omit":
+                return True
+            cell = _input.describe_cell(original, *map(int, np.argwhere(missing)[0]))
+            raise ValueError(f'{cell} is missing (NaN), and nan_policy is "raise"')
+    return False
+
+
+def require_same_width(a: Any, b: Any) -> None:
+    if a.shape[1] != b.shape[1]:
+        raise ValueError(
+            f"XA and XB must have the same number of columns, not {a.shape[1]} and {b.shape[1]}"
+        )
+
+
+def fit(
+    job: core.Job, metric: object, data: Sequence[Data], keywords: dict[str, Any]
+) -> tuple[Measure, list[Any]]:
+    """Read each of `data`, and fit the metric to them together."""
+    definition = look_up(metric)
+    tables = [*map(definition.read, data)]
+    if len(tables) > 1 and definition.name != "gower":  # which names the columns at fault
+        require_same_width(*tables)
+    omit = False
+    if "nan_policy" in keywords:
+        keywords = dict(keywords)
+        policy = keywords.pop("nan_policy")
+        omit = policy != "propagate" and apply_nan_policy(policy, data, tables)
+    try:
+        return definition.fit(Sample(job, data[0], tables, omit), **keywords), tables
+    except TypeError:
+        definition.check_keywords(keywords)
+        raise

@@ -1,0 +1,99 @@
+"""Means, spreads and whitening, with the same bits on any number of threads."""
+
+import threading
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+import threadpoolctl
+
+from fastclust import _input
+from fastclust._bindings import core
+from fastclust._types import Array, Floats
+from fastclust.distance._measure import Measure
+
+_BLAS_LIMIT = threading.Lock()
+
+
+def products(job: core.Job, rows: Array, columns: Array) -> Floats:
+    """Return rows @ columns.T. Unlike under BLAS, equal rows give equal results."""
+    out = job.empty((len(rows), len(columns)))
+    source = Measure("dot").over(_input.native(job, columns))
+    core.cdist(job, _input.native(job, rows), source, out)
+    return out
+
+
+def eigh(matrix: Floats) -> tuple[Floats, Floats]:
+    if len(matrix) <= 48:  # too small for LAPACK to start threads
+        return np.linalg.eigh(matrix)
+    with _BLAS_LIMIT, threadpoolctl.threadpool_limits(1, "blas"):
+        return np.linalg.eigh(matrix)
+
+
+def centre_and_spread(matrix: Floats, ddof: float) -> tuple[Floats, Floats]:
+    """Return each column's mean and standard deviation, ignoring NaN, at any magnitude."""
+    present = ~np.isnan(matrix)
+    counts = present.sum(axis=0)
+    with np.errstate(all="ignore"):
+        low = np.fmin.reduce(matrix, axis=0, initial=np.inf)
+        shifted = np.where(present, matrix - low, 0.0)  # a constant column becomes exactly 0
+        unit = np.ldexp(0.5, np.frexp(shifted.max(axis=0, initial=0))[1])
+        shifted /= unit
+        mean = shifted.sum(axis=0) / counts
+        shifted -= mean
+        shifted *= present
+        squares = np.einsum("ij,ij->j", shifted, shifted)
+        return low + mean * unit, unit * np.sqrt(squares / np.maximum(counts - ddof, 0))
+
+
+def _named(names: Sequence[Hashable] | None, columns: Array) -> list[Hashable]:
+    return [k if names is None else names[k] for k in np.flatnonzero(columns).tolist()]
+
+
+def require_spread(spread: Floats, names: Sequence[Hashable] | None) -> None:
+    if (spread == 0).any():
+        raise ValueError(
+            f"columns {_named(names, spread == 0)} are constant, so the covariance is singular; "
+            "drop them"
+        )
+
+
+def inverse_root(covariance: Floats, names: Sequence[Hashable] | None) -> Floats:
+    """Return W with W S W' = I: standardise, then apply the correlations' inverse root."""
+    spread = np.sqrt(covariance.diagonal())
+    require_spread(spread, names)
+    values, vectors = eigh(covariance / spread / spread[:, None])
+    null = values <= 1e-14 * values.sum()
+    if null.any():
+        involved = _named(names, np.abs(vectors[:, null]).max(axis=1) > 1e-6)
+        raise ValueError(
+            f"columns {involved} are collinear, so the covariance is singular; drop one of them"
+        )
+    return np.asarray(np.einsum("ik,jk->ij", vectors / np.sqrt(values), vectors) / spread)
+
+
+class Projection:
+    """Maps x to W ((x - centre) / unit)."""
+
+    def __init__(self, centre: Floats, unit: Floats | float, matrix: Floats) -> None:
+        self.centre, self.unit, self.matrix = centre, unit, matrix
+
+    def __call__(self, job: core.Job, rows: Array) -> Floats:
+        with np.errstate(all="ignore"):
+            return products(job, (rows - self.centre) / self.unit, self.matrix)
+
+
+def whitening(
+    job: core.Job, matrix: Floats, ddof: float, names: Sequence[Hashable] | None
+) -> Projection:
+    n, d = matrix.shape
+    if n <= max(d, ddof):
+        raise ValueError(
+            f"the number of observations ({n}) is too small, so the covariance is singular; "
+            f"{d} columns need at least {int(max(d, ddof)) + 1}"
+        )
+    centre, spread = centre_and_spread(matrix, ddof)
+    require_spread(spread, names)
+    standard = np.ascontiguousarray(((matrix - centre) / spread).T)
+    standard -= standard.mean(axis=1, keepdims=True)  # what rounding left of a far-off centre
+    correlation = products(job, standard, standard) / (n - ddof)
+    return Projection(centre, spread, inverse_root(correlation, names))

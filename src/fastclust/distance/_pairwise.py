@@ -1,0 +1,227 @@
+"""pdist, cdist and squareform."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from fastclust import _input, _table
+from fastclust._bindings import core
+from fastclust._types import Array, Data, Metric, Progress
+from fastclust.distance import _metrics
+
+_ADVICE = "Pass dtype=np.float32, or a memory map as out=; linkage needs no stored distances."
+
+
+def _output(job: core.Job, out: Array | None, dtype: DTypeLike | None, *shape: int) -> Array:
+    if out is None and dtype is None:
+        return job.empty(shape)
+    if out is not None and not isinstance(out, np.ndarray):
+        raise TypeError("out must be a NumPy array")
+    wanted = np.dtype(np.float64 if dtype is None else dtype)
+    if wanted not in (_input.FLOAT64, _input.FLOAT32):
+        raise ValueError(f"dtype must be float64 or float32, not {wanted}")
+    if out is None:
+        return job.empty(shape, wanted)
+    if out.shape != shape:
+        raise ValueError(f"Output array has incorrect shape: {out.shape}, not {shape}")
+    if out.dtype != wanted:
+        raise ValueError(f"Output array must be of type {wanted}, or dtype= must name its type")
+    if not out.flags.carray:
+        raise ValueError("Output array must be C-contiguous, aligned and writable")
+    return out
+
+
+def _apart_from(out: Array | None, rows: Array) -> Array:
+    return rows.copy() if out is not None and np.may_share_memory(out, rows) else rows
+
+
+def rows_for_callable(data: Data) -> Array:
+    """A user's function sees rows in their own dtype, text and objects too."""
+    _table.reject_sparse(data)
+    rows = _input.real_matrix(data) if np.ma.is_masked(data) else np.asarray(data)
+    _table.require_two_axes(rows)
+    return rows
+
+
+def _bind(
+    metric: Callable[..., float], tables: list[Array], keywords: dict[str, Any]
+) -> Callable[[Array, Array], float]:
+    """Fix a function's keywords. SciPy's own two that estimate from the data get the estimate."""
+    keywords = dict(keywords)
+    policy = keywords.pop("nan_policy", "propagate")
+    omit = policy != "propagate" and _metrics.apply_nan_policy(policy, tables, tables)
+    if omit:
+        raise ValueError('nan_policy="omit" needs a built-in metric, to know how to rescale')
+    if str(getattr(metric, "__module__", "")).startswith("scipy."):
+        stacked = np.concatenate(tables)
+        if metric.__name__ == "seuclidean" and "V" not in keywords:
+            keywords["V"] = stacked.var(axis=0, ddof=1, dtype=np.float64)
+        if metric.__name__ == "mahalanobis" and "VI" not in keywords:
+            keywords["VI"] = np.linalg.inv(np.atleast_2d(np.cov(stacked.T)))
+    return (lambda u, v: metric(u, v, **keywords)) if keywords else metric
+
+
+def _call_on_pairs(
+    job: core.Job,
+    function: Callable[[Array, Array], float],
+    a: Array,
+    b: Array | None,
+    out: Array,
+) -> Array:
+    job.expect(out.size)
+    flat, at = out.reshape(-1), 0
+    others = list(a if b is None else b)
+    for i, u in enumerate(a):
+        for v in others[i + 1 :] if b is None else others:
+            flat[at] = function(u, v)
+            at += 1
+        job.advance(len(others) - i - 1 if b is None else len(others))
+    return out
+
+
+def condensed(
+    job: core.Job,
+    X: Data,
+    metric: Metric,
+    keywords: dict[str, Any],
+    out: Array | None = None,
+    dtype: DTypeLike | None = None,
+) -> Array:
+    if callable(metric):
+        rows = _apart_from(out, rows_for_callable(X))
+        out = _output(job, out, dtype, len(rows) * (len(rows) - 1) // 2)
+        return _call_on_pairs(job, _bind(metric, [rows], keywords), rows, None, out)
+    measure, (table,) = _metrics.fit(job, metric, (X,), keywords)
+    rows = _apart_from(out, measure.encode(job, table))
+    out = _output(job, out, dtype, len(rows) * (len(rows) - 1) // 2)
+    core.pdist(job, measure.over(rows), out)
+    return out
+
+
+def pdist(
+    X: Data,
+    metric: Metric = "euclidean",
+    *,
+    out: Array | None = None,
+    dtype: DTypeLike | None = None,
+    n_threads: int | None = None,
+    progress: Progress = False,
+    **kwargs: Any,
+) -> Array:
+    """Compute the distance between every two rows.
+
+    Parameters
+    ----------
+    X : array or frame of shape (n, d)
+    metric : str or callable
+        Any of SciPy's metrics, ``"mismatches"``, ``"gower"``, or a function of two rows.
+    out : ndarray of shape (n * (n - 1) // 2,), optional
+        Where to write; it may be a memory map.
+    dtype : float64 or float32
+        Distances are computed in float64, and rounded to this.
+    n_threads : int, optional
+        By default, every core that the process may use.
+    progress : bool or callable
+        True for a bar, or a function ``(done, total)``.
+    **kwargs
+        The metric's keywords: ``w``, ``p``, ``V``, ``VI``, ``ddof``, ``kinds``, ``ranges``. Also
+        ``nan_policy``: ``"propagate"`` (the default), ``"raise"``, or ``"omit"``, which drops a
+        pair's missing columns and scales sums up to the full width.
+
+    Returns
+    -------
+    ndarray of shape (n * (n - 1) // 2,)
+        The condensed vector: d(0, 1), d(0, 2), ..., d(n - 2, n - 1).
+    """
+    with core.Job(n_threads, progress, _ADVICE) as job:
+        return condensed(job, X, metric, kwargs, out, dtype)
+
+
+def cdist(
+    XA: Data,
+    XB: Data,
+    metric: Metric = "euclidean",
+    *,
+    out: Array | None = None,
+    dtype: DTypeLike | None = None,
+    n_threads: int | None = None,
+    progress: Progress = False,
+    **kwargs: Any,
+) -> Array:
+    """Compute the distance from every row of `XA` to every row of `XB`.
+
+    Arguments are those of `pdist`. Variances, covariances, ranges and levels are estimated from
+    both tables together. Under Gower, columns match by name and categories by value.
+
+    Returns
+    -------
+    ndarray of shape (len(XA), len(XB))
+    """
+    with core.Job(n_threads, progress, _ADVICE) as job:
+        if callable(metric):
+            a, b = (_apart_from(out, rows_for_callable(X)) for X in (XA, XB))
+            _metrics.require_same_width(a, b)
+            out = _output(job, out, dtype, len(a), len(b))
+            return _call_on_pairs(job, _bind(metric, [a, b], kwargs), a, b, out)
+        measure, (first, second) = _metrics.fit(job, metric, (XA, XB), kwargs)
+        a = _apart_from(out, measure.encode(job, first))
+        b = _apart_from(out, measure.encode(job, second))
+        out = _output(job, out, dtype, len(a), len(b))
+        if len(b) < min(8, len(a)) and 1 in out.shape:  # vector lanes run along the second
+            a, b = b, a
+        core.cdist(job, a, measure.over(b), out)
+        return out
+
+
+def find_asymmetry(job: core.Job, square: Array) -> tuple[int, int] | None:
+    """Return a pair at which the matrix is, beyond rounding, not symmetric or not hollow."""
+    square = _input.native(job, square, keep_float32=True)
+    tolerance = 1e-6 if square.dtype == _input.FLOAT32 else 1e-12
+    return core.find_asymmetry(job, core.stored(square, len(square)), tolerance)
+
+
+def require_symmetry(job: core.Job, square: Array) -> None:
+    if (pair := find_asymmetry(job, square)) is not None:
+        i, j = pair
+        if i == j:
+            raise ValueError(f"the diagonal must be zero, but entry {pair} is {square[i, i]}")
+        raise ValueError(
+            f"the matrix must be symmetric, but entry {pair} is {square[i, j]} "
+            f"and entry {j, i} is {square[j, i]}"
+        )
+
+
+def squareform(X: Data, force: str = "no", checks: bool = True) -> Array:
+    """Turn a condensed vector into a square matrix, or the reverse, keeping the dtype.
+
+    Parameters
+    ----------
+    X : array of shape (n * (n - 1) // 2,) or (n, n)
+    force : {"no", "tomatrix", "tovector"}
+        Insist on one direction.
+    checks : bool
+        Require a matrix to be symmetric with a zero diagonal, up to rounding. Either way, its
+        upper triangle is returned.
+    """
+    array = _input.real_array(X)
+    array = np.require(array, array.dtype.newbyteorder("="), "CA")
+    wanted = {"tomatrix": (1,), "tovector": (2,)}.get(force.lower(), (1, 2))
+    if array.ndim not in wanted or array.shape[:1] != array.shape[-1:]:
+        raise ValueError(
+            f"expected a condensed vector or a square matrix, as force={force!r} allows, "
+            f"but got shape {array.shape}"
+        )
+    with core.Job() as job:
+        if array.ndim == 1:
+            n = _input.points_in(len(array))
+            out = job.empty((n, n), array.dtype)
+            core.reshape_triangle(job, array, out)
+            out.reshape(-1)[:: n + 1] = 0
+            return out
+        if checks:
+            require_symmetry(job, array)
+        out = job.empty((len(array) * (len(array) - 1) // 2,), array.dtype)
+        core.reshape_triangle(job, array, out)
+        return out

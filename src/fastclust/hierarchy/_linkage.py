@@ -1,0 +1,128 @@
+"""Agglomerative clustering."""
+
+from collections.abc import Callable
+from typing import Any
+
+from fastclust import _input
+from fastclust._bindings import core
+from fastclust._types import Data, Floats, Metric, Progress
+from fastclust.distance import _metrics, _source
+from fastclust.hierarchy import _ordering, _vector
+from fastclust.hierarchy._rules import BUILT_IN, LanceWilliams
+
+_ADVICE = (
+    "linkage_vector needs no distance matrix: it offers single, Ward, centroid and median "
+    "linkage, complete with Euclidean, and average with cosine, correlation or sqeuclidean."
+)
+
+
+def require_euclidean(method: str, metric: Metric | None) -> None:
+    if metric is not None and (
+        callable(metric) or _metrics.look_up(metric).name != "euclidean"
+    ):
+        raise ValueError(
+            f"`method={method}` requires the distance metric to be Euclidean; to apply it to "
+            "other distances all the same, pass pdist(X, metric)"
+        )
+
+
+def require_rows(distances: _source.Distances) -> None:
+    source = distances.source
+    if source.n == 0 or (source.array.shape == (0,) and not distances.is_private):
+        raise ValueError("y is empty, so there is nothing to cluster")
+
+
+def agglomerate(
+    job: core.Job,
+    distances: _source.Distances,
+    method: str | LanceWilliams,
+    metric: Metric | None,
+    sample_weight: Any = None,
+    overwrite: bool = False,
+) -> Floats:
+    source, weights = distances.source, None
+    rule = method if isinstance(method, LanceWilliams) else LanceWilliams.named(method)
+    require_rows(distances)
+    if sample_weight is not None:
+        weights = _input.weight_vector(sample_weight, source.n, "sample_weight", positive=True)
+    is_ward = weights is not None and rule == BUILT_IN["ward"]
+    if not isinstance(method, str):
+        return core.linkage(job, source, rule._unite, rule.squared, weights, is_ward, overwrite)
+    if rule.squared and (not source.is_stored or callable(metric)):
+        require_euclidean(method, metric)
+    if source.n > 128 and not source.is_stored:
+        Z = _vector.attempt(job, distances, method, weights)
+        if Z is not None:
+            return Z
+    return core.linkage(job, source, method, rule.squared, weights, is_ward, overwrite)
+
+
+def linkage(
+    y: Data,
+    method: str | LanceWilliams = "single",
+    metric: Metric | None = None,
+    optimal_ordering: bool = False,
+    *,
+    preserve_input: bool = True,
+    sample_weight: Any = None,
+    n_threads: int | None = None,
+    progress: Progress = False,
+    **metric_kw: Any,
+) -> Floats:
+    """Cluster by merging the two closest clusters until one is left.
+
+    For a condensed vector, and for up to 32,768 observations, the merges are SciPy's, in its
+    order, ties included.
+
+    Parameters
+    ----------
+    y : array or frame
+        A condensed vector, observations of shape (n, d), or a square matrix with
+        ``metric="precomputed"``.
+    method : str or LanceWilliams
+        single, complete, average, weighted, ward, centroid or median, or a rule of your own.
+    metric : str or callable, optional
+        As in `pdist`; Euclidean by default. Ward, centroid and median take no other.
+    optimal_ordering : bool
+        Flip branches so that neighbouring leaves are as close as they can be.
+    preserve_input : bool
+        If False, a writable float64 condensed vector may be overwritten, to save memory.
+    sample_weight : array of shape (n,), optional
+        Positive starting sizes: a weight of 3 acts as three copies of the row.
+    n_threads, progress, **metric_kw
+        As in `pdist`.
+
+    Returns
+    -------
+    ndarray of shape (n - 1, 4)
+        Row k merges two clusters, at a height, into cluster n + k of that many rows.
+    """
+    with core.Job(n_threads, progress, _ADVICE) as job:
+        distances = _source.read(job, y, metric, metric_kw)
+        overwrite = distances.is_private
+        if not preserve_input:
+            array = distances.source.array
+            overwrite = (
+                array.ndim == 1 and array.flags.writeable and array.dtype == _input.FLOAT64
+            )
+        overwrite = overwrite and not optimal_ordering
+        Z = agglomerate(job, distances, method, metric, sample_weight, overwrite)
+        return _ordering.reorder(job, Z, distances.source) if optimal_ordering else Z
+
+
+def _shortcut(method: str) -> Callable[..., Floats]:
+    def shortcut(y: Data, **kwargs: Any) -> Floats:
+        return linkage(y, method, **kwargs)
+
+    shortcut.__name__ = shortcut.__qualname__ = method
+    shortcut.__doc__ = f'Return ``linkage(y, "{method}", **kwargs)``.'
+    return shortcut
+
+
+single = _shortcut("single")
+complete = _shortcut("complete")
+average = _shortcut("average")
+weighted = _shortcut("weighted")
+ward = _shortcut("ward")
+centroid = _shortcut("centroid")
+median = _shortcut("median")
