@@ -14,6 +14,8 @@
     X(braycurtis, add_bray_curtis, as_ratio, 2, 2, ANY)                                        \
     X(jensenshannon, add_jensen_shannon, as_jensen_shannon, 1, 50, PLAIN)                      \
     X(dot, add_product, as_is, 4, 1, PLAIN)                                                    \
+    X(least_sum, take_least_sum, as_is, 4, 1, PLAIN)                                           \
+    X(least_maximum, take_least_maximum, as_is, 4, 1, PLAIN)                                   \
     X(cosine, add_product, as_cosine, 4, 1, PLAIN)                                             \
     X(cosine_mend, add_square, as_half, 1, 1, PLAIN | MENDS)                                   \
     X(pair_cosine, add_moments, as_pair_cosine, 1, 5, OMIT)                                    \

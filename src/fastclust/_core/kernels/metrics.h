@@ -49,6 +49,10 @@ STEP(add_bray_curtis) {
     t->b += f.w * absolute(f.x + f.y);
 }
 
+// For the axioms: between a matrix's rows and columns, the shortest way through a third point.
+STEP(take_least_sum) { t->a = f.k ? lesser(f.x + f.y, t->a) : f.x + f.y; }
+STEP(take_least_maximum) { t->a = f.k ? lesser(greater(f.x, f.y), t->a) : greater(f.x, f.y); }
+
 // Minkowski sums in units of the largest gap so far, which neither overflow nor underflow.
 STEP(add_scaled_power) {
     vec delta = keep(f.w > 0, gap(f));
