@@ -1,0 +1,27 @@
+from typing import Literal
+
+from numpy.typing import ArrayLike
+
+from fastclust._types import Floats, Indices
+
+from .job import Job
+
+class Tree:
+    n: int
+    children: Indices  # (n - 1, 2)
+    sizes: Indices  # (2n - 1,)
+    heights: Floats  # (n - 1,)
+    def __init__(self, Z: Floats, name: str) -> None: ...
+    def up(
+        self,
+        fold: Literal["sum", "min", "max", "midpoint"],
+        leaves: ArrayLike,
+        merges: ArrayLike,
+    ) -> Floats:
+        """Give each node a value, and return their fold over every node's subtree."""
+    def down(
+        self, fold: Literal["sum", "min", "max"], leaves: ArrayLike, merges: ArrayLike
+    ) -> Floats:
+        """Give each node a value, and return their fold over every node's path to the root."""
+
+def inconsistency(job: Job, tree: Tree, depth: int) -> Floats: ...

@@ -1,1 +1,1 @@
-driver_sources += files()
+driver_sources += files('inconsistency.c', 'tree.c')

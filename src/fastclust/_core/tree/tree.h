@@ -1,0 +1,36 @@
+// A checked linkage matrix, and the two sweeps from which every walk over it is built.
+//
+// Nodes 0 to n - 1 are the leaves, and merge k makes node n + k. A parent's number is above its
+// children's, so a loop over the merges visits a tree of any depth in O(n), with no stack.
+#pragma once
+
+#include "base/job.h"
+
+typedef struct {
+    fc_index n;
+    fc_index *children; // of merge k, at 2k and 2k + 1
+    fc_index *sizes;    // of every node
+    double *heights;    // of every merge
+} fc_tree;
+
+typedef enum {
+    FC_SOUND,
+    FC_UNKNOWN_CHILD,
+    FC_REUSED_CHILD,
+    FC_BAD_HEIGHT,
+    FC_BAD_COUNT,
+} fc_flaw;
+
+// Fills the tree's arrays from Z, or stops at the first `row` that has a flaw.
+fc_flaw fc_tree_read(const double *Z, fc_tree *tree, fc_index *row);
+
+typedef enum { FC_SUM, FC_LEAST, FC_GREATEST, FC_MIDPOINT } fc_fold;
+
+// `values` has one entry a node. Going up, each is folded with its children's results (a
+// midpoint is of the children alone); going down, with its parent's.
+void fc_sweep_up(const fc_tree *tree, fc_fold fold, double *values);
+void fc_sweep_down(const fc_tree *tree, fc_fold fold, double *values);
+
+// SciPy's inconsistency matrix: the mean, standard deviation and count of the heights within
+// `depth` levels of each merge, and its own height's standard score among them.
+void fc_inconsistency(fc_job *job, const fc_tree *tree, fc_index depth, double *R);

@@ -1,0 +1,60 @@
+"""Where each node of a tree lies along the leaf axis of its dendrogram."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastclust._types import Array, Data, Floats, Indices
+from fastclust.hierarchy import _tree
+from fastclust.hierarchy._tree import Tree
+
+
+class Layout(NamedTuple):
+    order: Indices  # the leaves, from left to right
+    x: Floats  # of all 2n - 1 nodes: leaves at 0 to n - 1, and a merge midway between its two
+
+
+def sides(tree: Tree, flipped: Array | None = None) -> tuple[Indices, Indices]:
+    """Return each merge's left and right child, which trade places where `flipped`."""
+    left, right = tree.children.T
+    if flipped is None:
+        return left, right
+    return np.where(flipped, right, left), np.where(flipped, left, right)
+
+
+def starts(tree: Tree, flipped: Array | None = None) -> Indices:
+    """Return the position of each node's leftmost leaf."""
+    left, right = sides(tree, flipped)
+    offsets = np.zeros(2 * tree.n - 1)
+    offsets[right] = tree.sizes[left]
+    return tree.down("sum", offsets[: tree.n], offsets[tree.n :]).astype(np.int64)
+
+
+def inverse(permutation: Indices) -> Indices:
+    places = np.empty_like(permutation)
+    places[permutation] = np.arange(len(permutation))
+    return places
+
+
+def leaf_order(tree: Tree, flipped: Array | None = None) -> Indices:
+    return inverse(starts(tree, flipped)[: tree.n])
+
+
+def layout(tree: Tree) -> Layout:
+    positions = starts(tree)[: tree.n]
+    return Layout(inverse(positions), tree.up("midpoint", positions, 0))
+
+
+def leaves_list(Z: Data) -> NDArray[np.int32]:
+    """List the leaves from left to right, an order in which no branches cross.
+
+    Parameters
+    ----------
+    Z : array of shape (n - 1, 4)
+
+    Returns
+    -------
+    int32 ndarray of shape (n,)
+    """
+    return leaf_order(_tree.read(Z)).astype(np.int32)

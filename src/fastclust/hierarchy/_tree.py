@@ -1,0 +1,69 @@
+"""Reads a linkage matrix as a checked tree, on which any walk is safe."""
+
+import warnings
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fastclust import _input
+from fastclust._bindings import core
+from fastclust._types import Data, Floats
+
+Tree: TypeAlias = core.Tree
+
+
+def read(Z: Data, name: str = "the linkage matrix") -> Tree:
+    """Heights may be any finite numbers. A matrix of no rows is a tree of one leaf."""
+    matrix = _input.real_array(Z)
+    if matrix.ndim != 2 or matrix.shape[1] != 4:
+        raise ValueError(f"{name} must have shape (n - 1, 4), not {matrix.shape}")
+    return Tree(_input.native(core.Job(), matrix), name)
+
+
+def ceilings(tree: Tree, values: Floats | None = None) -> Floats:
+    """Return the greatest height, or other value, at or below each merge."""
+    return tree.up("max", -np.inf, tree.heights if values is None else values)[tree.n :]
+
+
+def node_heights(tree: Tree) -> Floats:
+    return np.concatenate([np.zeros(tree.n), tree.heights])
+
+
+def depths(tree: Tree) -> Floats:
+    return tree.down("sum", 1, 1) - 1
+
+
+def _require_scipys_form(Z: Any, name: str) -> None:
+    if Z.dtype.char != "d":
+        raise TypeError(f"{name} must contain doubles, not {Z.dtype}")
+    heights = read(Z, name).heights
+    if not len(heights):
+        raise ValueError(f"{name} must be computed on at least two observations")
+    if heights.min() < 0:
+        raise ValueError(f"{name} contains negative distances, as in row {heights.argmin()}")
+
+
+def is_valid_linkage(
+    Z: Data, warning: bool = False, throw: bool = False, name: str | None = None
+) -> bool:
+    """Tell whether `Z` is a float64 linkage matrix of two or more leaves and no negative height.
+
+    Parameters
+    ----------
+    Z : array of shape (n - 1, 4)
+    warning, throw : bool
+        Report the first flaw as a warning, or raise it as a ValueError or TypeError.
+    name : str, optional
+        What to call the matrix in that message.
+    """
+    try:
+        _require_scipys_form(
+            np.asarray(Z), "the linkage matrix" + (f" {name!r}" if name else "")
+        )
+    except (TypeError, ValueError) as error:
+        if throw:
+            raise
+        if warning:
+            warnings.warn(str(error), stacklevel=2)
+        return False
+    return True
