@@ -1,0 +1,13 @@
+from fastclust._types import Indices
+
+from .distance import Source
+from .job import Job
+
+def pam(
+    job: Job,
+    source: Source,
+    candidates: Indices,
+    k: int,
+    start: Indices | None,
+    ledger_size: int,
+) -> tuple[Indices, Indices, float]: ...

@@ -1,0 +1,178 @@
+"""k-medoids."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fastclust import _input, _table
+from fastclust._bindings import core
+from fastclust._types import Data, Floats, Indices, Metric, Progress, Seed
+from fastclust.distance import _metrics, _pairwise, _source
+from fastclust.partition import _nearest
+
+__all__ = ["PAMResult", "pam"]
+
+_LEDGER_SIZE = 1 << 25  # sums kept between swaps: 256 MB
+
+
+@dataclass(frozen=True, eq=False)
+class PAMResult:
+    """A k-medoids fit.
+
+    Attributes
+    ----------
+    medoids : ndarray of shape (k,)
+        The row at the centre of each cluster, in ascending order.
+    labels : ndarray of shape (n,)
+        Each row's nearest medoid, as an index into `medoids`.
+    loss : float
+        The sum of the rows' distances from their medoids.
+    """
+
+    medoids: Indices
+    labels: Indices
+    loss: float
+    _ruler: _nearest.Ruler = field(repr=False)
+
+    def distances(
+        self, new: Data, *, n_threads: int | None = None, progress: Progress = False
+    ) -> Floats:
+        """Return the distances, of shape (m, k), that `predict` compares."""
+        with core.Job(n_threads, progress, "Pass fewer rows at a time.") as job:
+            return self._ruler(job, new)
+
+    def predict(
+        self, new: Data, *, n_threads: int | None = None, progress: Progress = False
+    ) -> Indices:
+        """Label each new row with its nearest medoid, the first on a tie.
+
+        Ranges, levels and covariances are those of the training rows, so a row's label does
+        not depend on its batch. Under Gower, an unseen category is a mismatch, and no column's
+        term exceeds 1.
+
+        Parameters
+        ----------
+        new : array or frame of shape (m, d)
+            If the fit was given distances: those to the training rows, of shape (m, n).
+
+        Returns
+        -------
+        ndarray of shape (m,)
+        """
+        distances = self.distances(new, n_threads=n_threads, progress=progress)
+        distances = np.where(np.isfinite(distances), distances, np.inf)
+        labels = distances.argmin(axis=1).astype(np.int64, copy=False)
+        if len(lost := np.flatnonzero(np.isinf(distances[np.arange(len(labels)), labels]))):
+            raise ValueError(
+                f"row {lost[0]} has no finite distance to any medoid: its values are missing or "
+                "infinite, or the metric is undefined for it"
+            )
+        return labels
+
+
+def default_candidates(y: Data, metric: Metric | None, distances: _source.Distances) -> Indices:
+    """Return the rows that have at least half of their values."""
+    table = distances.table
+    if callable(metric) and np.ndim(y) == 2:
+        rows = _pairwise.rows_for_callable(y)
+        gaps = np.vectorize(_table.is_missing, otypes=[bool])(rows)
+    elif table is not None:
+        gaps = _metrics.missing_cells(table)
+    else:
+        return np.arange(distances.source.n, dtype=np.int64)
+    return np.flatnonzero(2 * gaps.sum(axis=1) <= gaps.shape[1]).astype(np.int64)
+
+
+def _masked_rows(candidates: Any, n: int) -> Indices:
+    mask = np.asarray(candidates)
+    if mask.dtype != bool or mask.shape != (n,):
+        raise ValueError(
+            f"candidates must be a Boolean mask of shape ({n},), "
+            f"not {mask.dtype} of shape {mask.shape}"
+        )
+    return np.flatnonzero(mask).astype(np.int64)
+
+
+def fit(
+    job: core.Job,
+    y: Data,
+    distances: _source.Distances,
+    n_clusters: int,
+    metric: Metric | None,
+    keywords: dict[str, Any],
+    *,
+    eager: bool = False,
+    candidates: Any = None,
+    random_state: Seed = None,
+) -> PAMResult:
+    n = distances.source.n
+    k = _input.cluster_count(n_clusters, n)
+    if candidates is None:
+        rows = default_candidates(y, metric, distances)
+        reason = "have at least half of their values; name others with candidates="
+    else:
+        rows, reason = _masked_rows(candidates, n), "are candidates"
+    if len(rows) < k:
+        raise ValueError(f"n_clusters is {k}, but only {len(rows)} rows {reason}")
+    start = _input.random_source(random_state).choice(rows, k, replace=False) if eager else None
+    medoids, labels, loss = core.pam(job, distances.source, rows, k, start, _LEDGER_SIZE)
+    if not math.isfinite(loss):
+        raise ValueError("the sum of the distances overflows; scale the data down")
+    ruler = _nearest.ruler(job, y, metric, keywords, distances, medoids.copy())
+    return PAMResult(medoids, labels, loss, ruler)
+
+
+def pam(
+    y: Data,
+    n_clusters: int,
+    metric: Metric | None = None,
+    *,
+    method: str = "pam",
+    candidates: Any = None,
+    random_state: Seed = None,
+    n_threads: int | None = None,
+    progress: Progress = False,
+    **metric_kw: Any,
+) -> PAMResult:
+    """Choose k rows as medoids, so that no single swap lowers the total distance to them.
+
+    Distances between observations are computed as they are needed, and never stored.
+
+    Parameters
+    ----------
+    y : array or frame
+        A condensed vector, observations of shape (n, d), or a square matrix with
+        ``metric="precomputed"``.
+    n_clusters : int
+    metric : str or callable, optional
+        As in `pdist`; Euclidean by default.
+    method : {"pam", "fasterpam"}
+        ``"pam"`` builds its start greedily and always makes the best swap, as R's ``pam`` does.
+        ``"fasterpam"`` starts from random rows and makes each swap as soon as it finds it.
+    candidates : Boolean array of shape (n,), optional
+        The rows that may be medoids. By default, those with at least half of their values.
+    random_state : int, RandomState or Generator, optional
+        Picks the start of ``"fasterpam"``.
+    n_threads, progress, **metric_kw
+        As in `pdist`.
+
+    Returns
+    -------
+    PAMResult
+    """
+    if method not in ("pam", "fasterpam"):
+        raise ValueError(f'method must be "pam" or "fasterpam", not {method!r}')
+    with core.Job(n_threads, progress) as job:
+        return fit(
+            job,
+            y,
+            _source.read(job, y, metric, metric_kw),
+            n_clusters,
+            metric,
+            metric_kw,
+            eager=method == "fasterpam",
+            candidates=candidates,
+            random_state=random_state,
+        )

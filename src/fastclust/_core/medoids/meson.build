@@ -1,1 +1,2 @@
-driver_sources += files()
+driver_sources += files('../distance/sheet.c', 'ledger.c', 'pam.c', 'seating.c')
+kernel_sources += files('../kernels/swaps.c')

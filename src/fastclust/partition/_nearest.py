@@ -1,0 +1,119 @@
+"""What a k-medoids fit keeps in order to measure new rows against its medoids."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastclust import _input, _table
+from fastclust._bindings import core
+from fastclust._types import Array, Data, Floats, Indices, Metric
+from fastclust.distance import _gower, _metrics, _pairwise
+from fastclust.distance._measure import Measure
+from fastclust.distance._source import Distances
+
+Ruler = Callable[[core.Job, Data], Floats]  # from new data to distances of shape (m, k)
+_NEED_WHOLE_ROWS = ("mahalanobis", "jensenshannon")
+
+
+def _aligned(rows: Array, new: Data, names: list[Hashable] | None, width: int) -> Array:
+    order = _table.column_order(_table.column_names(new), names)
+    if order is None and rows.shape[1] != width:
+        raise ValueError(f"expected {width} columns, got {rows.shape[1]}")
+    return rows if order is None else rows[:, order]
+
+
+@dataclass(frozen=True)
+class Precomputed:
+    medoids: Indices
+    n: int
+
+    def __call__(self, job: core.Job, new: Data) -> Floats:
+        distances = _input.real_matrix(new)
+        if distances.shape[1] != self.n:
+            raise ValueError(
+                f"the fit was given distances, so predict needs each new row's distances to "
+                f"the {self.n} training rows, but got shape {distances.shape}"
+            )
+        return _input.native(job, distances[:, self.medoids])
+
+
+@dataclass(frozen=True)
+class UsersMetric:
+    metric: Callable[..., float]
+    keywords: dict[str, Any]
+    training: Array  # SciPy's seuclidean and mahalanobis estimate from it
+    names: list[Hashable] | None
+    medoids: Indices
+
+    def __call__(self, job: core.Job, new: Data) -> Floats:
+        width = self.training.shape[1]
+        rows = _aligned(_pairwise.rows_for_callable(new), new, self.names, width)
+        function = _pairwise._bind(self.metric, [self.training], self.keywords)
+        out = job.empty((len(rows), len(self.medoids)))
+        return _pairwise._call_on_pairs(job, function, rows, self.training[self.medoids], out)
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Medoids as a fitted measure reads them."""
+
+    measure: Measure
+    rows: Floats
+
+    def __call__(self, job: core.Job, table: Any) -> Floats:
+        rows = self.measure.encode(job, table)
+        out = job.empty((len(rows), len(self.rows)))
+        core.cdist(job, rows, self.measure.over(self.rows), out)
+        return out
+
+
+@dataclass(frozen=True)
+class BuiltInMetric:
+    metric: str
+    nan_policy: str
+    names: list[Hashable] | None
+    width: int
+    medoids: Encoded
+    for_gaps: Encoded | None  # if values may be omitted, but no training row lacked any
+
+    def __call__(self, job: core.Job, new: Data) -> Floats:
+        table = _metrics.look_up(self.metric).read(new)
+        if self.nan_policy == "raise":
+            _metrics.apply_nan_policy("raise", [new], [table])
+        if isinstance(self.medoids.measure.encode, _gower.Encoder):  # it matches columns itself
+            table = table if isinstance(table, _table.Table) else _table.read_table(new)
+        else:
+            table = _input.real_matrix(new) if isinstance(table, _table.Table) else table
+            table = _aligned(table, new, self.names, self.width)
+        distances = self.medoids(job, table)
+        if self.for_gaps and (gaps := _metrics.missing_cells(table).any(axis=1)).any():
+            distances[gaps] = self.for_gaps(job, table)[gaps]
+        return distances
+
+
+def ruler(
+    job: core.Job,
+    y: Data,
+    metric: Metric | None,
+    keywords: dict[str, Any],
+    distances: Distances,
+    medoids: Indices,
+) -> Ruler:
+    names, measure, table = _table.column_names(y), distances.measure, distances.table
+    if callable(metric) and np.ndim(y) == 2:
+        return UsersMetric(
+            metric, keywords, _pairwise.rows_for_callable(y).copy(), names, medoids
+        )
+    if measure is None:
+        return Precomputed(medoids, distances.source.n)
+    definition, keywords = _metrics.look_up(metric or "euclidean"), dict(keywords)
+    policy, for_gaps = keywords.pop("nan_policy", "propagate"), None
+    if definition.name == "gower":
+        measure = _gower.capped(measure)
+    elif policy == "omit" and not measure.omit and definition.name not in _NEED_WHOLE_ROWS:
+        omitting = definition.fit(_metrics.Sample(job, y, [table], True), **keywords)
+        for_gaps = Encoded(omitting, omitting.encode(job, table)[medoids])
+    encoded = Encoded(measure, distances.source.array[medoids])
+    return BuiltInMetric(definition.name, policy, names, table.shape[1], encoded, for_gaps)
