@@ -59,6 +59,19 @@ def stored(cnp.ndarray array not None, fc_index n):
     return source
 
 
+def as_condensed(array):
+    """Return the source of a vector that needs no conversion and has a right length, or None."""
+    if not (
+        cnp.PyArray_CheckExact(array)
+        and cnp.PyArray_NDIM(array) == 1
+        and cnp.PyArray_ISCARRAY_RO(array)
+        and (cnp.PyArray_TYPE(array) == cnp.NPY_FLOAT64 or is_float32(array))
+    ):
+        return None
+    cdef fc_index length = cnp.PyArray_SIZE(array), n = <fc_index>sqrt(2.0 * length) + 1
+    return stored(array, n) if length > 0 and fc_pairs(n) == length else None
+
+
 def computed(
     cnp.ndarray rows not None, str formula, weights, double p, fc_index features, bint omit
 ):

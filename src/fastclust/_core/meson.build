@@ -18,6 +18,7 @@ driver_sources = files(
     'hierarchy/linkage.c',
     'hierarchy/merges.c',
     'hierarchy/prim.c',
+    'hierarchy/small_table.c',
     'hierarchy/table.c',
     'hierarchy/view.c',
 )

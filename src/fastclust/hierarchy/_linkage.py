@@ -98,6 +98,11 @@ def linkage(
         Row k merges two clusters, at a height, into cluster n + k of that many rows.
     """
     with core.Job(n_threads, progress, _ADVICE) as job:
+        # On a short vector, reading the arguments would take longer than clustering.
+        if type(method) is str and preserve_input and sample_weight is None:
+            source, rule = core.as_condensed(y), BUILT_IN.get(method)
+            if source and rule and not (optimal_ordering or metric_kw):
+                return core.linkage(job, source, method, rule.squared, None, False, False)
         distances = _source.read(job, y, metric, metric_kw)
         overwrite = distances.is_private
         if not preserve_input:

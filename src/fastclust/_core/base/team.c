@@ -10,6 +10,7 @@ static const uint64_t TASK_MASK = (UINT64_C(1) << TASK_BITS) - 1;
 static const uint64_t DISMISSED = UINT64_MAX;
 
 typedef struct {
+    _Alignas(64) _Atomic uint64_t taken; // the last loop in which this member's task was begun
     struct fc_team *team;
     fc_thread thread;
     int number;
@@ -22,10 +23,12 @@ typedef struct fc_team {
     _Atomic uint64_t offer;
     _Atomic fc_index unfinished;
     fc_index count;
+    uint64_t loop; // counts those with one task a worker; otherwise 0
     fc_task *task;
     void *context;
     fc_job *job;
-    _Atomic int sleepers;
+    _Alignas(64) _Atomic int sleepers;
+    uint64_t loops;
     fc_bell bell;
     int size;
     member members[MAX_WORKERS];
@@ -35,6 +38,16 @@ static bool is_open_to(uint64_t offer, int worker) {
     return (offer & TASK_MASK) != 0 && (uint64_t)worker < offer >> TASK_BITS;
 }
 
+// With one task a worker, each takes its own if it can, whose data is still in its cache.
+static fc_index choose_task(fc_team *team, int worker, fc_index left) {
+    if (!team->loop)
+        return team->count - left;
+    fc_index task = worker;
+    while (atomic_exchange(&team->members[task].taken, team->loop) == team->loop)
+        task = (task + 1) % team->count;
+    return task;
+}
+
 static void take_tasks(fc_team *team, int worker) {
     uint64_t offer = atomic_load(&team->offer);
     while (offer != DISMISSED && is_open_to(offer, worker)) {
@@ -42,7 +55,7 @@ static void take_tasks(fc_team *team, int worker) {
             continue;
         fc_index left = (fc_index)(offer & TASK_MASK);
         if (!fc_failed(team->job))
-            team->task(team->context, team->count - left, worker);
+            team->task(team->context, choose_task(team, worker, left), worker);
         atomic_fetch_sub(&team->unfinished, 1);
         if (worker == 0 && left > team->size)
             fc_proceed(team->job, 0);
@@ -89,7 +102,8 @@ static void announce(fc_team *team, uint64_t offer) {
 }
 
 static fc_team *team_of(fc_job *job) {
-    if (!job->team && (job->team = calloc(1, sizeof(fc_team)))) {
+    if (!job->team && (job->team = fc_system_alloc(sizeof(fc_team)))) {
+        memset(job->team, 0, sizeof(fc_team));
         job->team->job = job;
         job->team->size = 1;
         fc_bell_init(&job->team->bell);
@@ -112,7 +126,7 @@ int fc_hire(fc_job *job, double nanoseconds) {
         return 1;
     for (; team->size < wanted; team->size++) {
         member *recruit = &team->members[team->size];
-        *recruit = (member){.team = team, .number = team->size};
+        recruit->team = team, recruit->number = team->size;
         if (!fc_thread_start(&recruit->thread, serve, recruit))
             return job->max_threads = team->size;
     }
@@ -127,6 +141,7 @@ bool fc_parallel(fc_job *job, int workers, fc_index count, fc_task *task, void *
     }
     fc_team *team = job->team;
     team->count = count;
+    team->loop = count == workers ? ++team->loops : 0;
     team->task = task;
     team->context = context;
     atomic_store_explicit(&team->unfinished, count, memory_order_relaxed);
@@ -150,6 +165,6 @@ void fc_dismiss(fc_job *job) {
     for (int worker = 1; worker < team->size; worker++)
         fc_thread_join(team->members[worker].thread);
     fc_bell_destroy(&team->bell);
-    free(team);
+    fc_system_free(team);
     job->team = NULL;
 }

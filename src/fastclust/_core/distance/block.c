@@ -17,7 +17,9 @@ fc_index fc_block_height(const fc_source *source) {
 
 fc_block fc_block_new(fc_job *job, const fc_source *source, fc_index capacity) {
     fc_block block = {.source = source, .ids = FC_NEW(job, fc_index, capacity)};
-    if (!source->stored)
+    if (source->stored)
+        block.starts = FC_NEW(job, fc_index, capacity);
+    else
         block.panels = FC_NEW(job, double, fc_round_up(capacity, FC_PANEL) * source->metric.d);
     return block;
 }
@@ -27,6 +29,8 @@ void fc_block_pack(fc_block *block, fc_index count) {
     block->count = count;
     if (!source->stored)
         fc_distance()->pack(source->rows, source->metric.d, block->ids, count, block->panels);
+    for (fc_index c = 0; source->stored && c < count; c++)
+        block->starts[c] = fc_stored_row(source, block->ids[c]);
 }
 
 void fc_block_span(fc_block *block, fc_range points) {
@@ -38,7 +42,8 @@ void fc_block_span(fc_block *block, fc_range points) {
 fc_block fc_block_tail(const fc_block *block, fc_index from) {
     const fc_source *source = block->source;
     return (fc_block){source, block->count - from, block->ids + from,
-                      source->stored ? NULL : block->panels + from * source->metric.d};
+                      source->stored ? NULL : block->panels + from * source->metric.d,
+                      source->stored ? block->starts + from : NULL};
 }
 
 fc_index fc_block_find(const fc_block *block, fc_index id) {
@@ -68,22 +73,33 @@ void fc_block_read(const fc_block *block, fc_range rows, double *out, fc_index s
     }
 }
 
-// Each entry above the diagonal's crossing is in another page, so ask for it well ahead.
+// Before the diagonal, each entry is in another page, so ask for it well ahead.
 FC_INLINE void gather(const fc_block *block, fc_source source, fc_index row, fc_index split,
                       double *out) {
-    const fc_index *ids = block->ids;
+    const fc_index *starts = block->starts, *ids = block->ids, count = block->count;
     const fc_index item = source.is_float32 ? sizeof(float) : sizeof(double);
-    for (fc_index c = -fc_min(AHEAD, split), next = 0; c < split; c++, next++) {
-        if (next < split)
-            __builtin_prefetch((const char *)source.stored +
-                                   item * (fc_stored_row(&source, ids[next]) + row),
-                               0, 2);
-        if (c >= 0)
-            out[c] = fc_stored_at(&source, fc_stored_row(&source, ids[c]) + row);
+    const char *base = source.stored;
+    fc_index c = 0;
+    if (source.n > 512) {
+        for (fc_index next = 0; next < fc_min(AHEAD, split); next++)
+            __builtin_prefetch(base + item * (starts[next] + row), 0, 2);
+        for (; c + AHEAD < split; c++) {
+            __builtin_prefetch(base + item * (starts[c + AHEAD] + row), 0, 2);
+            out[c] = fc_stored_at(&source, starts[c] + row);
+        }
     }
-    fc_index start = fc_stored_row(&source, row);
-    for (fc_index c = split + (split < block->count && ids[split] == row); c < block->count;
-         c++)
+#pragma GCC unroll 4
+    for (; c < split; c++)
+        out[c] = fc_stored_at(&source, starts[c] + row);
+    const fc_index start = fc_stored_row(&source, row);
+    c += c < count && ids[c] == row;
+    for (; c + 2 * AHEAD < count; c += 4) {
+        __builtin_prefetch(base + item * (start + ids[c + 2 * AHEAD]), 0, 2);
+        for (int k = 0; k < 4; k++)
+            out[c + k] = fc_stored_at(&source, start + ids[c + k]);
+    }
+#pragma GCC unroll 4
+    for (; c < count; c++)
         out[c] = fc_stored_at(&source, start + ids[c]);
 }
 

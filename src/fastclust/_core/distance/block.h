@@ -7,7 +7,8 @@ typedef struct {
     const fc_source *source;
     fc_index count;
     fc_index *ids;
-    double *panels; // their packed rows, if distances are computed
+    double *panels;   // their packed rows, if distances are computed
+    fc_index *starts; // or else where their stored rows begin
 } fc_block;
 
 // A capacity, a multiple of FC_PANEL, at which a block stays in the second-level cache.

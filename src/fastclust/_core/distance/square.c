@@ -14,15 +14,15 @@ typedef struct {
 FC_INLINE void expand_rows(const copying *c, fc_range band, fc_index item) {
     const fc_index n = c->n, line = 16;
     for (fc_index first = 0; first < band.end; first += line) {
-        const char *above[16];
-        for (fc_index j = 0; j < line && first + j < n; j++)
-            above[j] = c->from + (fc_condensed_row(n, first + j) + 1) * item;
+        fc_index above[16];
+        for (fc_index j = 0; j < line; j++)
+            above[j] = fc_condensed_row(n, fc_min(first + j, n - 1));
         for (fc_index j = first + line; j < fc_min(first + 2 * line, band.begin); j++)
             for (fc_index i = band.begin; i < band.end; i += 8)
                 __builtin_prefetch(c->from + (fc_condensed_row(n, j) + i) * item);
         for (fc_index i = fc_max(band.begin, first + 1); i < band.end; i++)
             for (fc_index j = 0; j < fc_min(line, i - first); j++)
-                memcpy(c->to + (i * n + first + j) * item, above[j] + (i - 1) * item,
+                memcpy(c->to + (i * n + first + j) * item, c->from + (above[j] + i) * item,
                        (size_t)item);
     }
     for (fc_index i = band.begin; i < band.end; i++)

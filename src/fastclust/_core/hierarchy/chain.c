@@ -22,11 +22,10 @@ void fc_chain(fc_table *table) {
             chain[0] = tip = lowest, previous = FC_NONE, length = 1;
         }
 
-        const fc_view *view = fc_table_view(table, tip, 0);
-        if (!view)
+        fc_best nearest = fc_table_nearest(table, tip, false, previous);
+        if (nearest.index == FC_NONE)
             return;
-        fc_best nearest = fc_view_nearest(table, view);
-        if (previous != FC_NONE && view->values[fc_column(table, previous)] <= nearest.value) {
+        if (nearest.index == previous) {
             fc_table_merge(table, fc_min(tip, previous), fc_max(tip, previous), nearest.value);
             length -= 2;
         } else {

@@ -10,12 +10,10 @@ static const double GIGABYTE = 1e9;
 // each point many times, and win once that traffic outweighs a stored distance's cache miss.
 static bool worth_storing(fc_job *job, const fc_source *source, fc_method method) {
     double bytes = 8 * (double)fc_pairs(source->n);
-    if (source->stored)
+    if (source->stored || method == FC_SINGLE || source->n <= FC_SMALL_TABLE)
         return false;
-    if (method == FC_SINGLE)
-        return source->n <= 128;
     bool rereads = method >= FC_CENTROID;
-    bool slow = source->n <= 128 || source->metric.d > (rereads ? 12 : 40);
+    bool slow = source->metric.d > (rereads ? 12 : 40);
     return slow && fc_fits(job, (bytes <= GIGABYTE ? 1.5 : 1.1) * bytes);
 }
 

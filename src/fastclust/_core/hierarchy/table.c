@@ -32,13 +32,15 @@ static void collect_leaves(void *context, fc_index task, int worker) {
 
 static void enlist(fc_table *t, fc_index slot) {
     fc_share *share = share_of(t, slot);
-    share->unions[share->n_unions++] = t->clusters[slot];
+    fc_cluster cluster = t->clusters[slot];
+    share->unions[share->n_unions++] = (fc_listing){
+        cluster.row, (uint32_t)cluster.born, cluster.epoch, (uint32_t)fc_column(t, slot)};
 }
 
+// What the stand-in yields is overwritten by a younger listing, or lands in a dead column.
 static void delist(fc_table *t, fc_index slot) {
     fc_share *share = share_of(t, slot);
-    fc_cluster *at = share->unions + fc_unions_until(share, t->clusters[slot].born) - 1;
-    memmove(at, at + 1, (size_t)(share->unions + --share->n_unions - at) * sizeof *at);
+    share->unions[fc_unions_until(share, t->clusters[slot].born) - 1].row = t->sizes;
 }
 
 // A merged leaf's stretch of the workspace can hold a row, once rows are short enough.
@@ -79,11 +81,6 @@ bool fc_table_init(fc_table *t, fc_job *job, const fc_source *source,
     const fc_index n = source->n;
     *t = (fc_table){job,         source,    .options = options, .n = n, .merges = merges,
                     .epoch = -1, .width = n};
-    t->n_shares = (int)fc_clamp(n / (2 * FC_STRIPE), 1, fc_row_workers(job, source));
-
-    // Ordinary data needs rows worth a fifth of the triangle or more, so give up early on less.
-    if (!options.workspace)
-        fc_require(job, 0.05 * 8 * (double)fc_pairs(n));
     fc_index epochs = 1;
     for (fc_index width = n; width > 0; width -= epoch_length(width))
         epochs++;
@@ -91,6 +88,20 @@ bool fc_table_init(fc_table *t, fc_job *job, const fc_source *source,
     t->clusters = FC_NEW(job, fc_cluster, n);
     t->slots = FC_NEW(job, uint32_t, n);
     t->sizes = FC_NEW(job, double, n);
+    if (fc_failed(job))
+        return false;
+    for (fc_index i = 0; i < n; i++) {
+        t->clusters[i] = (fc_cluster){.slot = (uint32_t)i};
+        t->slots[i] = (uint32_t)i;
+        t->sizes[i] = options.weights ? options.weights[i] : 1;
+    }
+    if (n <= FC_SMALL_TABLE && !options.rule && !options.ward_start && fc_square_init(t))
+        return true;
+
+    // Ordinary data needs rows worth a fifth of the triangle or more, so give up early on less.
+    if (!options.workspace)
+        fc_require(job, 0.05 * 8 * (double)fc_pairs(n));
+    t->n_shares = (int)fc_clamp(n / (2 * FC_STRIPE), 1, fc_row_workers(job, source));
     t->pool = (fc_pool){.spent = FC_NEW(job, double *, 3 * n), .allowance = INFINITY};
     t->shares = FC_ZEROS(job, fc_share, t->n_shares);
     t->rule_scratch = options.rule ? FC_NEW(job, double, 4 * n) : NULL;
@@ -100,17 +111,12 @@ bool fc_table_init(fc_table *t, fc_job *job, const fc_source *source,
             .leaves = fc_block_new(job, source, capacity),
             .leaf_columns = FC_NEW(job, uint32_t, capacity),
             .values = FC_NEW(job, double, capacity),
-            .unions = FC_NEW(job, fc_cluster, capacity),
+            .places = FC_NEW(job, const double *, capacity + epoch_length(n)),
+            .targets = FC_NEW(job, uint32_t, capacity + epoch_length(n)),
+            .unions = FC_NEW(job, fc_listing, capacity + epoch_length(n)),
         };
-    if (fc_failed(job))
-        return false;
-    for (fc_index i = 0; i < n; i++) {
-        t->clusters[i] = (fc_cluster){.slot = (uint32_t)i};
-        t->slots[i] = (uint32_t)i;
-        t->sizes[i] = options.weights ? options.weights[i] : 1;
-    }
     fc_expect(job, fc_pairs(n));
-    return begin_epoch(t);
+    return !fc_failed(job) && begin_epoch(t);
 }
 
 // Goes back to computing the leaves' distances, which frees the whole workspace for rows.
@@ -180,6 +186,10 @@ static void retire(fc_table *t, fc_index slot) {
 }
 
 bool fc_table_merge(fc_table *t, fc_index a, fc_index b, double height) {
+    if (t->square) {
+        fc_square_merge(t, a, b, height);
+        return true;
+    }
     if (t->options.workspace && !t->surveyed) { // find faults before anything is overwritten
         fc_survey(t->job, t->source, t->options.squared, NULL);
         t->surveyed = true;

@@ -16,7 +16,8 @@
 #include "hierarchy/pool.h"
 
 enum {
-    FC_STRIPE = 256, // columns are dealt to the shares, and searched, in stripes
+    FC_SMALL_TABLE = 700, // clusters; see small_table.c
+    FC_STRIPE = 512,      // columns are dealt to the shares, and searched, in stripes
     FC_VIEWS = 12,
 };
 
@@ -26,6 +27,12 @@ typedef struct {
     uint32_t epoch, slot;
 } fc_cluster;
 
+// A union, as its share lists it. Once it has merged again, `row` is a harmless stand-in.
+typedef struct {
+    const double *row;
+    uint32_t born, epoch, column;
+} fc_listing;
+
 // One cluster's distances by column, with infinity for itself and the dead.
 typedef struct {
     fc_index slot; // FC_NONE if unused
@@ -33,7 +40,7 @@ typedef struct {
     fc_index seen; // merges that it reflects
     fc_index used; // when it was last asked for
     double *values;
-    fc_best *least; // in each stripe
+    fc_best *least; // in each stripe, a cache line apart
 } fc_view;
 
 // What one worker looks after: the clusters in its stripes.
@@ -41,9 +48,11 @@ typedef struct {
     _Alignas(64) fc_block leaves; // as of the epoch's start
     uint32_t *leaf_columns;
     double *values;
-    fc_cluster *unions; // oldest first
+    fc_listing *unions; // oldest first
     fc_index n_unions;
-    bool suspect; // it has read a distance that may be unfit
+    const double **places; // scratch: entries to fetch from them,
+    uint32_t *targets;     // and the columns that those go to
+    bool suspect;          // it has read a distance that may be unfit
 } fc_share;
 
 struct fc_table {
@@ -68,6 +77,9 @@ struct fc_table {
     fc_index clock;
     fc_view views[FC_VIEWS];
     double *rule_scratch;
+
+    double *square; // instead of all that, in a small table
+    uint32_t *live;
 };
 
 bool fc_table_init(fc_table *table, fc_job *job, const fc_source *source,
@@ -96,12 +108,22 @@ FC_INLINE double fc_between(const fc_table *table, fc_index a, fc_index b) {
     return younger.row[table->columns[younger.epoch][a + b - younger.slot]];
 }
 
+// The nearest live cluster, or the nearest in a higher slot. The lowest slot wins a tie, except
+// that `favourite`, unless FC_NONE, wins all of its own.
+fc_best fc_table_nearest(fc_table *table, fc_index slot, bool higher_only, fc_index favourite);
+
+// A cluster's distances by column, until the next call; NULL on failure.
+const double *fc_table_row(fc_table *table, fc_index slot);
+
+// Merges the clusters in slots a < b.
+bool fc_table_merge(fc_table *table, fc_index a, fc_index b, double height);
+
+// What the table's own files share.
+
 // A current view from column `from` on, or NULL on failure. It lasts until the next merge, or
 // until FC_VIEWS - 1 others have been asked for.
 const fc_view *fc_table_view(fc_table *table, fc_index slot, fc_index from);
 
-// The nearest slot in a view, the lowest on a tie.
-fc_best fc_view_nearest(const fc_table *table, const fc_view *view);
-
-// Merges the clusters in slots a < b.
-bool fc_table_merge(fc_table *table, fc_index a, fc_index b, double height);
+bool fc_square_init(fc_table *table); // false if a distance needs a closer look
+fc_best fc_square_nearest(fc_table *table, fc_index slot, fc_index from);
+void fc_square_merge(fc_table *table, fc_index a, fc_index b, double height);

@@ -4,7 +4,7 @@
 #include "base/team.h"
 #include "distance/scan.h"
 
-enum { AHEAD = 64, MAX_CATCH_UP = 24 };
+enum { AHEAD = 96, MAX_CATCH_UP = 24, SPACING = 64 / sizeof(fc_best) };
 
 typedef struct {
     const fc_table *table;
@@ -29,33 +29,55 @@ static void read_leaves(const fc_table *t, fc_share *share, const fc_view *view)
     const double *w = t->options.ward_start ? t->options.weights : NULL;
     for (fc_index c = 0; w && c < leaves.count; c++)
         values[c] *= fc_ward_factor(w[view->slot], w[leaves.ids[c]]);
+#pragma GCC unroll 4
     for (fc_index c = 0; c < leaves.count; c++)
         out[columns[c]] = values[c];
 }
 
+static void prefetch_own_row(const fc_table *t, fc_cluster own, fc_range stripe) {
+    const uint32_t *then = t->columns[own.epoch];
+    if (stripe.begin < stripe.end)
+        for (fc_index c = then[t->slots[stripe.begin]]; c <= then[t->slots[stripe.end - 1]];
+             c += 8)
+            __builtin_prefetch(own.row + c, 0, 2);
+}
+
 static void read_own_row(const fc_table *t, fc_cluster own, fc_range stripe, double *out) {
     const uint32_t *then = t->columns[own.epoch], *slots = t->slots;
-    if (own.epoch == t->epoch)
+    if (own.epoch == t->epoch) {
         memcpy(out + stripe.begin, own.row + stripe.begin,
                (size_t)fc_length(stripe) * sizeof *out);
-    else
-        for (fc_index c = stripe.begin; c < stripe.end; c++)
-            out[c] = own.row[then[slots[c]]];
+        return;
+    }
+#pragma GCC unroll 4
+    for (fc_index c = stripe.begin; c < stripe.end; c++)
+        out[c] = own.row[then[slots[c]]];
 }
 
 static void read_younger_rows(const fc_table *t, const fc_share *share, const fc_view *view) {
-    const fc_index slot = view->slot, lowest = t->slots[view->from], end = share->n_unions;
-    const fc_index begin = fc_unions_until(share, t->clusters[slot].born);
-    const fc_cluster *unions = share->unions;
-    const uint32_t *now = t->columns[t->epoch];
-    uint32_t *const *columns = t->columns;
-    double *out = view->values;
-    for (fc_index next = begin, u = begin - fc_min(AHEAD, end - begin); u < end; u++, next++) {
-        if (next < end && unions[next].slot >= lowest)
-            __builtin_prefetch(unions[next].row + columns[unions[next].epoch][slot], 0, 2);
-        if (u >= begin && unions[u].slot >= lowest)
-            out[now[unions[u].slot]] = unions[u].row[columns[unions[u].epoch][slot]];
+    const fc_index begin = fc_unions_until(share, t->clusters[view->slot].born);
+    const fc_listing *unions = share->unions;
+    const double **places = share->places;
+    uint32_t *columns = share->targets;
+    const fc_index from = view->from, end = share->n_unions;
+    fc_index count = 0;
+    for (fc_index u = begin; u < end;) {
+        const uint32_t epoch = unions[u].epoch, then = t->columns[epoch][view->slot];
+        for (; u < end && unions[u].epoch == epoch; u++) {
+            places[count] = unions[u].row + then, columns[count] = unions[u].column;
+            count += unions[u].column >= from;
+        }
     }
+    double *out = view->values;
+    for (fc_index k = 0; k < fc_min(AHEAD, count); k++)
+        __builtin_prefetch(places[k], 0, 2);
+    fc_index k = 0;
+    for (; k + AHEAD < count; k++) {
+        __builtin_prefetch(places[k + AHEAD], 0, 2);
+        out[columns[k]] = *places[k];
+    }
+    for (; k < count; k++)
+        out[columns[k]] = *places[k];
 }
 
 static fc_range stripe_of(const fc_table *t, const fc_view *view, fc_index s) {
@@ -67,7 +89,7 @@ static void search_stripe(const fc_table *t, fc_view *view, fc_index s) {
     fc_range stripe = stripe_of(t, view, s);
     fc_best least = fc_rows()->least_live(view->values + stripe.begin, t->sizes + stripe.begin,
                                           fc_length(stripe));
-    view->least[s] = (fc_best){least.value, stripe.begin + least.index};
+    view->least[s * SPACING] = (fc_best){least.value, stripe.begin + least.index};
 }
 
 static void fill_share(void *context, fc_index task, int worker) {
@@ -78,8 +100,10 @@ static void fill_share(void *context, fc_index task, int worker) {
     const fc_index stripes = fc_chunks(t->width, FC_STRIPE), self = fc_column(t, view->slot);
     if (!own.row)
         read_leaves(t, &t->shares[task], view);
-    for (fc_index s = task; own.row && s < stripes; s += t->n_shares)
+    for (fc_index s = task; own.row && s < stripes; s += t->n_shares) {
+        prefetch_own_row(t, own, stripe_of(t, view, s + t->n_shares));
         read_own_row(t, own, stripe_of(t, view, s), view->values);
+    }
     read_younger_rows(t, &t->shares[task], view);
     for (fc_index s = task; s < stripes; s += t->n_shares) {
         if (s == self / FC_STRIPE)
@@ -91,7 +115,7 @@ static void fill_share(void *context, fc_index task, int worker) {
 static void fill(fc_table *t, fc_view *view) {
     if (!view->values) {
         view->values = FC_NEW(t->job, double, t->width);
-        view->least = FC_NEW(t->job, fc_best, fc_chunks(t->width, FC_STRIPE));
+        view->least = FC_NEW(t->job, fc_best, SPACING * fc_chunks(t->width, FC_STRIPE));
     }
     fc_parallel(t->job, t->n_shares, t->n_shares, fill_share, &(filling){t, view});
     for (int s = 0; s < t->n_shares && !t->surveyed; s++)
@@ -107,10 +131,11 @@ static void revise(const fc_table *t, fc_view *view, fc_index slot, double value
     if (column < view->from)
         return;
     view->values[column] = value;
-    if (view->least[s].index == column)
+    if (view->least[s * SPACING].index == column)
         search_stripe(t, view, s);
     else
-        view->least[s] = fc_better((fc_best){value, column}, view->least[s]);
+        view->least[s * SPACING] =
+            fc_better((fc_best){value, column}, view->least[s * SPACING]);
 }
 
 static void catch_up(const fc_table *t, fc_view *view) {
@@ -127,7 +152,7 @@ const fc_view *fc_table_view(fc_table *t, fc_index slot, fc_index from) {
     for (fc_view *other = view + 1; other < t->views + FC_VIEWS && view->slot != slot; other++)
         if (other->slot == slot || other->used < view->used)
             view = other;
-    if (view->slot == slot && view->from == from && t->n_merges - view->seen <= MAX_CATCH_UP) {
+    if (view->slot == slot && view->from <= from && t->n_merges - view->seen <= MAX_CATCH_UP) {
         catch_up(t, view);
     } else {
         view->slot = slot, view->from = from;
@@ -137,13 +162,39 @@ const fc_view *fc_table_view(fc_table *t, fc_index slot, fc_index from) {
     return fc_failed(t->job) ? NULL : view;
 }
 
-fc_best fc_view_nearest(const fc_table *t, const fc_view *view) {
+const double *fc_table_row(fc_table *t, fc_index slot) {
+    if (t->square)
+        return t->square + slot * t->n;
+    const fc_view *view = fc_table_view(t, slot, 0);
+    return view ? view->values : NULL;
+}
+
+fc_best fc_table_nearest(fc_table *t, fc_index slot, bool higher_only, fc_index favourite) {
+    fc_index from = higher_only ? fc_column(t, slot) + 1 : 0;
     fc_best nearest = FC_NO_BEST;
-    for (fc_index s = 0; s * FC_STRIPE < t->width; s++)
-        if (view->least[s].value < nearest.value)
-            nearest = view->least[s];
+    const double *values;
+    if (t->square) {
+        values = t->square + slot * t->n;
+        nearest = fc_square_nearest(t, slot, fc_max(from, t->live[0]));
+    } else {
+        const fc_view *view = fc_table_view(t, slot, from);
+        if (!view)
+            return nearest;
+        values = view->values;
+        fc_index s = from / FC_STRIPE;
+        if (from > view->from) { // only part of this stripe counts
+            nearest =
+                fc_rows()->least(values + from, fc_chunk(s++, FC_STRIPE, t->width).end - from);
+            nearest.index += nearest.index == FC_NONE ? 0 : from;
+        }
+        for (; s * FC_STRIPE < t->width; s++)
+            if (view->least[s * SPACING].value < nearest.value)
+                nearest = view->least[s * SPACING];
+    }
     if (nearest.index == FC_NONE) // every distance has overflowed
         fc_fail(t->job, FC_NOT_FINITE);
+    else if (favourite != FC_NONE && values[fc_column(t, favourite)] == nearest.value)
+        nearest.index = favourite;
     else
         nearest.index = t->slots[nearest.index];
     return nearest;

@@ -26,6 +26,16 @@ static fc_index find(const double *values, fc_index count, double value) {
     return FC_NONE;
 }
 
+static fc_index run_not_below(const double *values, const double *bounds, fc_index count) {
+    for (fc_index at = 0; at < count; at += LANES) {
+        unsigned below = bits_below(load_some(values + at, count - at, 0),
+                                    load_some(bounds + at, count - at, 0));
+        if (below)
+            return at + first_bit(below);
+    }
+    return count;
+}
+
 typedef enum { AS_IS, MASK_DEAD, RELAX } revision;
 
 FC_INLINE vec revise(revision how, double *values, const double *other, fc_index count) {
@@ -113,4 +123,4 @@ static void unite(fc_method method, const fc_union *merge, fc_range columns, dou
     }
 }
 
-FC_KERNEL_TABLE(rows) = {extent, find, least, least_live, relax, unite};
+FC_KERNEL_TABLE(rows) = {extent, find, run_not_below, least, least_live, relax, unite};

@@ -32,6 +32,9 @@ typedef struct {
     // The first place that holds `value`, or FC_NONE.
     fc_index (*find)(const double *values, fc_index count, double value);
 
+    // How many places come before the first whose value is below its bound.
+    fc_index (*run_not_below)(const double *values, const double *bounds, fc_index count);
+
     // The first smallest value below infinity, ignoring NaN.
     fc_best (*least)(const double *values, fc_index count);
 
