@@ -1,0 +1,200 @@
+cdef extern from "kmeans/summary.h" nogil:
+    ctypedef struct fc_sample:
+        const void* values
+        fc_index n, d
+        c_bool is_float32
+        const double* weights
+    ctypedef struct fc_move:
+        fc_index row
+        int origin "from"
+        int to
+    ctypedef struct fc_grid:
+        double top
+        int bits, levels
+    ctypedef struct fc_magnitudes:
+        double smallest, largest
+    ctypedef struct fc_totals_kernels:
+        void (*transfer)(const fc_sample*, fc_grid, const fc_move*, fc_index, double*)
+    const fc_totals_kernels* fc_totals()
+    fc_index fc_total_width(fc_index d)
+    fc_magnitudes fc_sample_moments(fc_job*, const fc_sample*, double* means, double* squares)
+    void fc_cluster_means(
+        fc_job*, fc_grid, const double* totals, fc_index k, fc_index d, double* means,
+        c_bool* has_weight)
+    double fc_inertia(
+        fc_job*, const fc_sample*, const double* centres, const fc_index* labels, double* gaps)
+
+cdef extern from "kmeans/lloyd.h" nogil:
+    ctypedef struct fc_lloyd:
+        fc_index n, d
+        c_bool is_current
+    size_t fc_lloyd_plan(
+        fc_lloyd*, fc_index n, fc_index d, fc_index k, double largest, char* memory)
+    void fc_lloyd_step(
+        fc_job*, fc_lloyd*, const fc_sample*, const double* centres, fc_grid, double* totals)
+    void fc_lloyd_labels(const fc_lloyd*, fc_index* out)
+
+cdef extern from "kmeans/seeding.h" nogil:
+    const int FC_MAX_TRIALS
+    void fc_seed_centres(
+        fc_job*, const fc_sample*, fc_index k, fc_index trials, const double* draws,
+        fc_index* chosen)
+
+
+cdef fc_sample sample_of(cnp.ndarray rows, weights) except *:
+    cdef fc_index n = extent(rows, 0), d = extent(rows, 1)
+    if n < 1 or d < 1:
+        raise ValueError("the core needs at least one row and one column here")
+    return fc_sample(reals(rows, n * d, False), n, d, is_float32(rows), doubles(weights, n))
+
+
+cdef fc_grid grid_of(grid) except *:
+    if not 0 < grid[2] < 1000:
+        raise ValueError("the core was given a grid with too few or too many levels")
+    return fc_grid(grid[0], grid[1], grid[2])
+
+
+cdef int require_clusters(fc_index k) except -1:
+    if not 0 < k < 1 << 30:
+        raise ValueError(f"k-means needs between 1 and 2**30 - 1 centres, not {k}")
+    return 0
+
+
+def sample_moments(Job job not None, cnp.ndarray rows not None):
+    """Return the least and greatest non-zero magnitudes, and the columns' means and squares."""
+    cdef fc_sample x = sample_of(rows, None)
+    cdef fc_magnitudes seen
+    means, squares = new_vector(x.d, cnp.NPY_FLOAT64), new_vector(x.d, cnp.NPY_FLOAT64)
+    cdef double* to_means = out_doubles(means, x.d)
+    cdef double* to_squares = out_doubles(squares, x.d)
+    with nogil:
+        seen = fc_sample_moments(&job.state, &x, to_means, to_squares)
+    job.finish()
+    return seen.smallest, seen.largest, means, squares
+
+
+def seed_centres(
+    Job job not None, cnp.ndarray rows not None, weights, fc_index k, fc_index trials,
+    cnp.ndarray draws not None
+):
+    cdef fc_sample x = sample_of(rows, weights)
+    require_clusters(k)
+    if not 0 < trials <= FC_MAX_TRIALS:
+        raise ValueError(f"the core makes at most {FC_MAX_TRIALS} trials a round")
+    cdef const double* shares = doubles(draws, 1 + (k - 1) * trials)
+    chosen = new_vector(k, cnp.NPY_INT64)
+    cdef fc_index* to = out_indices(chosen, k)
+    with nogil:
+        fc_seed_centres(&job.state, &x, k, trials, shares, to)
+    job.finish()
+    return chosen
+
+
+cdef class Lloyd:
+    """Assigns the same rows to one set of k centres after another; for one thread at a time.
+
+    With a grid, `totals` holds each cluster's exact sums after a step.
+    """
+
+    cdef fc_lloyd state
+    cdef fc_grid grid
+    cdef fc_index k
+    cdef readonly cnp.ndarray memory, totals
+
+    def __cinit__(
+        self, Job job not None, cnp.ndarray rows not None, fc_index k, double largest,
+        grid=None
+    ):
+        cdef fc_sample x = sample_of(rows, None)
+        require_clusters(k)
+        self.k = k
+        cdef size_t size = fc_lloyd_plan(&self.state, x.n, x.d, k, largest, NULL)
+        self.memory = job.empty((size // 8 + 1,))
+        fc_lloyd_plan(&self.state, x.n, x.d, k, largest, cnp.PyArray_BYTES(self.memory))
+        if grid is not None:
+            self.grid = grid_of(grid)
+            self.totals = job.empty((k, self.grid.levels, fc_total_width(x.d)))
+
+    cdef fc_sample own_sample(self, cnp.ndarray rows, weights) except *:
+        cdef fc_sample x = sample_of(rows, weights)
+        if x.n != self.state.n or x.d != self.state.d:
+            raise ValueError("the core was given rows of another shape than before")
+        return x
+
+    def step(
+        self, Job job not None, cnp.ndarray rows not None, weights, cnp.ndarray centres not None
+    ):
+        cdef fc_sample x = self.own_sample(rows, weights)
+        cdef const double* c = doubles(centres, self.k * x.d)
+        cdef double* to = out_doubles(self.totals, self.k * self.grid.levels * fc_total_width(x.d))
+        with nogil:
+            fc_lloyd_step(&job.state, &self.state, &x, c, self.grid, to)
+        job.finish()
+
+    def measure(
+        self, Job job not None, cnp.ndarray rows not None, weights,
+        cnp.ndarray centres not None, gaps=None
+    ):
+        """Return the last step's labels and their inertia, and fill in each row's term."""
+        cdef fc_sample x = self.own_sample(rows, weights)
+        labels = self.labels(job)
+        cdef const double* c = doubles(centres, self.k * x.d)
+        cdef const fc_index* of = indices(labels, x.n)
+        cdef double* to = out_doubles(gaps, x.n)
+        cdef double inertia
+        with nogil:
+            inertia = fc_inertia(&job.state, &x, c, of, to)
+        job.finish()
+        return labels, inertia
+
+    def labels(self, Job job not None):
+        if not self.state.is_current:
+            raise ValueError("there are no labels until a step has finished")
+        labels = job.empty((self.state.n,), np.int64)
+        cdef fc_index* to = out_indices(labels, self.state.n)
+        with nogil:
+            fc_lloyd_labels(&self.state, to)
+        return labels
+
+
+def cluster_means(
+    Job job not None, grid, cnp.ndarray totals not None, cnp.ndarray old not None
+):
+    """Return the means, their squared shift from `old`, and the clusters with no weight.
+
+    Those keep their old centres.
+    """
+    cdef fc_grid levels = grid_of(grid)
+    cdef fc_index k = extent(old, 0), d = extent(old, 1), at
+    if d < 1:
+        raise ValueError("the core needs at least one column here")
+    cdef const double* before = doubles(old, k * d)
+    cdef const double* sums = doubles(totals, k * levels.levels * fc_total_width(d))
+    cdef cnp.ndarray means = job.empty((k, d)), flags = new_vector(k, cnp.NPY_BOOL)
+    cdef double* to = out_doubles(means, k * d)
+    cdef c_bool* has_weight = <c_bool*>cnp.PyArray_DATA(flags)
+    cdef double shift = 0
+    with nogil:
+        memcpy(to, before, k * d * sizeof(double))
+        fc_cluster_means(&job.state, levels, sums, k, d, to, has_weight)
+        for at in range(k * d):
+            shift += (to[at] - before[at]) * (to[at] - before[at])
+    job.finish()
+    return means, shift, [at for at in range(k) if not has_weight[at]]
+
+
+def transfer_rows(
+    grid, cnp.ndarray rows not None, weights, origins, targets,
+    cnp.ndarray totals not None
+):
+    """Move each row's share of the totals from one cluster to another."""
+    cdef fc_sample x = sample_of(rows, weights)
+    cdef fc_grid levels = grid_of(grid)
+    cdef fc_index k = extent(totals, 0), row
+    cdef double* to = out_doubles(totals, k * levels.levels * fc_total_width(x.d))
+    cdef fc_move move
+    for row in range(x.n):
+        move = fc_move(row, origins[row], targets[row])
+        if not (0 <= move.origin < k and 0 <= move.to < k):
+            raise ValueError("the core was given a cluster that does not exist")
+        fc_totals().transfer(&x, levels, &move, 1, to)

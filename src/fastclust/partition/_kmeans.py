@@ -1,0 +1,267 @@
+"""k-means."""
+
+import math
+import operator
+import warnings
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from fastclust import _input, _table
+from fastclust._bindings import core
+from fastclust._types import Array, Data, Floats, Indices, Progress, Seed
+from fastclust.partition import _lloyd, _sample
+
+__all__ = ["KMeansResult", "kmeans"]
+
+_ADVICE = "Use fewer clusters, float32 data, or fastclust.distributed.kmeans."
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class KMeansResult:
+    """A k-means fit.
+
+    Attributes
+    ----------
+    centers : ndarray of shape (n_clusters, d)
+    labels : ndarray of shape (n,)
+        Each row's nearest centre; always equal to ``predict(X)``.
+    inertia : float
+        The weighted sum of squared distances, or of cosine distances, from rows to their centres.
+    n_iter : int
+    converged : bool
+        False if `max_iter` ended the run.
+    metric : str
+    """
+
+    centers: Floats
+    labels: Indices
+    inertia: float
+    n_iter: int
+    converged: bool
+    metric: str = "euclidean"
+    _columns: list[Hashable] | None = field(default=None)
+
+    def __repr__(self) -> str:
+        return (
+            f"{type(self).__name__}(n_clusters={len(self.centers)}, n_rows={len(self.labels)}, "
+            f"inertia={self.inertia:.6g}, n_iter={self.n_iter}, converged={self.converged})"
+        )
+
+    def predict(
+        self, X: Data, *, n_threads: int | None = None, progress: Progress = False
+    ) -> Indices:
+        """Return each row's nearest centre, the lowest on a tie.
+
+        If both the fit and `X` had named columns, they are matched by name.
+        """
+        with core.Job(n_threads, progress, _ADVICE) as job:
+            matrix = _input.real_matrix(X)
+            order = _table.column_order(_table.column_names(X), self._columns)
+            if order is not None:
+                _input.require_finite(matrix, X)
+                matrix = matrix[:, order]
+            return nearest_centres(job, matrix, X, self.centers, self.metric == "cosine")
+
+
+def nearest_centres(
+    job: core.Job, matrix: Array, data: Data, centres: Array, spherical: bool = False
+) -> Indices:
+    if matrix.shape[1] != centres.shape[1]:
+        raise ValueError(f"expected {centres.shape[1]} columns, got {matrix.shape[1]}")
+    if len(matrix) == 0:
+        return np.empty(0, dtype=np.int64)
+    centres = _input.native(job, centres)
+    rows, exponent, survey = _sample.read_sample(job, matrix, data, spherical, centres)
+    lloyd = core.Lloyd(job, rows, len(centres), survey.largest)
+    lloyd.step(job, rows, None, _sample.scaled(centres, exponent))
+    return lloyd.labels(job)
+
+
+def _at_least_one(value: Any, name: str) -> int:
+    try:
+        count = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {value!r}") from None
+    if count < 1:
+        raise ValueError(f"{name} must be at least 1, not {count}")
+    return count
+
+
+def check_limits(max_iter: int, tol: float) -> None:
+    _at_least_one(max_iter, "max_iter")
+    if not 0 <= tol < math.inf:
+        raise ValueError(f"tol must be finite and at least 0, not {tol}")
+
+
+def count_starts(init: Any, n_init: int | str, seedings: tuple[str, ...]) -> int:
+    """The first of the seedings is the careful one, which needs only one start."""
+    is_named = isinstance(init, str)
+    if is_named and init not in seedings:
+        raise ValueError(f"init must be one of {seedings}, or the centres, not {init!r}")
+    if n_init == "auto":
+        return 10 if callable(init) or (is_named and init != seedings[0]) else 1
+    starts = _at_least_one(n_init, "n_init")
+    if is_named or callable(init) or starts == 1:
+        return starts
+    message = f"init gives the centres, so k-means runs once and not n_init={starts} times"
+    warnings.warn(message, RuntimeWarning, stacklevel=3)
+    return 1
+
+
+def read_centres(job: core.Job, init: Data, k: int, d: int, spherical: bool) -> Floats:
+    centres = np.array(_input.real_array(init), dtype=np.float64, order="C")
+    if centres.shape != (k, d):
+        raise ValueError(f"init must have shape {k, d}, not {centres.shape}")
+    if not np.isfinite(centres).all():
+        row = np.isfinite(centres).all(axis=1).argmin()
+        raise ValueError(f"init must be finite, but its row {row} is {centres[row]}")
+    return _sample.directions(job, centres, init, "init") if spherical else centres
+
+
+def greedy_rows(
+    job: core.Job, rows: Array, weights: Floats | None, k: int, random: np.random.RandomState
+) -> Indices:
+    """Pick rows by k-means++, using the random numbers as scikit-learn does."""
+    trials = 2 + int(math.log(k))
+    draws = random.random_sample(1 + (k - 1) * trials)
+    return core.seed_centres(job, rows, weights, k, trials, draws)
+
+
+def _random_rows(
+    n: int, weights: Floats | None, k: int, random: np.random.RandomState
+) -> Array:
+    if weights is not None and (count := np.count_nonzero(weights)) < k:
+        raise ValueError(f'init="random" needs {k} rows with weight, but only {count} have any')
+    chances = np.full(n, 1 / n) if weights is None else weights / weights.sum()
+    return random.choice(n, k, replace=False, p=chances)
+
+
+def _same_clusters(labels: Indices, others: Indices, k: int) -> bool:
+    renamed = np.empty(k, dtype=np.int64)
+    renamed[labels] = others
+    return np.array_equal(renamed[labels], others)
+
+
+def true_inertia(inertia: float, exponent: int, spherical: bool) -> float:
+    """Undo the scaling. Between unit vectors, the cosine distance is half the squared one."""
+    try:
+        return math.ldexp(inertia, -exponent - spherical)
+    except OverflowError:
+        return math.inf
+
+
+def warn_of_empty(k: int, n_empty: int) -> None:
+    if n_empty:
+        warnings.warn(
+            f"only {k - n_empty} points are distinct, so {n_empty} of the {k} clusters stay empty",
+            UserWarning,
+            stacklevel=3,
+        )
+
+
+def kmeans(
+    X: Data,
+    n_clusters: int,
+    *,
+    init: str | Data | Callable[..., Data] = "k-means++",
+    n_init: int | Literal["auto"] = "auto",
+    max_iter: int = 300,
+    tol: float = 1e-4,
+    sample_weight: Any = None,
+    metric: str = "euclidean",
+    random_state: Seed = None,
+    n_threads: int | None = None,
+    progress: Progress = False,
+) -> KMeansResult:
+    """Split the rows into clusters with a small sum of squares about their means.
+
+    The result is that of Lloyd's algorithm in float64, with ties to the lowest centre, and has
+    the same bits on any number of threads. An empty cluster takes the row farthest from its
+    centre.
+
+    Parameters
+    ----------
+    X : array or frame of shape (n, d)
+        float32 data is not copied, and gives the result of its float64 values.
+    n_clusters : int
+    init : {"k-means++", "random"}, array of shape (n_clusters, d), or callable
+        How to start. A callable is called as ``init(X, n_clusters, random_state=...)``.
+    n_init : int or "auto"
+        How many starts to make; the lowest inertia wins. "auto" is 10 for "random" and for a
+        callable, and otherwise 1.
+    max_iter : int
+    tol : float
+        Stop once the centres' squared shifts sum to at most this times the columns' mean
+        variance. With 0, stop when no centre moves.
+    sample_weight : array of shape (n,), optional
+        Non-negative; used in seeding too.
+    metric : {"euclidean", "cosine"}
+        With "cosine", rows and centres are scaled to length 1 (spherical k-means).
+    random_state : int, RandomState or Generator, optional
+        An integer picks the starting centres that scikit-learn picks on float64 data.
+    n_threads, progress
+        As in `pdist`.
+
+    Returns
+    -------
+    KMeansResult
+
+    Warns
+    -----
+    UserWarning
+        If fewer than `n_clusters` rows are distinct.
+    """
+    spherical = _sample.is_spherical(metric)
+    starts = count_starts(init, n_init, ("k-means++", "random"))
+    check_limits(max_iter, tol)
+    with core.Job(n_threads, progress, _ADVICE) as job:
+        matrix = _input.real_matrix(X)
+        n, d = matrix.shape
+        k = _input.cluster_count(n_clusters, n)
+        weights = _sample.read_weights(sample_weight, n)
+        random = _input.random_source(random_state)
+        given = None
+        if not isinstance(init, str):
+            drawn = (
+                init(matrix, k, random_state=random) if callable(init) else init
+                for _ in range(starts)
+            )
+            given = np.array([read_centres(job, start, k, d, spherical) for start in drawn])
+        rows, exponent, survey = _sample.read_sample(job, matrix, X, spherical, given)
+        digits = 24 if rows.itemsize == 4 else 53
+        grid = _lloyd.grid_for(n, survey.smallest, survey.largest, digits, weights.lightest)
+        tolerance = tol * math.fsum(survey.squares.tolist()) / (n * d)
+
+        job.expect(starts * max_iter)
+        best: tuple[float, Indices, _lloyd.Run] | None = None
+        for start in range(starts):
+            if given is not None:
+                centres = _sample.scaled(given[start], exponent)
+            elif init == "random":
+                centres = rows[_random_rows(n, weights.values, k, random)]
+            else:
+                centres = rows.take(greedy_rows(job, rows, weights.values, k, random), axis=0)
+            lloyd = core.Lloyd(job, rows, k, survey.largest, grid)
+            local = _lloyd.Local(job, lloyd, rows, weights.values)
+            centres = _input.native(job, centres)
+            run = _lloyd.iterate(job, local, grid, centres, max_iter, tolerance, spherical)
+            labels, inertia = local.measure(run.centres)
+            del lloyd, local
+            if best is None or (inertia < best[0] and not _same_clusters(labels, best[1], k)):
+                best = inertia, labels, run
+            job.advance(max_iter - run.n_iter)
+    assert best is not None
+    inertia, labels, run = best
+    warn_of_empty(k, run.n_empty)
+    return KMeansResult(
+        _sample.scaled(run.centres, -exponent),
+        labels,
+        true_inertia(inertia, 2 * exponent + weights.exponent, spherical),
+        run.n_iter,
+        run.converged,
+        metric,
+        _table.column_names(X),
+    )

@@ -28,3 +28,27 @@ FC_INLINE void dot_tile(int tall, int wide, const float *const *rows,
         }
     }
 }
+
+// Lane r of the result is the least lane of vectors[r], which are overwritten.
+FC_INLINE fvec least_of_each(fvec vectors[FLOAT_LANES]) {
+#if VECTOR_BYTES == 64
+#define EVERY_OTHER(p)                                                                         \
+    p, p + 2, p + 4, p + 6, p + 8, p + 10, p + 12, p + 14, p + 16, p + 18, p + 20, p + 22,     \
+        p + 24, p + 26, p + 28, p + 30
+#elif VECTOR_BYTES == 32
+#define EVERY_OTHER(p) p, p + 2, p + 4, p + 6, p + 8, p + 10, p + 12, p + 14
+#else
+#define EVERY_OTHER(p) p, p + 2, p + 4, p + 6
+#endif
+    UNROLL
+    for (int count = FLOAT_LANES / 2; count > 0; count /= 2) {
+        UNROLL
+        for (int r = 0; r < count; r++) {
+            fvec a = vectors[2 * r], b = vectors[2 * r + 1];
+            vectors[r] = flesser(__builtin_shufflevector(a, b, EVERY_OTHER(0)),
+                                 __builtin_shufflevector(a, b, EVERY_OTHER(1)));
+        }
+    }
+    return vectors[0];
+#undef EVERY_OTHER
+}

@@ -1,0 +1,62 @@
+// Finds the nearest centre of each row in a batch.
+#pragma once
+
+#include "kernels/sample.h"
+
+enum {
+    FC_BATCH_STEP = 64,      // a batch has a multiple of this many rows
+    FC_FILTER_TERMS = 64,    // float32 sums restart after this many, which tightens their error
+    FC_FILTER_EXPONENT = 40, // values are scaled to about 2 to this power
+};
+
+// The centres as the filter sees them: less `origin`, times `scale`, in float32, and dealt into
+// slots so that each group of 2^shift slots holds neighbours.
+typedef struct {
+    fc_index k, groups;
+    int shift;
+    double scale, *origin;
+    float error;       // of a squared distance, relative to the sum of both squared norms
+    double *exact;     // k by d, as given
+    int32_t *in_slot;  // the centre in each of the first k slots
+    float *panels;     // as dots.h reads them
+    float *half_norms; // lowered by their share of the error; infinite in spare slots
+    float *drifts;     // by slot: at least how far it has moved since the last step
+    float *group_drifts;
+} fc_centres;
+
+// What a batch of rows remembers between steps. Bounds are on distances, in the filter's scale.
+typedef struct {
+    fc_range rows;
+    fc_index capacity;
+    bool is_new;    // so nothing below is set yet
+    int32_t *slots; // of the nearest centre
+    float *norms;   // squared
+    float *upper;   // to the nearest centre
+    float *lower;   // groups by capacity: to any other centre of the group
+} fc_batch;
+
+// One worker's scratch. Each array has the batch's capacity times the length noted.
+typedef struct {
+    float *rows;      // fc_filter_stride(d)
+    float *scores;    // all slots
+    float *least;     // groups
+    uint64_t *wanted; // groups / 64
+    float *limits, *rivals;
+    int32_t *winners, *active, *list;
+    fc_move *moves;
+} fc_assign_scratch;
+
+FC_INLINE fc_index fc_filter_stride(fc_index d) {
+    fc_index stride = fc_round_up(d, FC_STRANDS);
+    return stride % 256 ? stride : stride + 16; // or the rows would share their cache sets
+}
+
+typedef struct {
+    int lanes; // centres in a panel
+
+    // Updates the batch, and returns the number of moves that it left in the scratch.
+    fc_index (*assign)(const fc_sample *x, const fc_centres *centres, const fc_batch *batch,
+                       const fc_assign_scratch *scratch);
+} fc_assign_kernels;
+
+FC_DECLARE_KERNELS(assign)

@@ -1,0 +1,11 @@
+// Prepares centres for the assignment kernel.
+#pragma once
+
+#include "base/job.h"
+#include "kernels/assign.h"
+
+// Deals the centres into groups of neighbours. Any dealing gives the same labels.
+void fc_group_centres(fc_job *job, fc_centres *c, const double *centres, fc_index d);
+
+// Replaces the centres, packs them in panels of `lanes`, and notes how far each has drifted.
+void fc_move_centres(fc_job *job, fc_centres *c, const double *centres, fc_index d, int lanes);
