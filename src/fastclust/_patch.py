@@ -1,0 +1,108 @@
+"""Routes SciPy's own names to fastclust, for libraries that call SciPy."""
+
+import functools
+import threading
+import warnings
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+from contextvars import ContextVar
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from fastclust import distance, hierarchy
+from fastclust._extras import require
+
+__all__ = ["FallbackWarning", "patch_scipy", "unpatch_scipy"]
+
+# SciPy's `ward`, `fclusterdata` and the like call these by name, and so follow.
+_ROUTES = {
+    "scipy.spatial.distance": (distance.cdist, distance.pdist, distance.squareform),
+    "scipy.cluster.hierarchy": (
+        hierarchy.cophenet,
+        hierarchy.cut_tree,
+        hierarchy.dendrogram,
+        hierarchy.fcluster,
+        hierarchy.inconsistent,
+        hierarchy.leaves_list,
+        hierarchy.linkage,
+        hierarchy.optimal_leaf_ordering,
+    ),
+}
+
+_originals: dict[tuple[ModuleType, str], Callable[..., Any]] = {}
+_lock = threading.RLock()
+_inside_scipy = ContextVar("inside_scipy", default=False)
+
+
+class FallbackWarning(UserWarning):
+    """Under `patch_scipy`, fastclust rejected a call, and SciPy answered it."""
+
+
+def _is_covered(argument: Any) -> bool:
+    """SciPy ignores masks, keeps long doubles, and answers other libraries' arrays in kind."""
+    if isinstance(argument, np.ndarray):
+        return argument.dtype.char != "g" and not isinstance(argument, np.ma.MaskedArray)
+    foreign = ("__array_namespace__", "__dlpack__", "__dask_graph__")
+    return isinstance(argument, np.generic) or not any(
+        hasattr(type(argument), a) for a in foreign
+    )
+
+
+def _route(ours: Callable[..., Any], original: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(original)
+    def routed(*args: Any, **kwargs: Any) -> Any:
+        reason = None
+        if _originals and not _inside_scipy.get():
+            if all(map(_is_covered, (*args, *kwargs.values()))):
+                try:
+                    return ours(*args, **kwargs)
+                except (AttributeError, LookupError, TypeError, ValueError) as error:
+                    reason = str(error)
+        token = _inside_scipy.set(True)
+        try:
+            result = original(*args, **kwargs)
+        finally:
+            _inside_scipy.reset(token)
+        if reason is not None:
+            message = f"fastclust left this call of {ours.__name__} to SciPy: {reason}"
+            warnings.warn(message, FallbackWarning, stacklevel=2)
+        return result
+
+    return routed
+
+
+def patch_scipy() -> AbstractContextManager[object]:
+    """Route SciPy's distance and hierarchy functions to fastclust, in the whole process.
+
+    A call that SciPy accepts keeps working: if fastclust rejects it, SciPy answers, and a
+    `FallbackWarning` gives the reason. A name imported from SciPy earlier, with ``from ...
+    import``, is not affected.
+
+    Returns
+    -------
+    context manager
+        The patch is already in force. Leaving a ``with`` block undoes it, unless it was in force
+        before this call.
+    """
+    modules = {require(name, "scipy"): functions for name, functions in _ROUTES.items()}
+    undo = ExitStack()
+    with _lock:
+        if not _originals:
+            for module, functions in modules.items():
+                for ours in functions:
+                    original = _originals[module, ours.__name__] = getattr(
+                        module, ours.__name__
+                    )
+                    setattr(module, ours.__name__, _route(ours, original))
+            undo.callback(unpatch_scipy)
+    return undo
+
+
+def unpatch_scipy() -> None:
+    """Undo `patch_scipy`, also for names that were imported while it was in force."""
+    with _lock:
+        while _originals:
+            (module, name), original = _originals.popitem()
+            setattr(module, name, original)

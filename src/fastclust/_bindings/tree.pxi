@@ -11,7 +11,23 @@ cdef extern from "tree/tree.h" nogil:
     fc_flaw fc_tree_read(const double* Z, fc_tree*, fc_index* row)
     void fc_sweep_up(const fc_tree*, fc_fold, double* values)
     void fc_sweep_down(const fc_tree*, fc_fold, double* values)
+    void fc_tree_starts(const fc_tree*, const c_bool* flipped, fc_index* starts)
     void fc_inconsistency(fc_job*, const fc_tree*, fc_index depth, double* R)
+
+cdef extern from "tree/cophenet.h" nogil:
+    ctypedef struct fc_units:
+        double scale, centre
+    ctypedef struct fc_comparison:
+        const fc_source* distances
+        fc_units given, cophenetic
+        double* moments
+    void fc_cophenet(fc_job*, const fc_tree*, const fc_comparison*, double* out)
+
+cdef extern from "tree/diana.h" nogil:
+    void fc_diana(fc_job*, const fc_source*, double* Z)
+
+cdef extern from "tree/ordering.h" nogil:
+    void fc_order_leaves(fc_job*, const fc_tree*, const fc_source*, c_bool* flipped)
 
 cdef dict FOLDS = {"sum": FC_SUM, "min": FC_LEAST, "max": FC_GREATEST, "midpoint": FC_MIDPOINT}
 
@@ -69,6 +85,23 @@ cdef class Tree:
     def down(self, str fold, leaves, merges):
         return self.sweep(False, FOLDS[fold], leaves, merges)
 
+    def starts(self, flipped=None):
+        cdef fc_index n = self.state.n
+        cdef const c_bool* flips = <c_bool*>pointer(flipped, cnp.NPY_BOOL, n - 1, False)
+        starts = new_vector(2 * n - 1, cnp.NPY_INT64)
+        cdef fc_index* out = out_indices(starts, 2 * n - 1)
+        with nogil:
+            fc_tree_starts(&self.state, flips, out)
+        return starts
+
+    cdef int require_leaves(self, Source source) except -1:
+        if source.state.n != self.state.n:
+            raise ValueError(
+                f"the tree has {self.state.n} leaves, but the distances are between "
+                f"{source.state.n} rows"
+            )
+        return 0
+
 
 def inconsistency(Job job not None, Tree tree not None, fc_index depth):
     R = new_matrix(tree.state.n - 1, 4)
@@ -77,3 +110,46 @@ def inconsistency(Job job not None, Tree tree not None, fc_index depth):
         fc_inconsistency(&job.state, &tree.state, depth, r)
     job.finish()
     return R
+
+
+def cophenet(
+    Job job not None, Tree tree not None, Source distances=None, given=None, cophenetic=None
+):
+    cdef fc_index n = tree.state.n
+    cdef fc_comparison comparison
+    cdef fc_comparison* compare = NULL
+    moments = np.zeros((n, 3))
+    if distances is not None:
+        tree.require_leaves(distances)
+        if not distances.is_stored:
+            raise ValueError("the core needs stored distances here")
+        comparison = fc_comparison(
+            &distances.state, fc_units(given[0], given[1]),
+            fc_units(cophenetic[0], cophenetic[1]), out_doubles(moments, 3 * n),
+        )
+        compare = &comparison
+    out = job.empty((fc_pairs(n),))
+    cdef double* to = out_doubles(out, fc_pairs(n))
+    with nogil:
+        fc_cophenet(&job.state, &tree.state, compare, to)
+    job.finish()
+    return out, moments
+
+
+def diana(Job job not None, Source source not None):
+    Z = new_matrix(source.state.n - 1, 4)
+    cdef double* z = out_doubles(Z, 4 * (source.state.n - 1))
+    with nogil:
+        fc_diana(&job.state, &source.state, z)
+    job.finish()
+    return Z
+
+
+def order_leaves(Job job not None, Tree tree not None, Source source not None):
+    tree.require_leaves(source)
+    flipped = np.zeros(tree.state.n - 1, bool)
+    cdef c_bool* flips = <c_bool*>pointer(flipped, cnp.NPY_BOOL, tree.state.n - 1, True)
+    with nogil:
+        fc_order_leaves(&job.state, &tree.state, &source.state, flips)
+    job.finish()
+    return flipped

@@ -2,8 +2,9 @@ from typing import Literal
 
 from numpy.typing import ArrayLike
 
-from fastclust._types import Floats, Indices
+from fastclust._types import Array, Floats, Indices
 
+from .distance import Source
 from .job import Job
 
 class Tree:
@@ -23,5 +24,16 @@ class Tree:
         self, fold: Literal["sum", "min", "max"], leaves: ArrayLike, merges: ArrayLike
     ) -> Floats:
         """Give each node a value, and return their fold over every node's path to the root."""
+    def starts(self, flipped: Array | None = None) -> Indices:
+        """Return the position of each node's leftmost leaf, after flipping those merges."""
 
 def inconsistency(job: Job, tree: Tree, depth: int) -> Floats: ...
+def cophenet(
+    job: Job,
+    tree: Tree,
+    distances: Source | None = None,
+    given: tuple[float, float] | None = None,
+    cophenetic: tuple[float, float] | None = None,
+) -> tuple[Floats, Floats]: ...
+def diana(job: Job, source: Source) -> Floats: ...
+def order_leaves(job: Job, tree: Tree, source: Source) -> Array: ...

@@ -95,7 +95,7 @@ def _scipys_ranks(tree: Tree, ceilings: Floats) -> Indices:
     """Rank merges by height; among ties, the deepest comes first, and then the leftmost."""
     if (ceilings[1:] > ceilings[:-1]).all():
         return np.arange(tree.n - 1)
-    ties = _layout.starts(tree) - tree.n * _tree.depths(tree).astype(np.int64)
+    ties = tree.starts() - tree.n * _tree.depths(tree).astype(np.int64)
     return _layout.inverse(np.lexsort((ties[tree.n :], ceilings)))
 
 

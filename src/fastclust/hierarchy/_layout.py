@@ -23,14 +23,6 @@ def sides(tree: Tree, flipped: Array | None = None) -> tuple[Indices, Indices]:
     return np.where(flipped, right, left), np.where(flipped, left, right)
 
 
-def starts(tree: Tree, flipped: Array | None = None) -> Indices:
-    """Return the position of each node's leftmost leaf."""
-    left, right = sides(tree, flipped)
-    offsets = np.zeros(2 * tree.n - 1)
-    offsets[right] = tree.sizes[left]
-    return tree.down("sum", offsets[: tree.n], offsets[tree.n :]).astype(np.int64)
-
-
 def inverse(permutation: Indices) -> Indices:
     places = np.empty_like(permutation)
     places[permutation] = np.arange(len(permutation))
@@ -38,11 +30,11 @@ def inverse(permutation: Indices) -> Indices:
 
 
 def leaf_order(tree: Tree, flipped: Array | None = None) -> Indices:
-    return inverse(starts(tree, flipped)[: tree.n])
+    return inverse(tree.starts(flipped)[: tree.n])
 
 
 def layout(tree: Tree) -> Layout:
-    positions = starts(tree)[: tree.n]
+    positions = tree.starts()[: tree.n]
     return Layout(inverse(positions), tree.up("midpoint", positions, 0))
 
 

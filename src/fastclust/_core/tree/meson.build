@@ -1,1 +1,10 @@
-driver_sources += files('inconsistency.c', 'tree.c')
+driver_sources += files(
+    'cophenet.c',
+    'diana.c',
+    'inconsistency.c',
+    'min_plus.c',
+    'ordering.c',
+    'splinter.c',
+    'tree.c',
+)
+kernel_sources += files('../kernels/min_plus.c')

@@ -55,3 +55,13 @@ void fc_sweep_down(const fc_tree *tree, fc_fold fold, double *values) {
         *own = folded(fold, *own, values[tree->n + at / 2]);
     }
 }
+
+void fc_tree_starts(const fc_tree *tree, const bool *flipped, fc_index *starts) {
+    starts[2 * tree->n - 2] = 0;
+    for (fc_index k = tree->n - 2; k >= 0; k--) {
+        bool flip = flipped && flipped[k];
+        fc_index left = tree->children[2 * k + flip], right = tree->children[2 * k + !flip];
+        starts[left] = starts[tree->n + k];
+        starts[right] = starts[left] + tree->sizes[left];
+    }
+}

@@ -31,6 +31,10 @@ typedef enum { FC_SUM, FC_LEAST, FC_GREATEST, FC_MIDPOINT } fc_fold;
 void fc_sweep_up(const fc_tree *tree, fc_fold fold, double *values);
 void fc_sweep_down(const fc_tree *tree, fc_fold fold, double *values);
 
+// The position of each node's leftmost leaf. A merge's children trade places where `flipped`,
+// which may be NULL.
+void fc_tree_starts(const fc_tree *tree, const bool *flipped, fc_index *starts);
+
 // SciPy's inconsistency matrix: the mean, standard deviation and count of the heights within
 // `depth` levels of each merge, and its own height's standard score among them.
 void fc_inconsistency(fc_job *job, const fc_tree *tree, fc_index depth, double *R);

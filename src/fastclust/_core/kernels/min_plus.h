@@ -1,0 +1,14 @@
+// The innermost tile of a (min, +) matrix product.
+#pragma once
+
+#include "base/cpu.h"
+#include "base/types.h"
+
+typedef struct {
+    int rows, columns; // of a tile
+
+    // Lowers c[i * columns + j] to the least a[k * rows + i] + b[k * columns + j], k < depth.
+    void (*lower)(const double *a, const double *b, fc_index depth, double *c);
+} fc_min_plus_kernels;
+
+FC_DECLARE_KERNELS(min_plus)

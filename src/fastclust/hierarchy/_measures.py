@@ -1,0 +1,96 @@
+"""How faithful a tree is to its distances, and how much structure it shows."""
+
+import math
+from typing import overload
+
+import numpy as np
+
+from fastclust import _input
+from fastclust._bindings import core
+from fastclust._types import Data, Floats, Progress
+from fastclust.hierarchy import _tree
+from fastclust.hierarchy._tree import Tree
+
+
+def _units(values: Floats, weights: Floats | None = None) -> tuple[float, float]:
+    """Return a power of two that brings the values near 1, and their mean on that scale."""
+    exponent = math.frexp(np.abs(values).max())[1]
+    scale = math.ldexp(1, -max(exponent, -1000))
+    scaled = values * scale
+    # About the first value, so that equal values have exactly their own mean.
+    return scale, float(scaled[0] + np.average(scaled - scaled[0], weights=weights))
+
+
+def _compare(job: core.Job, tree: Tree, Y: Data) -> tuple[float, Floats]:
+    given = _input.native(job, _input.real_array(Y), keep_float32=True)
+    if given.ndim != 1:
+        raise ValueError(f"Y must be a condensed vector, not of shape {given.shape}")
+    source = core.stored(given, _input.points_in(len(given)))
+    if tree.n == 1 or source.n == 1:
+        return math.nan, core.cophenet(job, tree, source, (1, 0), (1, 0))[0]
+    pairs = tree.sizes[tree.children].prod(axis=1, dtype=np.float64)
+    with np.errstate(all="ignore"):  # an undefined correlation is NaN
+        sample = given[:: 1 + len(given) // 1024].astype(np.float64)
+        scale, centre = units = _units(tree.heights, pairs)
+        cophenetic, moments = core.cophenet(job, tree, source, _units(sample), units)
+        y, yy, yz = moments.sum(axis=0)
+        heights = tree.heights * scale - centre
+        z, zz = np.sum(pairs * heights), np.sum(pairs * heights**2)
+        count = len(given)
+        spread = np.sqrt((yy - y * y / count) * (zz - z * z / count))
+        return np.clip((yz - y * z / count) / spread, -1, 1), cophenetic
+
+
+@overload
+def cophenet(
+    Z: Data, Y: None = None, *, n_threads: int | None = None, progress: Progress = False
+) -> Floats: ...
+@overload
+def cophenet(
+    Z: Data, Y: Data, *, n_threads: int | None = None, progress: Progress = False
+) -> tuple[float, Floats]: ...
+def cophenet(
+    Z: Data, Y: Data | None = None, *, n_threads: int | None = None, progress: Progress = False
+) -> Floats | tuple[float, Floats]:
+    """Compute, for every two rows, the height of the merge that first joins them.
+
+    Parameters
+    ----------
+    Z : array of shape (n - 1, 4)
+    Y : array of shape (n * (n - 1) // 2,), optional
+        The condensed distances that the tree stands for.
+    n_threads, progress
+        As in `pdist`.
+
+    Returns
+    -------
+    c : float
+        Only if `Y` is given: its correlation with `d`, or NaN if either is constant.
+    d : ndarray of shape (n * (n - 1) // 2,)
+        The cophenetic distances, as a condensed vector.
+    """
+    tree = _tree.read(Z)
+    with core.Job(n_threads, progress) as job:
+        return core.cophenet(job, tree)[0] if Y is None else _compare(job, tree, Y)
+
+
+def structure_coefficient(Z: Data) -> float:
+    """Compute the agglomerative or divisive coefficient of a tree, as R's cluster package does.
+
+    It is the mean over the rows of 1 - h / H, where h is the height at which the row first
+    merges, and H is the greatest height. Near 1, rows join long before their clusters do.
+
+    Parameters
+    ----------
+    Z : array of shape (n - 1, 4)
+
+    Returns
+    -------
+    float
+        NaN if H is 0, or if there is only one row.
+    """
+    tree = _tree.read(Z)
+    if tree.n == 1 or (top := tree.heights.max()) == 0:
+        return math.nan
+    leaves = (tree.children < tree.n).sum(axis=1)
+    return float(1 - np.average(tree.heights / top, weights=leaves))
