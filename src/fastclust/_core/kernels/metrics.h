@@ -105,7 +105,7 @@ FINISH(as_jensen_shannon) { return root(0.25 * t->a); }
 // missing values and an asymmetric column's shared absences.
 STEP(add_gower) {
     const double *cap = f.metric->weights + f.metric->d, *least = cap + f.metric->d;
-    vec w = keep(f.x + f.y >= least[f.k], f.w);
-    t->a += w * lesser(gap(f), splat(cap[f.k]));
-    t->b += w;
+    ivec counts = f.x + f.y >= least[f.k];
+    t->a += keep(counts, f.w * lesser(gap(f), splat(cap[f.k])));
+    t->b += keep(counts, f.w);
 }
