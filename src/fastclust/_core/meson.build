@@ -1,6 +1,14 @@
 core_include = include_directories('.')
 core_args = ['-D_GNU_SOURCE']
 core_libraries = [dependency('threads'), cc.find_library('m', required: false)]
+if cc.get_id() == 'clang-cl' # its linker must be told where __builtin_cpu_supports lives
+    builtins = run_command(
+        cc.cmd_array(),
+        ['/clang:--rtlib=compiler-rt', '/clang:-print-libgcc-file-name'],
+        check: true,
+    )
+    core_libraries += declare_dependency(link_args: builtins.stdout().strip())
+endif
 
 driver_sources = files(
     'base/cpu.c',

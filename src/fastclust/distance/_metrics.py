@@ -81,29 +81,26 @@ def _angular(centre: bool, sample: Sample, w: Any = None) -> Measure:
     return Measure("cosine", None, partial(_unit_rows, weights, centre), undefined=flaw)
 
 
-def _rescaled(factors: Floats, job: core.Job, matrix: Array) -> Floats:
-    return _input.native(job, matrix * factors)
+def _standardised(centre: Floats | float, unit: Floats, job: core.Job, matrix: Array) -> Floats:
+    with np.errstate(all="ignore"):
+        return _input.native(job, (matrix - centre) / unit)
 
 
 def _seuclidean(sample: Sample, V: Any = None, ddof: float = 1) -> Measure:
+    stacked = sample.stacked()
+    centre, spread = _moments.centre_and_spread(stacked, ddof)
     if V is not None:
         spread = np.sqrt(_input.weight_vector(V, sample.width, "V", positive=True))
-    else:
-        stacked = sample.stacked()
-        spread = _moments.centre_and_spread(stacked, ddof)[1]
-        if len(stacked) > 1:
-            _moments.require_spread(spread, sample.names)
-        if not sample.omit:
-            spread[np.isnan(stacked).any(axis=0)] = np.nan
+    elif len(stacked) > 1:
+        _moments.require_spread(spread, sample.names)
+    if sample.omit:  # every column counts the same in the rescaling
+        return Measure("euclidean", None, partial(_standardised, centre, spread), omit=True)
+    if V is None:
+        spread[np.isnan(stacked).any(axis=0)] = np.nan
+    # Dividing by powers of two is exact, and leaves weights that cannot overflow.
+    unit = np.ldexp(0.5, np.frexp(spread)[1])
     with np.errstate(divide="ignore"):
-        if sample.omit:  # every column counts the same in the rescaling
-            encode = partial(_rescaled, np.nan_to_num(1 / spread))
-            return Measure("euclidean", None, encode, omit=True)
-        # Scaling by powers of two is exact, and leaves weights that cannot overflow.
-        fraction, exponent = np.frexp(spread)
-        return Measure(
-            "euclidean", 1 / fraction**2, partial(_rescaled, np.ldexp(1.0, -exponent))
-        )
+        return Measure("euclidean", (unit / spread) ** 2, partial(_standardised, 0.0, unit))
 
 
 def _mahalanobis(sample: Sample, VI: Any = None, ddof: float = 1) -> Measure:
