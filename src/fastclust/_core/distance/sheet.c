@@ -7,12 +7,11 @@ typedef struct {
 
 fc_sheet *fc_sheets_new(fc_job *job, const fc_source *source, int workers) {
     fc_sheet *sheets = FC_NEW(job, fc_sheet, workers);
-    fc_index side = fc_min(source->n, FC_SHEET);
     for (int w = 0; w < workers && !fc_failed(job); w++)
         sheets[w] = (fc_sheet){
-            .columns = fc_block_new(job, source, side),
-            .rows = source->stored ? NULL : FC_NEW(job, double, side * source->metric.d),
-            .values = FC_ZEROS(job, double, side *FC_SHEET_STRIDE),
+            .columns = fc_block_new(job, source, FC_SHEET),
+            .rows = source->stored ? NULL : FC_NEW(job, double, FC_SHEET * source->metric.d),
+            .values = FC_ZEROS(job, double, FC_SHEET *FC_SHEET_STRIDE),
         };
     return sheets;
 }

@@ -1,1 +1,2 @@
-driver_sources += files()
+driver_sources += files('census.c', 'spread.c')
+kernel_sources += files('../kernels/sums.c')

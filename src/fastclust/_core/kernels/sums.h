@@ -1,0 +1,22 @@
+// Folds the rows of a sheet into an account: a table with one column for each of the sheet's.
+// Each entry takes its terms in row order, so it has the same bits on every instruction set.
+#pragma once
+
+#include "base/cpu.h"
+#include "distance/sheet.h"
+
+enum { FC_FARTHEST_MATE, FC_NEAREST_STRANGER, FC_FARTHEST, FC_EXTREMES }; // an account's lines
+
+typedef struct {
+    // Adds row r to line groups[r]. Returns whether any distance is negative.
+    bool (*add)(const double *sheet, fc_index rows, const fc_index *groups, double *account);
+
+    // Updates the extremes, given the group of each row and of all FC_SHEET columns.
+    void (*stretch)(const double *sheet, fc_index rows, const fc_index *row_groups,
+                    const fc_index *column_groups, double *account);
+
+    // Transposes a whole sheet.
+    void (*flip)(const double *sheet, double *out);
+} fc_sums_kernels;
+
+FC_DECLARE_KERNELS(sums)

@@ -1,0 +1,117 @@
+"""Scores from Euclidean distances to the clusters' centroids."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fastclust import _input
+from fastclust._bindings import core
+from fastclust._types import Data, Floats
+from fastclust.distance._measure import Measure
+from fastclust.validity._partition import Decomposition, Partition, ratio
+
+_BLOCK_SIZE = 1 << 20  # distances between centroids to hold at a time
+
+
+class Spread:
+    """Centroids, relative to one row, and each row's squared distance from its own.
+
+    Lengths are multiples of `unit`, so that their squares stay in range.
+    """
+
+    def __init__(self, job: core.Job, X: Data, matrix: Floats, partition: Partition) -> None:
+        self.partition = partition
+        anchors = partition.least(partition.rows)
+        self.unit, offsets, squares = core.spread(
+            job, matrix, partition.codes, anchors, partition.sizes
+        )
+        if math.isnan(self.unit):
+            _input.require_finite(np.where(partition.codes[:, None] < 0, 0, matrix), X)
+            raise ValueError("the differences between rows overflow; scale the data down")
+        self.centroids = (matrix[anchors] - matrix[anchors[0]]) / self.unit + offsets
+        self.squares = squares[partition.rows]
+
+    @classmethod
+    def read(cls, job: core.Job, X: Data, labels: Any, least: int, score: str) -> "Spread":
+        matrix = _input.native(job, _input.real_matrix(X))
+        return cls(job, X, matrix, Partition(labels, len(matrix)).require(least, score))
+
+    def between(self) -> float:
+        sizes = self.partition.sizes[:, None]
+        gaps = self.centroids - self.centroids[0]
+        gaps -= (sizes * gaps).sum(axis=0) / sizes.sum()
+        return float((sizes * gaps**2).sum())
+
+    def sum_of_squares(self) -> Decomposition:
+        with np.errstate(over="ignore", under="ignore"):
+            within = self.partition.totals(self.squares) * self.unit * self.unit
+            return Decomposition.of(within, self.between() * self.unit * self.unit)
+
+    def calinski_harabasz(self) -> float:
+        n, k = len(self.squares), self.partition.k
+        return float(ratio(self.between() * (n - k), self.squares.sum() * (k - 1)))
+
+    def davies_bouldin(self, job: core.Job) -> float:
+        k, source = self.partition.k, Measure("euclidean").over(self.centroids)
+        radii = self.partition.totals(np.sqrt(self.squares)) / self.partition.sizes
+        worst, step = np.empty(k), 1 + _BLOCK_SIZE // k
+        for first in range(0, k, step):
+            block = slice(first, first + step)
+            gaps = np.empty((len(worst[block]), k))
+            core.cdist(job, self.centroids[block], source, gaps)
+            np.fill_diagonal(gaps[:, first:], np.inf)
+            worst[block] = ratio(radii[block, None] + radii, gaps).max(axis=1)
+        return float(worst.mean())
+
+
+def sum_of_squares(X: Data, labels: Any, *, n_threads: int | None = None) -> Decomposition:
+    """Split the sum of squares about the grand mean into within and between clusters.
+
+    The part within clusters is the inertia that k-means lowers.
+
+    Parameters
+    ----------
+    X : array or frame of shape (n, d)
+    labels : sequence of length n
+        Any hashable values. Rows labelled -1 are left out.
+    n_threads : int, optional
+
+    Returns
+    -------
+    Decomposition
+    """
+    with core.Job(n_threads) as job:
+        return Spread.read(job, X, labels, 1, "the sum of squares").sum_of_squares()
+
+
+def calinski_harabasz(X: Data, labels: Any, *, n_threads: int | None = None) -> float:
+    """Compute (between / (k - 1)) / (within / (n - k)), in sums of squares. Higher is better.
+
+    Arguments are those of `sum_of_squares`.
+
+    Returns
+    -------
+    float
+        Infinity if no cluster has any spread, or NaN if all rows are equal.
+    """
+    with core.Job(n_threads) as job:
+        spread = Spread.read(job, X, labels, 2, "the Calinski-Harabasz index")
+    if spread.partition.sizes.max() == 1:
+        raise ValueError("the Calinski-Harabasz index needs a cluster of two or more rows")
+    return spread.calinski_harabasz()
+
+
+def davies_bouldin(X: Data, labels: Any, *, n_threads: int | None = None) -> float:
+    """Average each cluster's likeness to the one most like it. Lower is better.
+
+    Likeness is the sum of two clusters' mean distances from their centroids, over the distance
+    between the centroids. Arguments are those of `sum_of_squares`.
+
+    Returns
+    -------
+    float
+        Infinity if two centroids coincide, or NaN if those clusters also have no spread.
+    """
+    with core.Job(n_threads) as job:
+        return Spread.read(job, X, labels, 2, "the Davies-Bouldin index").davies_bouldin(job)

@@ -1,0 +1,111 @@
+"""Scores from the distances between pairs of rows, under any metric."""
+
+from typing import Any
+
+import numpy as np
+
+from fastclust._bindings import core
+from fastclust._types import Data, Floats, Metric, Progress
+from fastclust.distance import _source
+from fastclust.validity import _census
+from fastclust.validity._partition import Decomposition, Partition, ratio
+
+
+def widths(partition: Partition, census: _census.Census) -> Floats:
+    mates = partition.sizes[partition.clusters] - 1
+    a = np.maximum(census.within, 0) / np.maximum(mates, 1)  # rounding may leave a negative
+    b = np.maximum(census.neighbour, 0)
+    result = np.full(len(partition.codes), np.nan)
+    result[partition.rows] = np.where(
+        (mates == 0) | (a == b), 0, ratio(b - a, np.maximum(a, b))
+    )
+    return result
+
+
+def silhouette(
+    y: Data,
+    labels: Any,
+    metric: Metric | None = None,
+    *,
+    n_threads: int | None = None,
+    progress: Progress = False,
+    **metric_kw: Any,
+) -> Floats:
+    """Measure how much better each row fits its own cluster than the next best.
+
+    The width is (b - a) / max(a, b), where a is the row's mean distance to the rest of its
+    cluster and b is its least mean distance to another. No distance matrix is stored.
+
+    Parameters
+    ----------
+    y : array or frame
+        A condensed vector, observations of shape (n, d), or a square matrix with
+        ``metric="precomputed"``.
+    labels : sequence of length n
+        Any hashable values. Rows labelled -1 are left out.
+    metric : str or callable, optional
+        As in `pdist`; Euclidean by default.
+    n_threads, progress, **metric_kw
+        As in `pdist`.
+
+    Returns
+    -------
+    ndarray of shape (n,)
+        From -1 to 1. A row alone in its cluster gets 0, and one labelled -1 gets NaN.
+    """
+    with core.Job(n_threads, progress) as job:
+        source = _source.read(job, y, metric, metric_kw).source
+        partition = Partition(labels, source.n).require(2, "the silhouette")
+        return widths(partition, _census.take(job, source, partition))
+
+
+def scatter(
+    y: Data,
+    labels: Any,
+    metric: Metric | None = None,
+    *,
+    n_threads: int | None = None,
+    progress: Progress = False,
+    **metric_kw: Any,
+) -> Decomposition:
+    """Split the sum of the distances over all pairs i < j into within and between clusters.
+
+    Arguments are those of `silhouette`.
+
+    Returns
+    -------
+    Decomposition
+    """
+    with core.Job(n_threads, progress) as job:
+        source = _source.read(job, y, metric, metric_kw).source
+        partition = Partition(labels, source.n).require(1, "the scatter")
+        census = _census.take(job, source, partition, allow_negative=True)
+    with np.errstate(over="ignore"):
+        between = float((census.between / 2).sum())
+        return Decomposition.of(partition.totals(census.within / 2), between)
+
+
+def dunn(
+    y: Data,
+    labels: Any,
+    metric: Metric | None = None,
+    *,
+    n_threads: int | None = None,
+    progress: Progress = False,
+    **metric_kw: Any,
+) -> float:
+    """Divide the least distance between clusters by the greatest within one. Higher is better.
+
+    Arguments are those of `silhouette`.
+
+    Returns
+    -------
+    float
+        Infinity if every cluster is a single point, or NaN if two of those coincide.
+    """
+    with core.Job(n_threads, progress) as job:
+        source = _source.read(job, y, metric, metric_kw).source
+        partition = Partition(labels, source.n).require(2, "Dunn's index")
+        extremes = _census.with_extremes(job, source, partition)[1]
+    separation = max(extremes.nearest_stranger.min(), 0.0)
+    return float(ratio(separation, abs(extremes.farthest_mate.max())))
