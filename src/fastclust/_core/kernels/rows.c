@@ -9,7 +9,8 @@ static fc_extent extent(const double *values, fc_index count) {
     for (fc_index at = 0; at < count; at += 2 * LANES) {
         vec a = load_some(values + at, count - at, values[0]);
         vec b = load_some(values + at + LANES, count - at - LANES, values[0]);
-        low = lesser(lesser(a, b), low), high = greater(greater(a, b), high);
+        low = lesser(lesser(a, lesser(b, splat(INFINITY))), low);
+        high = greater(greater(a, greater(b, splat(-INFINITY))), high);
         poison += (a - a) + (b - b);
     }
     return (fc_extent){least_lane(low), greatest_lane(high),
