@@ -2,9 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
+
+
+# An import statement inside a peer's function would add to its time on tiny inputs.
+load = cache(import_module)
 
 
 class Timed(NamedTuple):

@@ -33,15 +33,15 @@ def _time_once(function: Any, data: tuple[Any, ...], loops: int) -> Timed:
 
 def _best_time(function: Any, data: tuple[Any, ...], patience: float) -> Timed:
     """Repeat back to back, so that imports, caches and fresh pages count against nobody."""
-    start = time.perf_counter()
     best, result = _time_once(function, data, 1)
-    for repeat in range(20):
-        spent = time.perf_counter() - start
-        if spent > (patience if repeat == 0 else 0.3 if best < 0.02 else 4 * min(best, 0.8)):
-            break
+    times, start = [best], time.perf_counter()
+    while best < patience:
         del result
         seconds, result = _time_once(function, data, max(1, int(0.005 / best)))
-        best = min(best, seconds)
+        times.append(seconds)
+        best, spent = min(times), time.perf_counter() - start
+        if spent > 2.5 or (spent > 0.2 and len(times) >= 5):
+            break
     return Timed(best, result)
 
 

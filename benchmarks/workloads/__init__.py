@@ -16,4 +16,4 @@ def all_targets() -> dict[str, Target]:
         for topic in TOPICS
         if importlib.util.find_spec(f".{topic}", __name__)
     ]
-    return {target.key: target for module in modules for target in module.TARGETS}
+    return {target.key: target for module in modules for target in getattr(module, "TARGETS", ())}

@@ -7,7 +7,7 @@ import numpy as np
 
 import fastclust as fc
 
-from ..case import Case, Target, Timed, close
+from ..case import Case, Target, Timed, close, load
 from ..data import points
 
 
@@ -17,9 +17,7 @@ def sample(distances):
 
 
 def scipy_distance(function, metric, *tables, **keywords):
-    from scipy.spatial import distance
-
-    return getattr(distance, function)(*tables, metric, **keywords)
+    return getattr(load("scipy.spatial.distance"), function)(*tables, metric, **keywords)
 
 
 def against_scipy(metric, kind, n, d, function="pdist", others=None, **keywords):

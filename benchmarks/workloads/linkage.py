@@ -4,15 +4,13 @@ import numpy as np
 
 import fastclust as fc
 
-from ..case import Case, Target, close
+from ..case import Case, Target, close, load
 from ..data import points
 from .distance import against_scipy
 
 
 def peer(function, method, y):
-    import fastcluster
-
-    return getattr(fastcluster, function)(y, method)
+    return getattr(load("fastcluster"), function)(y, method)
 
 
 def similar_heights(ours, theirs):
@@ -26,7 +24,7 @@ def case(method, kind, n, d, condensed=True):
         return (fc.pdist(X) if condensed else X,)
 
     peers = {"fastcluster": partial(peer, "linkage", method)}
-    if not condensed and method in ("single", "ward", "centroid", "median"):
+    if not condensed and method == "ward" and n == N:
         peers["fastcluster vector"] = partial(peer, "linkage_vector", method)
     return Case(
         f"{method}, {n:,}×{d} {kind}" + (", condensed" if condensed else ""),
