@@ -53,7 +53,7 @@ def faiss_steps(X, start):
     model = faiss.Kmeans(
         X.shape[1], len(start), niter=ITERATIONS, max_points_per_centroid=len(X)
     )
-    model.train(X, init_centroids=start)
+    model.train(X, init_centroids=start.astype(np.float32))
     return model.assign(X)[0].sum(dtype=np.float64)
 
 
