@@ -4,7 +4,8 @@
 #include "kernels/sample.h"
 
 enum {
-    FC_BATCH_STEP = 64,      // a batch has a multiple of this many rows
+    FC_ROW_FLOATS = 3,  // besides its lower bounds, a row has a slot, a norm and an upper bound
+    FC_BATCH_STEP = 64, // a batch has a multiple of this many rows
     FC_FILTER_TERMS = 64,    // float32 sums restart after this many, which tightens their error
     FC_FILTER_EXPONENT = 40, // values are scaled to about 2 to this power
 };
@@ -15,6 +16,7 @@ typedef struct {
     fc_index k, groups;
     int shift;
     double scale, *origin;
+    float *scaled_origin;
     float error;       // of a squared distance, relative to the sum of both squared norms
     double *exact;     // k by d, as given
     int32_t *in_slot;  // the centre in each of the first k slots
@@ -37,12 +39,12 @@ typedef struct {
 
 // One worker's scratch. Each array has the batch's capacity times the length noted.
 typedef struct {
-    float *rows;      // fc_filter_stride(d)
-    float *scores;    // all slots
-    float *least;     // groups
-    uint64_t *wanted; // groups / 64
-    float *limits, *rivals;
-    int32_t *winners, *active, *list;
+    float *rows;                 // fc_filter_stride(d); then FC_BATCH_STEP more floats
+    float *scores;               // all slots
+    float *least;                // groups
+    uint64_t *wanted;            // groups / 64
+    float *limits, *lone_limits; // the latter are -inf if several groups contend
+    int32_t *old_slots, *winners, *active, *list;
     fc_move *moves;
 } fc_assign_scratch;
 

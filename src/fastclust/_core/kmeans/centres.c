@@ -4,18 +4,28 @@
 #include "base/team.h"
 #include "kernels/totals.h"
 
-// Each group takes the centres nearest to the first one left. O(groups k d) time.
-void fc_group_centres(fc_job *job, fc_centres *c, const double *centres, fc_index d) {
+// A walk from each centre to the nearest one not yet visited, which keeps a tight cluster
+// together. With few rows to pay for that, it takes the several nearest at each step.
+void fc_group_centres(fc_job *job, fc_centres *c, const double *centres, fc_index d,
+                      fc_index rows) {
     const fc_sample all = fc_sample_of(centres, c->k, d);
+    const fc_index stride = fc_min(fc_chunks(100 * c->k, rows + 1), (fc_index)1 << c->shift);
+    const fc_index last_group = rows ? (c->groups - 1) << c->shift : 0;
     fc_best *order = FC_NEW(job, fc_best, c->k);
     for (fc_index slot = 0; order && slot < c->k; slot++)
         order[slot].index = slot;
-    for (fc_index g = 0; g < c->groups - 1 && fc_proceed(job, 0); g++) {
-        const fc_index first = g << c->shift;
-        for (fc_index slot = first; slot < c->k; slot++)
+    for (fc_index at = 0; at < last_group && fc_proceed(job, 0); at += stride) {
+        fc_index nearest = at + 1;
+        order[at].value = 0;
+        for (fc_index slot = at + 1; slot < c->k; slot++) {
             order[slot].value =
-                fc_totals()->gap(&all, order[slot].index, centres + order[first].index * d);
-        fc_sort(job, order + first, c->k - first);
+                fc_totals()->gap(&all, order[slot].index, centres + order[at].index * d);
+            nearest = order[slot].value < order[nearest].value ? slot : nearest;
+        }
+        fc_best next = order[nearest];
+        order[nearest] = order[at + 1], order[at + 1] = next;
+        if (stride > 1)
+            fc_sort(job, order + at, c->k - at);
     }
     for (fc_index slot = 0; slot < c->k && !fc_failed(job); slot++)
         c->in_slot[slot] = (int32_t)order[slot].index;

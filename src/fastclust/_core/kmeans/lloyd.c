@@ -15,7 +15,6 @@ enum {
     MAX_BATCH = 512,
     FEWEST_GROUPS = 16, // the cap on a row's lower bounds is d, but within these
     MOST_GROUPS = 256,
-    ROW_FLOATS = 3, // besides those bounds: its slot, norm and upper bound
 };
 
 static void *carve(char *memory, size_t *used, fc_index count, size_t size) {
@@ -42,27 +41,29 @@ size_t fc_lloyd_plan(fc_lloyd *lloyd, fc_index n, fc_index d, fc_index k, double
     lloyd->capacity = capacity = fc_round_up(fc_clamp(n, 1, capacity), FC_BATCH_STEP);
     size_t used = 0;
     c->origin = carve(memory, &used, fc_round_up(d, FC_STRANDS), sizeof(double));
+    c->scaled_origin = carve(memory, &used, d + FC_BATCH_STEP, sizeof(float));
     c->exact = carve(memory, &used, k * d, sizeof(double));
     c->in_slot = carve(memory, &used, k, sizeof(int32_t));
     c->panels = carve(memory, &used, slots * d, sizeof(float));
     c->half_norms = carve(memory, &used, slots, sizeof(float));
     c->drifts = carve(memory, &used, k, sizeof(float));
     c->group_drifts = carve(memory, &used, c->groups, sizeof(float));
-    lloyd->batches = carve(memory, &used, fc_round_up(n, capacity) * (ROW_FLOATS + c->groups),
-                           sizeof(float));
+    lloyd->batches = carve(
+        memory, &used, fc_round_up(n, capacity) * (FC_ROW_FLOATS + c->groups), sizeof(float));
     return used + LINE;
 }
 
 static fc_batch batch_of(const fc_lloyd *lloyd, fc_index number) {
     const fc_index capacity = lloyd->capacity;
-    float *floats = lloyd->batches + number * capacity * (ROW_FLOATS + lloyd->centres.groups);
+    float *floats =
+        lloyd->batches + number * capacity * (FC_ROW_FLOATS + lloyd->centres.groups);
     return (fc_batch){.rows = fc_chunk(number, capacity, lloyd->n),
                       .capacity = capacity,
                       .is_new = !lloyd->is_current,
                       .slots = (int32_t *)floats,
                       .norms = floats + capacity,
                       .upper = floats + 2 * capacity,
-                      .lower = floats + ROW_FLOATS * capacity};
+                      .lower = floats + FC_ROW_FLOATS * capacity};
 }
 
 // Worker 0 changes the totals themselves. The others clear a cluster's changes on first use.
@@ -87,12 +88,13 @@ static desk new_desk(const step *s, int worker, double *totals) {
     const fc_centres *c = &s->lloyd->centres;
     const fc_index rows = s->lloyd->capacity, listed = rows + FC_BATCH_STEP;
     desk new = {
-        .scratch = {.rows = FC_NEW(job, float, rows *fc_filter_stride(s->x->d)),
+        .scratch = {.rows = FC_NEW(job, float, rows *fc_filter_stride(s->x->d) + FC_BATCH_STEP),
                     .scores = FC_NEW(job, float, rows *(c->groups << c->shift)),
                     .least = FC_NEW(job, float, rows * c->groups),
                     .wanted = FC_NEW(job, uint64_t, rows / 64 * (c->groups + 1)),
                     .limits = FC_NEW(job, float, rows),
-                    .rivals = FC_NEW(job, float, rows),
+                    .lone_limits = FC_NEW(job, float, rows),
+                    .old_slots = FC_NEW(job, int32_t, rows),
                     .winners = FC_NEW(job, int32_t, rows),
                     .active = FC_NEW(job, int32_t, listed),
                     .list = FC_NEW(job, int32_t, listed),
@@ -142,8 +144,7 @@ static void merge_changes(void *context, fc_index run, int worker) {
     }
 }
 
-static void start_afresh(fc_job *job, fc_lloyd *lloyd, const fc_sample *x,
-                         const double *centres) {
+static void choose_frame(fc_lloyd *lloyd, const fc_sample *x) {
     fc_centres *c = &lloyd->centres;
     int exponent;
     frexp(lloyd->largest, &exponent);
@@ -151,7 +152,8 @@ static void start_afresh(fc_job *job, fc_lloyd *lloyd, const fc_sample *x,
     c->scale = ldexp(1, FC_FILTER_EXPONENT - (int)fc_max(exponent, -420));
     memset(c->origin, 0, (size_t)fc_round_up(x->d, FC_STRANDS) * sizeof(double));
     fc_sample_middle(x, c->origin);
-    fc_group_centres(job, c, centres, x->d);
+    for (fc_index j = 0; j < x->d + FC_BATCH_STEP; j++)
+        c->scaled_origin[j] = j < x->d ? (float)(c->origin[j] * c->scale) : 0;
 }
 
 void fc_lloyd_step(fc_job *job, fc_lloyd *lloyd, const fc_sample *x, const double *centres,
@@ -165,7 +167,8 @@ void fc_lloyd_step(fc_job *job, fc_lloyd *lloyd, const fc_sample *x, const doubl
         if (fabs(centres[at]) > lloyd->largest)
             lloyd->largest = fabs(centres[at]), lloyd->is_current = false;
     if (!lloyd->is_current) {
-        start_afresh(job, lloyd, x, centres);
+        choose_frame(lloyd, x);
+        fc_group_centres(job, &lloyd->centres, centres, x->d, totals ? x->n : 0);
         if (totals)
             memset(totals, 0, (size_t)(k * s.total_size) * sizeof(double));
     }
