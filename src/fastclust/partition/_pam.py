@@ -66,8 +66,8 @@ class PAMResult:
         labels = distances.argmin(axis=1).astype(np.int64, copy=False)
         if len(lost := np.flatnonzero(np.isinf(distances[np.arange(len(labels)), labels]))):
             raise ValueError(
-                f"row {lost[0]} has no finite distance to any medoid: its values are missing or "
-                "infinite, or the metric is undefined for it"
+                f"row {lost[0]} has no finite distance to any medoid: its values are missing "
+                "or infinite, or the metric is undefined for it"
             )
         return labels
 

@@ -1,0 +1,89 @@
+"""The colours, markers and axes that all plots share."""
+
+import numbers
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from fastclust._types import Floats, Indices
+from fastclust.plot import _text
+from fastclust.validity._partition import Partition
+
+INK, UNCLUSTERED = "#444444", "#bbbbbb"
+MANY = 5000  # above this many shapes, vector formats get a bitmap of them
+
+# Okabe and Ito's colours, then two of Paul Tol's: both sets are made for colour-blind readers.
+HUES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")
+_MORE_HUES = ("#332288", "#882255")
+_PLAIN = to_rgba_array([*HUES, *_MORE_HUES])
+_PALETTE = np.concatenate([_PLAIN, _PLAIN * (0.6, 0.6, 0.6, 1), 0.45 + 0.55 * _PLAIN])
+_MARKERS = "os^Dv"
+_LEGEND_ENTRIES = 12
+
+
+def _places(partition: Partition) -> Indices:
+    """Small integer labels pick their own style, which survives when others are left out."""
+    names = partition.names
+    if all(
+        isinstance(name, numbers.Integral) and 0 <= int(name) < len(_PALETTE) for name in names
+    ):
+        return np.array(names, dtype=np.int64)
+    return np.arange(partition.k)
+
+
+def colours(partition: Partition) -> Floats:
+    """Return RGBA by code. The last is for code -1."""
+    return np.concatenate(
+        [_PALETTE[_places(partition) % len(_PALETTE)], to_rgba_array(UNCLUSTERED)]
+    )
+
+
+def markers(partition: Partition) -> list[str]:
+    return [*(_MARKERS[place % len(_MARKERS)] for place in _places(partition)), "x"]
+
+
+def axes(ax: Axes | None) -> Axes:
+    if ax is None:
+        ax = plt.figure(layout="constrained").add_subplot()
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def cluster_keys(partition: Partition, shapes: list[str] | None = None) -> list[Line2D]:
+    """Return legend entries with the clusters' names and sizes, unless there are too many."""
+    entries = [*zip(range(partition.k), partition.names, partition.sizes, strict=True)]
+    entries = entries if partition.k <= _LEGEND_ENTRIES else []
+    if loose := len(partition.codes) - len(partition.rows):
+        entries.append((-1, "no cluster", loose))
+    tones = colours(partition)
+    return [
+        Line2D(
+            [],
+            [],
+            color=tones[code],
+            marker=shapes[code] if shapes else "s",
+            linestyle="",
+            label=f"{_text.shorten(name)} (n = {size:,})",
+        )
+        for code, name, size in entries
+    ]
+
+
+def legend(owner: Axes | Figure, keys: list[Line2D]) -> None:
+    """Put a legend beside the plot, where it hides nothing."""
+    if not keys:
+        return
+    blanks = [" "] * len(keys)  # matplotlib would skip a label that starts with an underscore
+    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+    if isinstance(owner, Figure):
+        place = {"loc": "outside lower center", "ncols": 4}
+    box = owner.legend(keys, blanks, frameon=False, fontsize="small", **place)
+    labels = [str(key.get_label()) for key in keys]
+    properties = _text.literal(labels)
+    for text, label in zip(box.get_texts(), labels, strict=True):
+        text.set(text=label, **properties)
