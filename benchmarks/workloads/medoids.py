@@ -1,34 +1,64 @@
-"""k-medoids against the `kmedoids` package. Each side is given distances in its own layout."""
+"""k-medoids against the `kmedoids` package.
+
+The peer needs a square matrix, and making that is not timed. We are given either the condensed
+vector, or the observations and so all the work of computing distances.
+"""
 
 import time
+from functools import partial
 
-from benchmarks.case import Timed
+from benchmarks.case import Case, Target, Timed
+from benchmarks.data import points
 
 N, K = 10_000, 10
-KINDS = (("blobs", 16), ("gaussian", 16), ("uniform", 2), ("integers", 8))
 
 
-def ours(method):
-    def run(y):
-        import fastclust as fc
+def data(kind, d, condensed):
+    from scipy.spatial.distance import pdist
 
-        return fc.pam(y, K, method=method, random_state=0).loss
-
-    return run
+    X = points(kind, N, d)
+    return (pdist(X) if condensed else X,)
 
 
-def theirs(method):
-    def run(y):
-        import kmedoids
-        from scipy.spatial.distance import cdist, squareform
+def ours(method, y):
+    import fastclust as fc
 
-        square = squareform(y) if y.ndim == 1 else None
-        start = time.perf_counter()
-        square = cdist(y, y) if square is None else square
-        if method == "pam":
-            fit = kmedoids.pam(square, K, init="build")
-        else:
-            fit = kmedoids.fasterpam(square, K, random_state=0)
-        return Timed(time.perf_counter() - start, fit.loss)
+    return fc.pam(y, K, method=method, random_state=0).loss
 
-    return run
+
+def theirs(method, y):
+    import kmedoids
+    from scipy.spatial.distance import pdist, squareform
+
+    square = squareform(y if y.ndim == 1 else pdist(y))
+    start = time.perf_counter()
+    if method == "pam":
+        fit = kmedoids.fastpam1(square, K, init="build")
+    else:
+        fit = kmedoids.fasterpam(square, K, random_state=0)
+    return Timed(time.perf_counter() - start, fit.loss)
+
+
+def case(method, kind, d, condensed):
+    # FasterPAM's local optimum depends on its start, which the two sides draw differently.
+    tolerance = 1e-9 if method == "pam" else 0.03
+    return Case(
+        f"{kind} {N}x{d}, k={K}" + (", condensed" if condensed else ""),
+        partial(data, kind, d, condensed),
+        partial(ours, method),
+        {"kmedoids": partial(theirs, method)},
+        agree=lambda a, b: abs(a - b) <= tolerance * b,
+    )
+
+
+SHAPES = [
+    ("blobs", 16, False),
+    ("gaussian", 16, True),
+    ("uniform", 2, True),
+    ("integers", 8, False),
+]
+
+TARGETS = [
+    Target("pam", "PAM", 10, [case("pam", *shape) for shape in SHAPES[:2]]),
+    Target("fasterpam", "FasterPAM", 3, [case("fasterpam", *shape) for shape in SHAPES]),
+]

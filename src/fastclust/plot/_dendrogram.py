@@ -45,7 +45,7 @@ class Drawing:
     def _lines(self, x: Floats, y: Floats, nodes: Indices, colours: Any, gid: str) -> None:
         # In a crowd, small branches fade to hairlines so that the large ones stand out.
         share = np.sqrt(self.tree.sizes[nodes] / self.tree.n)
-        widths = np.clip(np.maximum(200 / self.tree.n, 8 * share), 0.25, 1.3)
+        widths = np.clip(np.maximum(100 / self.tree.n, 4 * share), 0.25, 1.3)
         lines = LineCollection(
             list(np.stack(self._turned(x, y), axis=-1)),
             colors=colours,

@@ -95,8 +95,8 @@ def choose_k(
     choice : Choice
         From `fastclust.choose_k`.
     score : str, optional
-        One key of ``choice.scores``, to draw alone. By default the silhouette is drawn to scale,
-        and the other scores are stretched to its range so that their shapes can be compared.
+        One key of ``choice.scores``, to draw alone. By default the silhouette is drawn to
+        scale, and the other scores are stretched to its range, to compare their shapes.
     ax : Axes, optional
 
     Returns

@@ -8,13 +8,14 @@ import numpy as np
 from matplotlib import font_manager
 from matplotlib.axis import Axis, XAxis
 
-_LONGEST = 40
+_LONGEST = 48
 _SMALLEST_FONT, _LINE_SPACING = 6, 1.15
 
 
 def shorten(label: object) -> str:
     text = "".join(c if c.isprintable() or c > "\x9f" else " " for c in str(label))
-    return text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…"
+    half = _LONGEST // 2  # long names often differ only at one end
+    return text if len(text) <= _LONGEST else f"{text[:half]}…{text[1 - half :]}"
 
 
 def _families(texts: Sequence[str]) -> list[str]:
