@@ -30,12 +30,15 @@ gower = {"metric": "gower", "kinds": {"complained": "asymmetric"}}
 choice = fc.choose_k(customers, range(2, 7), "pam", **gower)
 print(choice)
 
-summary = fc.profile(customers, choice.labels, **gower)
+# A row with gaps has fewer ways to differ from the others, so let only whole rows be medoids.
+fit = fc.pam(customers, choice.best, candidates=customers.notna().all(axis=1), **gower)
+
+summary = fc.profile(customers, fit.labels, **gower)
 shown = ["cluster", "size", "age_median", "income_median", "channel_mode", "plan_mode"]
 print("", summary[shown].to_string(index=False), sep="\n")
 print(
     "\nThe most typical customer of each segment:",
-    customers.iloc[choice.model.medoids],
+    customers.iloc[fit.medoids],
     sep="\n",
 )
 
@@ -48,4 +51,4 @@ newcomers = pd.DataFrame(
         "complained": [False, True],
     }
 )
-print("\nNew customers:", newcomers.assign(segment=choice.model.predict(newcomers)), sep="\n")
+print("\nNew customers:", newcomers.assign(segment=fit.predict(newcomers)), sep="\n")

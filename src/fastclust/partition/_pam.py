@@ -63,7 +63,7 @@ class PAMResult:
         """
         distances = self.distances(new, n_threads=n_threads, progress=progress)
         distances = np.where(np.isfinite(distances), distances, np.inf)
-        labels = distances.argmin(axis=1).astype(np.int64, copy=False)
+        labels: Indices = distances.argmin(axis=1)
         if len(lost := np.flatnonzero(np.isinf(distances[np.arange(len(labels)), labels]))):
             raise ValueError(
                 f"row {lost[0]} has no finite distance to any medoid: its values are missing "

@@ -85,7 +85,11 @@ class Drawing:
         nodes = nodes[
             np.argsort(self.y[nodes], kind="stable")[-25:]
         ]  # more would hide the tree
-        style = {"color": _style.INK, "markerfacecolor": "white", "markersize": 4}
+        style: dict[str, Any] = {
+            "color": _style.INK,
+            "markerfacecolor": "white",
+            "markersize": 4,
+        }
         return self.ax.plot(
             *self._turned(self.x[nodes], self.y[nodes]), "o", label=label, **style
         )

@@ -165,7 +165,8 @@ def clusters(X: Data, labels: Any, *, ax: Axes | None = None) -> Axes:
     for marker in dict.fromkeys([markers[-1], *markers]):
         if (rows := shapes == marker).any():
             ax.scatter(
-                *scores[rows].T,
+                scores[rows, 0],
+                scores[rows, 1],
                 s=np.clip(6000 / len(matrix), 1, 24),
                 c=colours[partition.codes[rows]],
                 marker=marker,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,8 @@ from fastclust.validity._centroids import Spread
 from fastclust.validity._partition import Partition
 
 _USUAL_KS = range(2, 11)
-_OTHER_METHODS = ("kmeans", "pam", "fasterpam", "diana")
+_MEDOID_METHODS = ("pam", "fasterpam")
+_METHODS = ("kmeans", *_MEDOID_METHODS, "diana", *BUILT_IN)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +73,22 @@ def _plain_metric(
     if measure is None or measure.omit or any(keyword != "nan_policy" for keyword in keywords):
         return None
     return _metrics.look_up(metric or "euclidean").name
+
+
+def _kmeans_fits(
+    job: core.Job, X: Data, ks: list[int], metric: str | None, seed: Seed, n_threads: int | None
+) -> list[Any]:
+    if metric not in ("euclidean", "cosine"):
+        raise ValueError(
+            "k-means needs complete observations under the plain Euclidean or cosine metric; "
+            'for other distances, use method="pam" or a linkage'
+        )
+    job.expect(len(ks))
+    fits = []
+    for k in ks:
+        fits.append(_kmeans.kmeans(X, k, metric=metric, random_state=seed, n_threads=n_threads))
+        job.advance(1)
+    return fits
 
 
 def _centroid_scores(
@@ -129,38 +147,19 @@ def choose_k(
     -------
     Choice
     """
-    if not isinstance(method, LanceWilliams) and method not in (*_OTHER_METHODS, *BUILT_IN):
-        raise ValueError(
-            f"method must be one of {[*_OTHER_METHODS, *BUILT_IN]}, not {method!r}"
-        )
+    if not isinstance(method, LanceWilliams) and method not in _METHODS:
+        raise ValueError(f"method must be one of {_METHODS}, not {method!r}")
     with core.Job(n_threads, progress) as job:
         distances = _source.read(job, y, metric, metric_kw)
         counts = _read_ks(ks, distances.source.n)
-        plain, extra = _plain_metric(distances, metric, metric_kw), {}
-        models: list[Any] = []
+        plain = _plain_metric(distances, metric, metric_kw)
         if method == "kmeans":
-            if plain not in ("euclidean", "cosine"):
-                raise ValueError(
-                    "k-means needs complete observations under the plain Euclidean or cosine "
-                    'metric; for other distances, use method="pam" or a linkage'
-                )
-            job.expect(len(counts))
-            for k in counts:
-                options = {
-                    "metric": plain,
-                    "random_state": random_state,
-                    "n_threads": n_threads,
-                }
-                models.append(_kmeans.kmeans(y, k, **options))
-                job.advance(1)
+            models = _kmeans_fits(job, y, counts, plain, random_state, n_threads)
             labels = [model.labels for model in models]
-        elif method in ("pam", "fasterpam"):
-            options = {"eager": method == "fasterpam", "random_state": random_state}
-            models = [
-                _pam.fit(job, y, distances, k, metric, metric_kw, **options) for k in counts
-            ]
+        elif method in _MEDOID_METHODS:
+            fit = partial(_pam.fit, eager=method == "fasterpam", random_state=random_state)
+            models = [fit(job, y, distances, k, metric, metric_kw) for k in counts]
             labels = [model.labels for model in models]
-            extra["loss"] = np.array([model.loss for model in models])
         else:
             if method == "diana":
                 Z = _diana.divide(job, distances)
@@ -173,7 +172,9 @@ def choose_k(
         scores = {"silhouette": _mean_silhouettes(job, distances.source, partitions)}
         if plain == "euclidean":
             scores |= _centroid_scores(job, y, distances.source.array, partitions)
+    if method in _MEDOID_METHODS:
+        scores["loss"] = np.array([model.loss for model in models])
     if np.isnan(scores["silhouette"]).all():
         raise ValueError("all rows are alike, so no k gives more than one cluster")
     at = int(np.nanargmax(scores["silhouette"]))
-    return Choice(np.array(counts), scores | extra, counts[at], labels[at], models[at])
+    return Choice(np.array(counts), scores, counts[at], labels[at], models[at])
