@@ -53,7 +53,7 @@ def test_every_small_size(kind, method, isa):
         X = points(kind, n)
         expected = scipy.linkage(pdist(X), method)
         assert_same_tree(fc.linkage(X, method, "euclidean"), expected)
-        assert_same_tree(fc.linkage(pdist(X), method), expected, 1e-15)
+        assert_same_tree(fc.linkage(pdist(X), method), expected)
 
 
 @every_method
@@ -62,10 +62,11 @@ def test_threads_change_no_bit(kind, method):
     X = points(kind, 4600 if method == "average" else 3100, 16)
     y = pdist(X)
     Z, from_rows = fc.linkage(y, method, n_threads=1), fc.linkage(X, method, n_threads=1)
-    assert_same_tree(Z, scipy.linkage(y, method), 1e-15)
+    assert_same_tree(Z, scipy.linkage(y, method))
     assert_same_tree(from_rows, Z)
     assert_array_equal(fc.linkage(X, method, n_threads=3), from_rows)
-    assert_array_equal(fc.linkage(y, method, n_threads=8, preserve_input=False), Z)
+    assert_array_equal(fc.linkage(y, method, n_threads=5), Z)
+    assert_same_tree(fc.linkage(y, method, n_threads=8, preserve_input=False), Z)
 
 
 @every_method
@@ -159,3 +160,13 @@ def test_rows_that_outgrow_the_workspace():
     X[:, 0] = 1.005 ** (np.arange(n, 0, -1) // 2) * (1 + 1e-9 * np.arange(n))
     X[: n // 3, 0] = 1.01 ** np.arange(n // 3, 0, -1) * 1e3
     assert_same_tree(fc.linkage(X, "weighted"), scipy.linkage(X, "weighted"))
+
+
+@pytest.mark.parametrize("method", METHODS[1:5])
+@pytest.mark.parametrize("nudge", [0, 1e-16, 1e-14])
+def test_one_near_tie_among_clear_merges(nudge, method, isa):
+    """Two far-apart copies tie in their heights alone; a midpoint ties in its neighbours."""
+    X = np.random.default_rng(0).integers(0, 2**30, (400, 2)) / 2**30
+    midpoint = [[-9, 0], [-9, 2e-3], [-9, 1e-3 * (1 + nudge)]]
+    for rows in (np.vstack([X, X * (1 + nudge) + 8]), np.vstack([X, X[:, ::-1] ** 2, midpoint])):
+        assert_same_tree(fc.linkage(pdist(rows), method), scipy.linkage(rows, method))

@@ -26,6 +26,7 @@ driver_sources = files(
     'hierarchy/linkage.c',
     'hierarchy/merges.c',
     'hierarchy/prim.c',
+    'hierarchy/rounds.c',
     'hierarchy/small_table.c',
     'hierarchy/table.c',
     'hierarchy/view.c',

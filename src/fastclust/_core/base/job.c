@@ -107,7 +107,7 @@ bool fc_proceed(fc_job *job, int worker) {
         double now = fc_seconds();
         if (now >= job->next_poll) {
             if (job->next_poll > 0 && !job->host->poll(job))
-                fc_fail(job, FC_STOPPED);
+                job->status = FC_STOPPED; // even if a worker has just given up
             job->next_poll = fc_seconds() + POLL_SECONDS;
         }
     }

@@ -56,6 +56,12 @@ FC_INLINE bool fc_failed(fc_job *job) {
     return atomic_load_explicit(&job->status, memory_order_relaxed) != FC_OK;
 }
 
+// If an engine gave up, makes the job sound again for the next one, and returns true.
+FC_INLINE bool fc_resume(fc_job *job) {
+    int gave_up = FC_GAVE_UP;
+    return atomic_compare_exchange_strong(&job->status, &gave_up, FC_OK);
+}
+
 // Scratch memory, aligned to 64 bytes and followed by at least 64 readable ones. For the
 // calling thread only.
 void *fc_allocate(fc_job *job, fc_index count, size_t size, bool zeroed);

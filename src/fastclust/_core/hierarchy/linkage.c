@@ -17,6 +17,19 @@ static bool worth_storing(fc_job *job, const fc_source *source, fc_method method
     return slow && fc_fits(job, (bytes <= GIGABYTE ? 1.5 : 1.1) * bytes);
 }
 
+static bool merge_in_rounds(fc_job *job, const fc_source *source, fc_linkage_options options,
+                            fc_merge *merges) {
+    // Ties are all but certain among float32 heights.
+    if (!source->stored || source->is_float32 || source->n <= FC_SMALL_TABLE ||
+        options.workspace || options.weights || options.method >= FC_CENTROID ||
+        !fc_fits(job, 8 * (double)fc_pairs(source->n)))
+        return false;
+    const void *mark = fc_mark(job);
+    fc_rounds(job, source, options.method, merges);
+    fc_release(job, mark);
+    return !fc_resume(job);
+}
+
 void fc_linkage(fc_job *job, const fc_source *source, fc_linkage_options options, double *Z) {
     const fc_index n = source->n;
     fc_source stored;
@@ -37,7 +50,7 @@ void fc_linkage(fc_job *job, const fc_source *source, fc_linkage_options options
     bool reducible = options.method < FC_CENTROID;
     if (options.method == FC_SINGLE) {
         fc_prim(job, source, merges);
-    } else {
+    } else if (!merge_in_rounds(job, source, options, merges)) {
         fc_table table;
         if (fc_table_init(&table, job, source, options, merges)) {
             table.fallback = fallback, table.pool.allowance = allowance;

@@ -16,14 +16,24 @@ static fc_index root_of(member *members, fc_index i) {
     return i;
 }
 
-void fc_write_linkage(fc_job *job, const fc_merge *merges, fc_index n, bool sort, double *Z) {
+static fc_best *order_of(fc_job *job, const fc_merge *merges, fc_index n, bool sort) {
     fc_best *order = FC_NEW(job, fc_best, n - 1);
-    if (fc_failed(job))
-        return;
-    for (fc_index k = 0; k < n - 1; k++)
+    for (fc_index k = 0; order && k < n - 1; k++)
         order[k] = (fc_best){merges[k].height, k};
-    if (sort)
+    if (order && sort)
         fc_sort(job, order, n - 1);
+    return order;
+}
+
+void fc_require_distinct_heights(fc_job *job, const fc_merge *merges, fc_index n) {
+    const fc_best *order = order_of(job, merges, n, true);
+    for (fc_index k = 1; k < n - 1 && !fc_failed(job); k++)
+        if (!fc_is_clear(order[k - 1].value, order[k].value))
+            fc_fail(job, FC_GAVE_UP);
+}
+
+void fc_write_linkage(fc_job *job, const fc_merge *merges, fc_index n, bool sort, double *Z) {
+    const fc_best *order = order_of(job, merges, n, sort);
     member *members = FC_NEW(job, member, n);
     if (fc_failed(job))
         return;

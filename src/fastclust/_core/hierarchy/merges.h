@@ -16,3 +16,12 @@ void fc_write_linkage(fc_job *job, const fc_merge *merges, fc_index n, bool sort
 FC_INLINE double fc_ward_factor(double size_a, double size_b) {
     return sqrt(2 * (size_a * size_b) / (size_a + size_b));
 }
+
+// An engine that merges in an order of its own has SciPy's tree only if no choice was close.
+// The margin is far above the rounding in which two orders of evaluation differ.
+FC_INLINE bool fc_is_clear(double winner, double runner_up) {
+    return winner + 0x1p-39 * winner < runner_up;
+}
+
+// Gives up unless the order of the n - 1 heights is clear.
+void fc_require_distinct_heights(fc_job *job, const fc_merge *merges, fc_index n);

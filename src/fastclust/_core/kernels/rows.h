@@ -26,6 +26,23 @@ typedef struct {
     const double *to_x, *to_y, *sizes;
 } fc_union;
 
+// Many pairs merge, and one other cluster looks on. The arrays run over the pairs.
+typedef struct {
+    const double *sizes_x, *sizes_y, *distances, *to_x, *to_y;
+    double size;
+} fc_unions;
+
+typedef struct {
+    double value, runner_up;
+    fc_index index;
+} fc_nearest_two;
+
+// The same for each column, over the rows seen so far.
+typedef struct {
+    double *value, *runner_up;
+    fc_index *index; // with 8 to spare
+} fc_watch;
+
 typedef struct {
     fc_extent (*extent)(const double *values, fc_index count);
 
@@ -46,6 +63,16 @@ typedef struct {
 
     // The union's distances in `columns`, by SciPy's formulas, operation for operation.
     void (*unite)(fc_method method, const fc_union *merge, fc_range columns, double *out);
+    void (*unite_each)(fc_method method, const fc_unions *merges, fc_range pairs, double *out);
+
+    // Copies the columns whose bit is set in `kept`, as the last one's must be. `out` may trail
+    // `row` in the same memory.
+    void (*squeeze)(const double *row, const uint8_t *kept, fc_range columns, double *out);
+
+    // Shows row `index` to its columns, and returns its own nearest; NaN if any is not finite.
+    // Meanwhile it fetches as many values from `ahead` into the cache.
+    fc_nearest_two (*watch)(const double *row, fc_index index, fc_range columns, fc_watch watch,
+                            const double *ahead);
 } fc_rows_kernels;
 
 FC_DECLARE_KERNELS(rows)

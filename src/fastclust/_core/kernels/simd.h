@@ -169,6 +169,22 @@ FC_INLINE void store_some(double *to, fc_index count, vec v) {
 #endif
 }
 
+// Copies those of eight values whose bit is set, and returns how many. It may also write the
+// place after them, unless the last is chosen.
+FC_INLINE int copy_chosen(const double *from, unsigned bits, double *to) {
+#ifdef __AVX512F__
+    int count = __builtin_popcount(bits);
+    _mm512_mask_storeu_pd(to, (__mmask8)((1u << count) - 1),
+                          _mm512_maskz_compress_pd((__mmask8)bits, load(from)));
+#else
+    int count = 0;
+    UNROLL
+    for (int k = 0; k < 8; k++)
+        to[count] = from[k], count += bits >> k & 1;
+#endif
+    return count;
+}
+
 FC_INLINE double least_lane(vec v) {
 #ifdef __AVX512F__
     return _mm512_reduce_min_pd(v);
