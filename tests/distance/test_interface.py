@@ -73,6 +73,8 @@ def test_out_may_overlap_the_input():
 def test_callables():
     assert_allclose(fc.pdist(X, scipy.minkowski, p=3), fc.pdist(X, "minkowski", p=3))
     assert_allclose(fc.pdist(X, scipy.mahalanobis), fc.pdist(X, "mahalanobis"))
+    assert_array_equal(fc.pdist(X.astype("u1"), scipy.euclidean), EXPECTED)
+    assert_allclose(fc.pdist(X, scipy.correlation, centered=False), fc.pdist(X, "cosine"), 0, 1e-14)
     words = [["a"], ["bcd"], ["ef"]]
     assert_array_equal(
         fc.cdist(words[:1], words, lambda u, v: len(v[0]) - len(u[0])), [[0, 2, 1]]

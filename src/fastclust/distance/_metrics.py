@@ -3,14 +3,14 @@
 import inspect
 import math
 from collections.abc import Callable, Hashable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from fastclust import _input, _table
 from fastclust._bindings import core
-from fastclust._types import Array, Data, Floats
+from fastclust._types import Array, Data, Floats, Metric
 from fastclust.distance import _gower, _moments
 from fastclust.distance._measure import Measure
 
@@ -201,11 +201,14 @@ class Definition:
         self.name, *self.aliases = names.split()
         self.fit, self.read = fit, read
 
+    @cached_property
+    def keywords(self) -> list[str]:
+        return [*inspect.signature(self.fit).parameters, "nan_policy"][1:]
+
     def check_keywords(self, keywords: dict[str, Any]) -> None:
-        known = [*inspect.signature(self.fit).parameters][1:]
-        if unknown := [keyword for keyword in keywords if keyword not in known]:
+        if unknown := [keyword for keyword in keywords if keyword not in self.keywords]:
             raise TypeError(
-                f"{self.name} takes no keyword {unknown[0]!r}; it takes {[*known, 'nan_policy']}"
+                f"{self.name} takes no keyword {unknown[0]!r}; it takes {self.keywords}"
             ) from None
 
 
@@ -242,6 +245,15 @@ def look_up(metric: object) -> Definition:
         return found
     known = ", ".join(sorted(entry.name for entry in _DEFINITIONS))
     raise ValueError(f"Unknown Distance Metric: {metric!r}. The metrics are {known}")
+
+
+def prefer_name(function: Callable[..., float], keywords: dict[str, Any]) -> Metric:
+    """Swap one of SciPy's own functions for its name, which is faster and estimates V and VI."""
+    name = getattr(function, "__name__", "")
+    is_scipys = getattr(function, "__module__", None) == "scipy.spatial.distance"
+    if is_scipys and name in BY_NAME and set(keywords) <= set(BY_NAME[name].keywords):
+        return name
+    return function
 
 
 def missing_cells(table: Array | _table.Table) -> Array:

@@ -48,18 +48,10 @@ def rows_for_callable(data: Data) -> Array:
 def _bind(
     metric: Callable[..., float], tables: list[Array], keywords: dict[str, Any]
 ) -> Callable[[Array, Array], float]:
-    """Fix a function's keywords. SciPy's own two that estimate from the data get the estimate."""
     keywords = dict(keywords)
     policy = keywords.pop("nan_policy", "propagate")
-    omit = policy != "propagate" and _metrics.apply_nan_policy(policy, tables, tables)
-    if omit:
+    if policy != "propagate" and _metrics.apply_nan_policy(policy, tables, tables):
         raise ValueError('nan_policy="omit" needs a built-in metric, to know how to rescale')
-    if str(getattr(metric, "__module__", "")).startswith("scipy."):
-        stacked = np.concatenate(tables)
-        if metric.__name__ == "seuclidean" and "V" not in keywords:
-            keywords["V"] = stacked.var(axis=0, ddof=1, dtype=np.float64)
-        if metric.__name__ == "mahalanobis" and "VI" not in keywords:
-            keywords["VI"] = np.linalg.inv(np.atleast_2d(np.cov(stacked.T)))
     return (lambda u, v: metric(u, v, **keywords)) if keywords else metric
 
 
@@ -89,7 +81,7 @@ def condensed(
     out: Array | None = None,
     dtype: DTypeLike | None = None,
 ) -> Array:
-    if callable(metric):
+    if callable(metric) and callable(metric := _metrics.prefer_name(metric, keywords)):
         rows = _apart_from(out, rows_for_callable(X))
         out = _output(job, out, dtype, len(rows) * (len(rows) - 1) // 2)
         return _call_on_pairs(job, _bind(metric, [rows], keywords), rows, None, out)
@@ -160,7 +152,7 @@ def cdist(
     ndarray of shape (len(XA), len(XB))
     """
     with core.Job(n_threads, progress, _ADVICE) as job:
-        if callable(metric):
+        if callable(metric) and callable(metric := _metrics.prefer_name(metric, kwargs)):
             a, b = (_apart_from(out, rows_for_callable(X)) for X in (XA, XB))
             _metrics.require_same_width(a, b)
             out = _output(job, out, dtype, len(a), len(b))

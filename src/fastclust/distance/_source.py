@@ -78,7 +78,7 @@ def _stored(job: core.Job, array: Array, keywords: dict[str, Any]) -> Distances:
 def from_observations(
     job: core.Job, X: Data, metric: Metric, keywords: dict[str, Any]
 ) -> Distances:
-    if callable(metric):
+    if callable(metric) and callable(metric := _metrics.prefer_name(metric, keywords)):
         vector = _pairwise.condensed(job, X, metric, keywords)
         return Distances(core.stored(vector, len(X)), is_private=True)
     measure, (table,) = _metrics.fit(job, metric, (X,), keywords)

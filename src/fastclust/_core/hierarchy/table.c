@@ -95,7 +95,7 @@ bool fc_table_init(fc_table *t, fc_job *job, const fc_source *source,
         t->slots[i] = (uint32_t)i;
         t->sizes[i] = options.weights ? options.weights[i] : 1;
     }
-    if (n <= FC_SMALL_TABLE && !options.rule && !options.ward_start && fc_square_init(t))
+    if (fc_is_small(n) && !options.rule && !options.ward_start && fc_square_init(t))
         return true;
 
     // Ordinary data needs rows worth a fifth of the triangle or more, so give up early on less.

@@ -15,8 +15,11 @@
 #include "hierarchy/linkage.h"
 #include "hierarchy/pool.h"
 
+// Whether small_table.c suits. A column of a square whose side is a multiple of 128 falls into
+// a few sets of the cache.
+FC_INLINE bool fc_is_small(fc_index n) { return n <= 700 && n % 128 != 0; }
+
 enum {
-    FC_SMALL_TABLE = 700, // clusters; see small_table.c
     FC_STRIPE = 512,      // columns are dealt to the shares, and searched, in stripes
     FC_VIEWS = 12,
 };
