@@ -40,7 +40,7 @@ class FallbackWarning(UserWarning):
     """Under `patch_scipy`, fastclust rejected a call, and SciPy answered it."""
 
 
-def _is_covered(argument: Any) -> bool:
+def _is_plain(argument: Any) -> bool:
     """SciPy ignores masks, keeps long doubles, and answers other libraries' arrays in kind."""
     if isinstance(argument, np.ndarray):
         return argument.dtype.char != "g" and not isinstance(argument, np.ma.MaskedArray)
@@ -50,12 +50,18 @@ def _is_covered(argument: Any) -> bool:
     )
 
 
+def _covers(function: Callable[..., Any], arguments: tuple[Any, ...]) -> bool:
+    """A callable metric has no speed to gain, and SciPy converts its rows by the callable's name."""
+    has_own_metric = function is not hierarchy.dendrogram and any(map(callable, arguments))
+    return not has_own_metric and all(map(_is_plain, arguments))
+
+
 def _route(ours: Callable[..., Any], original: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(original)
     def routed(*args: Any, **kwargs: Any) -> Any:
         reason = None
         if _originals and not _inside_scipy.get():
-            if all(map(_is_covered, (*args, *kwargs.values()))):
+            if _covers(ours, (*args, *kwargs.values())):
                 try:
                     return ours(*args, **kwargs)
                 except (AttributeError, LookupError, TypeError, ValueError) as error:

@@ -23,7 +23,10 @@ from fastclust.partition._kmeans import kmeans, nearest_centres
 
 def _weights(sample_weight: Any, n: int) -> Any:
     """scikit-learn also takes one number for all rows."""
-    return np.full(n, sample_weight) if np.isscalar(sample_weight) else sample_weight
+    if sample_weight is None:
+        return None
+    weights = np.asanyarray(sample_weight)
+    return np.full(n, weights) if weights.ndim == 0 else weights
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
