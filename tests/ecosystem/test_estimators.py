@@ -74,8 +74,8 @@ def test_kmeans_equals_scikit_learns(form, weights):
 
 
 def test_kmeans_predicts_from_unrounded_or_replaced_centres():
-    # The second centre is 5.4 above the base, and float32 holds only whole numbers there.
-    rows = np.float32(2**23 + np.array([[0, 0, 0, 1, 1, 3, 6, 6, 6, 6]]).T)
+    # The centres, at 0.6 and 5.2, round to 1 and 5, which would put the row at 3 in a tie.
+    rows = np.float32(2**23 + np.array([[0, 0, 1, 1, 1, 3, 5, 6, 6, 6]]).T)
     model = KMeans(2, init=rows[[0, 5]]).fit(rows)
     assert model.cluster_centers_.dtype == np.float32
     assert_array_equal(model.predict(rows), model.labels_)

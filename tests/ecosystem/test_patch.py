@@ -72,8 +72,8 @@ def test_the_patch_undoes_cleanly():
 
 
 def test_an_error_ends_the_block_and_the_patch():
-    with pytest.raises(ZeroDivisionError), fc.patch_scipy():
-        _ = is_patched() / 0
+    with pytest.raises(ValueError, match="dimensional"), fc.patch_scipy():
+        ssd.pdist([1, 2, 3])
     assert not is_patched()
 
 
