@@ -24,4 +24,19 @@ static void lower(const double *a, const double *b, fc_index depth, double *c) {
         store(c + at * LANES, least[at]);
 }
 
-FC_KERNEL_TABLE(min_plus) = {ROWS, COLUMNS, lower};
+static void lower_row(double a, const double *b, fc_index count, double *c) {
+    for (fc_index j = 0; j < count; j += LANES) {
+        vec sum = a + load_some(b + j, count - j, 0);
+        store_some(c + j, count - j, lesser(sum, load_some(c + j, count - j, 0)));
+    }
+}
+
+static double least_sum(const double *a, const double *b, fc_index count) {
+    vec least = splat(INFINITY);
+    for (fc_index k = 0; k < count; k += LANES)
+        least = lesser(load_some(a + k, count - k, INFINITY) + load_some(b + k, count - k, 0),
+                       least);
+    return least_lane(least);
+}
+
+FC_KERNEL_TABLE(min_plus) = {ROWS, COLUMNS, lower, lower_row, least_sum};

@@ -7,6 +7,7 @@
 #include "kernels/min_plus.h"
 
 enum { SIDE = 256, DEPTH = 96, UNIT = 32 }; // a unit is a whole number of any kernel's tiles
+enum { THIN = 8 }; // up to this extent, packing costs more than it saves
 
 typedef struct {
     fc_job *job;
@@ -82,21 +83,33 @@ static void multiply_block(void *context, fc_index task, int worker) {
     fc_advance(p->job, fc_length(rows) * fc_length(columns) * fc_length(x->inner));
 }
 
-static void multiply_directly(fc_product x) {
-    for (fc_index i = x.rows.begin; i < x.rows.end; i++)
-        for (fc_index j = x.columns.begin; j < x.columns.end; j++) {
-            double least = INFINITY;
-            for (fc_index k = x.inner.begin; k < x.inner.end; k++)
-                least = fc_lesser(*fc_cell(x.a, i, k) + *fc_cell(x.b, k, j), least);
-            *fc_cell(x.c, i, j) = least;
-        }
+// Reads `b` along its rows, whichever way they run.
+static void multiply_row(const fc_product *x, fc_index i) {
+    const fc_index width = fc_length(x->columns), depth = fc_length(x->inner);
+    double *c = fc_cell(x->c, i, x->columns.begin);
+    if (x->columns.begin < x->inner.begin) {
+        const double *a = fc_cell(x->a, i, x->inner.begin);
+        for (fc_index j = 0; j < width; j++)
+            c[j] = fc_min_plus()->least_sum(
+                a, fc_cell(x->b, x->columns.begin + j, x->inner.begin), depth);
+        return;
+    }
+    for (fc_index j = 0; j < width; j++)
+        c[j] = INFINITY;
+    for (fc_index k = x->inner.begin; k < x->inner.end; k++)
+        fc_min_plus()->lower_row(*fc_cell(x->a, i, k), fc_cell(x->b, k, x->columns.begin),
+                                 width, c);
 }
 
 void fc_multiply(fc_job *job, fc_product product, int workers, double *space) {
     fc_index height = fc_length(product.rows), width = fc_length(product.columns);
     fc_index depth = fc_length(product.inner);
-    if (height * width <= 4 || width * depth <= 2) { // packing would be mostly padding
-        multiply_directly(product);
+    if (fc_min(height, fc_min(width, depth)) <= THIN) {
+        for (fc_index i = product.rows.begin; i < product.rows.end; i++) {
+            multiply_row(&product, i);
+            if (width * depth > 1 << 16 && !fc_proceed(job, 0))
+                return;
+        }
         fc_advance(job, height * width * depth);
         return;
     }

@@ -1,14 +1,15 @@
 // Optimal leaf ordering (Bar-Joseph, Gifford and Jaakkola 2001). O(n^3) time on a balanced tree
 // and O(n^2) on a chain; the memory of 1 to 1.5 condensed vectors.
 //
-// Leaves are named by their positions in the given order, so that a subtree is a range. For
-// leaves u and w, cost(u, w) is the length of the best order from u to w of the smallest
+// Leaves are named by their positions, so that a subtree is a range; the smaller side of each
+// merge goes first, so that a lopsided merge works on a few long rows. For leaves u and w,
+// cost(u, w) is the length of the best order from u to w of the smallest
 // subtree that holds both. With u on its left and w on its right,
 //
 //     cost(u, w) = min over m, k of cost(u, m) + d(m, k) + cost(k, w),
 //
 // which is two (min, +) products. Only this merge needs d(u, w), so the cost takes its place.
-// The way back from the root takes the lowest k, and then the lowest m, on a tie.
+// On the way back from the root, ties go to the lowest positions.
 #include "tree/ordering.h"
 
 #include "base/team.h"
@@ -17,7 +18,7 @@
 #include "kernels/rows.h"
 #include "tree/min_plus.h"
 
-// Where the paths through two sibling subtrees meet: at leaves best.index / n and % n.
+// Where the paths through two sibling subtrees meet: at positions best.index / n and % n.
 typedef struct {
     _Alignas(64) fc_best best;
     fc_block block;
@@ -35,7 +36,8 @@ typedef struct {
 
     // On the way back: for each leaf that could end a subtree's path at the seam, the length of
     // that path and its other end.
-    fc_range before, after;
+    fc_range few, many;
+    bool at_root;
     double *lengths;
     fc_index *far_ends;
     seam_search *searches;
@@ -147,38 +149,58 @@ static fc_range list_paths(ordering *o, fc_index node, fc_index end) {
     return span;
 }
 
+// The distances from position m to the block's leaves, which start at position `first`. Only
+// the root's have not been overwritten.
+static const double *read_again(const ordering *o, seam_search *s, fc_index m, fc_index first) {
+    if (o->at_root)
+        return fc_cell(&o->costs, m, first);
+    const fc_source source = *o->source;
+    const fc_index row = o->leaves[m], *ids = s->block.ids, count = s->block.count;
+    if (!source.stored)
+        fc_block_read(&s->block, (fc_range){row, row + 1}, s->line, 0);
+    else // scattered, so keep many loads in flight
+        for (fc_index c = 0; c < count; c++)
+            s->line[c] = fc_stored(&source, row, ids[c]);
+    return s->line;
+}
+
 static void search_seam(void *context, fc_index task, int worker) {
     const ordering *o = context;
     seam_search *s = &o->searches[worker];
-    fc_range part = fc_chunk(task, fc_block_width(o->source), fc_length(o->after));
-    fc_index first = o->after.begin + part.begin, count = fc_length(part);
+    fc_range part = fc_chunk(task, fc_block_width(o->source), fc_length(o->many));
+    fc_index first = o->many.begin + part.begin, count = fc_length(part);
     memcpy(s->block.ids, o->leaves + first, (size_t)count * sizeof(fc_index));
     fc_block_pack(&s->block, count);
-    for (fc_index m = o->before.begin; m < o->before.end; m++) {
-        fc_block_read(&s->block, (fc_range){o->leaves[m], o->leaves[m] + 1}, s->line, 0);
+    for (fc_index m = o->few.begin; m < o->few.end; m++) {
+        const double *distances = read_again(o, s, m, first);
         for (fc_index c = 0; c < count; c++)
-            s->line[c] = o->lengths[m] + s->line[c] + o->lengths[first + c];
+            s->line[c] = o->lengths[m] + distances[c] + o->lengths[first + c];
         fc_best k = fc_rows()->least(s->line, count);
         if (k.index != FC_NONE)
-            s->best =
-                fc_better((fc_best){k.value, (first + k.index) * o->tree->n + m}, s->best);
+            s->best = fc_better((fc_best){k.value, m * o->tree->n + first + k.index}, s->best);
         if (m % 256 == 255 && !fc_proceed(o->job, worker))
             return;
     }
 }
 
-static fc_index find_seam(ordering *o) {
-    fc_best best = {INFINITY, o->after.begin * o->tree->n + o->before.begin};
-    fc_index tasks = fc_chunks(fc_length(o->after), fc_block_width(o->source));
+// Chooses the leaves, one from each range, at which the two paths are best joined.
+static void find_seam(ordering *o, const fc_range ends[2], fc_index seam[2]) {
+    const fc_index n = o->tree->n;
+    bool shorter =
+        o->at_root ? ends[1].begin < ends[0].begin : fc_length(ends[1]) < fc_length(ends[0]);
+    o->few = ends[shorter], o->many = ends[!shorter];
+    fc_best best = {INFINITY, o->few.begin * n + o->many.begin};
+    fc_index tasks = fc_chunks(fc_length(o->many), fc_block_width(o->source));
     int workers = tasks == 1 ? 1 : o->workers;
     for (int w = 0; w < workers; w++)
         o->searches[w].best = best;
     fc_parallel(o->job, workers, tasks, search_seam, o);
     for (int w = 0; w < workers; w++)
         best = fc_better(o->searches[w].best, best);
-    return best.index;
+    seam[shorter] = best.index / n, seam[!shorter] = best.index % n;
 }
 
+// Toggles `flipped` where a merge's second child comes first on the best path.
 static void trace_back(ordering *o, bool *flipped) {
     const fc_index n = o->tree->n, width = fc_block_width(o->source);
     fc_index *firsts = FC_NEW(o->job, fc_index, 2 * n),
@@ -193,23 +215,32 @@ static void trace_back(ordering *o, bool *flipped) {
         return;
     firsts[2 * n - 2] = lasts[2 * n - 2] = FC_NONE;
     for (fc_index k = n - 2; k >= 0 && fc_proceed(o->job, 0); k--) {
-        bool flip = flipped[k] = firsts[n + k] >= half_of(o, n + k, 0).end;
+        o->at_root = k == n - 2;
+        bool flip = o->at_root ? flipped[k] : firsts[n + k] >= half_of(o, n + k, 0).end;
+        flipped[k] ^= flip;
         fc_index a = o->tree->children[2 * k + flip], b = o->tree->children[2 * k + !flip];
-        o->before = list_paths(o, a, firsts[n + k]), o->after = list_paths(o, b, lasts[n + k]);
-        fc_index seam = find_seam(o);
-        lasts[a] = seam % n, firsts[a] = o->far_ends[lasts[a]];
-        firsts[b] = seam / n, lasts[b] = o->far_ends[firsts[b]];
+        fc_range ends[2] = {list_paths(o, a, firsts[n + k]), list_paths(o, b, lasts[n + k])};
+        fc_index seam[2];
+        find_seam(o, ends, seam);
+        lasts[a] = seam[0], firsts[a] = o->far_ends[seam[0]];
+        firsts[b] = seam[1], lasts[b] = o->far_ends[seam[1]];
     }
 }
 
 void fc_order_leaves(fc_job *job, const fc_tree *tree, const fc_source *source, bool *flipped) {
     const fc_index n = tree->n;
-    ordering o = {.job = job, .tree = tree, .source = source};
+    fc_tree sorted = {n, FC_NEW(job, fc_index, 2 * n - 2), tree->sizes, tree->heights};
+    ordering o = {.job = job, .tree = &sorted, .source = source};
     o.starts = FC_NEW(job, fc_index, 2 * n - 1), o.leaves = FC_NEW(job, fc_index, n);
     o.costs = (fc_grid){.values = FC_NEW(job, double, fc_pairs(n)), .n = n};
     if (fc_failed(job))
         return;
-    fc_tree_starts(tree, NULL, o.starts);
+    for (fc_index k = 0; k < n - 1; k++) {
+        const fc_index *pair = tree->children + 2 * k;
+        bool flip = flipped[k] = tree->sizes[pair[1]] < tree->sizes[pair[0]];
+        sorted.children[2 * k] = pair[flip], sorted.children[2 * k + 1] = pair[!flip];
+    }
+    fc_tree_starts(&sorted, NULL, o.starts);
     for (fc_index i = 0; i < n; i++)
         o.leaves[o.starts[i]] = i;
     find_costs(&o);
