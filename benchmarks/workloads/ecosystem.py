@@ -46,11 +46,19 @@ TARGETS = [
         "Estimators and patched SciPy calls, n = 5,000",
         1 / 1.1,
         [
-            estimator_case("KMeans", lambda X: fc.kmeans(X, 10, random_state=0).labels, random_state=0),
+            estimator_case(
+                "KMeans", lambda X: fc.kmeans(X, 10, random_state=0).labels, random_state=0
+            ),
             estimator_case("KMedoids", lambda X: fc.pam(X, 10).labels),
             estimator_case("AgglomerativeClustering", lambda X: fc.cut(fc.ward(X), 10)),
             estimator_case("DivisiveClustering", lambda X: fc.cut(fc.diana(X), 10)),
-            Case("patched pdist", rows, patched_pdist, {"the function": fc.pdist}, lambda y: y[::997]),
+            Case(
+                "patched pdist",
+                rows,
+                patched_pdist,
+                {"the function": fc.pdist},
+                lambda y: y[::997],
+            ),
             Case("patched linkage", rows, patched_linkage, {"the function": fc.average}),
         ],
     )

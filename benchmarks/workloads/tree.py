@@ -55,7 +55,9 @@ def ordering_case(kind, method, n=2000):
     data = partial(tree_and_distances, kind, n, method)
 
     def path_length(Z):
-        return np.linalg.norm(np.diff(points(kind, n, 8)[fc.leaves_list(Z)], axis=0), axis=1).sum()
+        return np.linalg.norm(
+            np.diff(points(kind, n, 8)[fc.leaves_list(Z)], axis=0), axis=1
+        ).sum()
 
     def no_longer(ours, theirs):
         return ours <= theirs * (1 + 1e-12)

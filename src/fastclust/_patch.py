@@ -41,17 +41,15 @@ class FallbackWarning(UserWarning):
 
 
 def _is_plain(argument: Any) -> bool:
-    """SciPy ignores masks, keeps long doubles, and answers other libraries' arrays in kind."""
-    if isinstance(argument, np.ndarray):
-        return argument.dtype.char != "g" and not isinstance(argument, np.ma.MaskedArray)
+    """SciPy ignores masks, keeps long doubles and objects, and answers other arrays in kind."""
+    if isinstance(argument, np.ndarray | np.generic):
+        return argument.dtype.char not in "gO" and not isinstance(argument, np.ma.MaskedArray)
     foreign = ("__array_namespace__", "__dlpack__", "__dask_graph__")
-    return isinstance(argument, np.generic) or not any(
-        hasattr(type(argument), a) for a in foreign
-    )
+    return not any(hasattr(type(argument), name) for name in foreign)
 
 
 def _covers(function: Callable[..., Any], arguments: tuple[Any, ...]) -> bool:
-    """A callable metric has no speed to gain, and SciPy converts its rows by the callable's name."""
+    """A callable metric has no speed to gain, and SciPy converts rows by its name."""
     has_own_metric = function is not hierarchy.dendrogram and any(map(callable, arguments))
     return not has_own_metric and all(map(_is_plain, arguments))
 
@@ -60,12 +58,12 @@ def _route(ours: Callable[..., Any], original: Callable[..., Any]) -> Callable[.
     @functools.wraps(original)
     def routed(*args: Any, **kwargs: Any) -> Any:
         reason = None
-        if _originals and not _inside_scipy.get():
-            if _covers(ours, (*args, *kwargs.values())):
-                try:
-                    return ours(*args, **kwargs)
-                except (AttributeError, LookupError, TypeError, ValueError) as error:
-                    reason = str(error)
+        is_live = _originals and not _inside_scipy.get()
+        if is_live and _covers(ours, (*args, *kwargs.values())):
+            try:
+                return ours(*args, **kwargs)
+            except (AttributeError, LookupError, TypeError, ValueError) as error:
+                reason = str(error)
         token = _inside_scipy.set(True)
         try:
             result = original(*args, **kwargs)
@@ -89,8 +87,8 @@ def patch_scipy() -> AbstractContextManager[object]:
     Returns
     -------
     context manager
-        The patch is already in force. Leaving a ``with`` block undoes it, unless it was in force
-        before this call.
+        The patch is already in force. Leaving a ``with`` block undoes it, unless it was in
+        force before this call.
     """
     modules = {require(name, "scipy"): functions for name, functions in _ROUTES.items()}
     undo = ExitStack()

@@ -19,6 +19,9 @@ def no_unexpected_fallback():
     """A test must not pass merely because SciPy answered in our place."""
     with warnings.catch_warnings():
         warnings.simplefilter("error", fc.FallbackWarning)
-        for reason in ("Unknown Distance Metric: 'test_", "looks like a square distance matrix"):
+        for reason in (
+            "Unknown Distance Metric: 'test_",
+            "looks like a square distance matrix",
+        ):
             warnings.filterwarnings("ignore", f".*{reason}", fc.FallbackWarning)
         yield

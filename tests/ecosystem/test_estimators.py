@@ -35,6 +35,7 @@ def exemptions(estimator):
     return dict.fromkeys(names, reason) if isinstance(estimator, KMeans) else {}
 
 
+@pytest.mark.unsanitized
 @parametrize_with_checks(
     [
         KMeans(2, n_init=2),
@@ -153,7 +154,9 @@ def test_estimators_equal_their_functions():
     ids=["pandas", "polars", "rows"],
 )
 @pytest.mark.parametrize(
-    "model", [AgglomerativeClustering(linkage="average"), DivisiveClustering(), KMedoids(2)], ids=repr
+    "model",
+    [AgglomerativeClustering(linkage="average"), DivisiveClustering(), KMedoids(2)],
+    ids=repr,
 )
 def test_mixed_tables(model, table):
     model = pickle.loads(pickle.dumps(clone(model).set_params(metric="gower").fit(table)))
@@ -186,7 +189,10 @@ def test_memory_caches_the_tree(tmp_path):
         (DivisiveClustering(None), "the other to None"),
         (DivisiveClustering(151), "between 1 and the 150 rows"),
         (AgglomerativeClustering(metric="l1"), "Euclidean"),
-        (AgglomerativeClustering(connectivity=np.eye(150), metric_params={"p": 3}), "precomputed"),
+        (
+            AgglomerativeClustering(connectivity=np.eye(150), metric_params={"p": 3}),
+            "precomputed",
+        ),
         (KMeans(algorithm="full"), "lloyd"),
     ],
 )

@@ -42,6 +42,7 @@ def trees_built(monkeypatch):
     return calls
 
 
+@pytest.mark.unsanitized
 def test_scipys_own_tests_pass(tmp_path):
     modules = ["scipy.cluster.tests.test_hierarchy", "scipy.spatial.tests.test_distance"]
     options = ["-q", "-rf", "--tb=line", "-p", "scipy_suite", "-p", "no:cacheprovider"]
@@ -53,7 +54,9 @@ def test_scipys_own_tests_pass(tmp_path):
         capture_output=True,
         text=True,
     ).stdout
-    assert set(re.findall(r"^FAILED \S*::(\w+)", output, re.MULTILINE)) == set(EXCEPTIONS), output
+    assert set(re.findall(r"^FAILED \S*::(\w+)", output, re.MULTILINE)) == set(EXCEPTIONS), (
+        output
+    )
     assert int(re.search(r"(\d+) passed", output)[1]) > 500
     assert "error" not in output.splitlines()[-1]
 
@@ -115,7 +118,9 @@ def test_scikit_learn_gets_the_same_labels(linkage, trees_built):
 
 def clustermap_orders(data, **options):
     plt.switch_backend("agg")
-    grid = seaborn.clustermap(data, figsize=(2, 2), xticklabels=False, yticklabels=False, **options)
+    grid = seaborn.clustermap(
+        data, figsize=(2, 2), xticklabels=False, yticklabels=False, **options
+    )
     plt.close(grid.figure)
     return grid.dendrogram_row.reordered_ind, grid.dendrogram_col.reordered_ind
 
@@ -130,7 +135,8 @@ def test_clustermap_has_the_same_order(options, monkeypatch, trees_built):
 
 
 @pytest.mark.parametrize(
-    ("method", "metric"), [("single", "correlation"), ("ward", "euclidean"), ("average", "cosine")]
+    ("method", "metric"),
+    [("single", "correlation"), ("ward", "euclidean"), ("average", "cosine")],
 )
 def test_clustermap_can_take_us_for_fastcluster(method, metric, monkeypatch):
     data = np.random.default_rng(1).random((40, 9))

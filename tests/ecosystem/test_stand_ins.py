@@ -27,7 +27,9 @@ def test_every_public_name_is_ours_or_scipys(ours, theirs):
 def test_signatures_begin_with_scipys(ours, theirs):
     for name in set(ours.__all__) & set(theirs.__all__):
         mine = inspect.signature(getattr(ours, name)).parameters
-        for place, wanted in enumerate(inspect.signature(getattr(theirs, name)).parameters.values()):
+        for place, wanted in enumerate(
+            inspect.signature(getattr(theirs, name)).parameters.values()
+        ):
             assert mine[wanted.name].kind == wanted.kind, name
             if wanted.kind == wanted.POSITIONAL_OR_KEYWORD:
                 assert list(mine)[place] == wanted.name, name
@@ -35,6 +37,7 @@ def test_signatures_begin_with_scipys(ours, theirs):
                 assert (mine[wanted.name].default, wanted.default) == (None, "euclidean"), name
 
 
+@pytest.mark.unsanitized
 def test_without_the_extras():
     script = """
 import pydoc, sys
@@ -43,7 +46,8 @@ import fastclust as fc
 Z = fc.linkage([[0], [2], [7]])
 print(fc.fcluster(Z, 0.5), fc.dendrogram(Z, no_plot=True)["ivl"], fc.to_tree(Z).count)
 pydoc.render_doc(fc.hierarchy)
-for call in ("fc.distance.euclidean", "fc.patch_scipy()", "fc.dendrogram(Z)", "import fastclust.estimators"):
+calls = "fc.distance.euclidean", "fc.patch_scipy()", "fc.dendrogram(Z)"
+for call in (*calls, "import fastclust.estimators"):
     try:
         exec(call)
     except ImportError as error:

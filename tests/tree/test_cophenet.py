@@ -12,7 +12,9 @@ Y = fc.pdist(np.random.default_rng(0).integers(0, 50, (70, 3)), "cityblock")
 Z = fc.linkage(Y, "average")
 
 
-@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), max_size=20), st.integers(0, 99))
+@given(
+    st.lists(st.floats(allow_nan=False, allow_infinity=False), max_size=20), st.integers(0, 99)
+)
 def test_equals_the_definition(heights, seed):
     tree = oracle.random_tree(np.random.default_rng(seed), len(heights) + 1, heights)
     assert_array_equal(fc.cophenet(tree), oracle.cophenetic(tree))

@@ -95,7 +95,9 @@ def test_inconsistent_has_scipys_bits_at_any_scale(depth):
 def test_cut_tree_has_scipys_labels_under_ties():
     for Z in trees("single", "complete"):
         for options in ({}, {"n_clusters": [len(Z), 1]}, {"height": Z[-1, 2]}):
-            assert_array_equal(fc.cut_tree(Z, **options), sch.cut_tree(Z, **options), strict=True)
+            assert_array_equal(
+                fc.cut_tree(Z, **options), sch.cut_tree(Z, **options), strict=True
+            )
 
 
 def test_cut_tree_puts_singletons_in_their_own_column():

@@ -34,7 +34,11 @@ def picture(function, Z, **options):
 @pytest.mark.parametrize("options", OPTIONS, ids=lambda options: ",".join(options))
 def test_the_dict_equals_scipys(options):
     trees = [tree_of(n, method) for n in (2, 3, 7, 60) for method in ("single", "centroid")]
-    for Z in (*trees, oracle.chain(150), oracle.random_tree(np.random.default_rng(0), 9, [1] * 8)):
+    for Z in (
+        *trees,
+        oracle.chain(150),
+        oracle.random_tree(np.random.default_rng(0), 9, [1] * 8),
+    ):
         for labels in (None, [f"row {i}" for i in range(len(Z) + 1)]):
             arguments = {"no_plot": True, "labels": labels, **options}
             assert fc.dendrogram(Z, **arguments) == sch.dendrogram(Z, **arguments)
@@ -51,7 +55,9 @@ def test_the_dict_equals_scipys(options):
 )
 def test_the_picture_equals_scipys(options):
     Z = tree_of(25)
-    assert_array_equal(picture(fc.dendrogram, Z, **options), picture(sch.dendrogram, Z, **options))
+    assert_array_equal(
+        picture(fc.dendrogram, Z, **options), picture(sch.dendrogram, Z, **options)
+    )
 
 
 def test_the_palette_is_scipys():

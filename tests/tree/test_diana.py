@@ -37,7 +37,17 @@ def distances(kind, n, seed=0):
             return rng.integers(0, 9, pairs) * 5e-324
 
 
-KINDS = ["gaussian", "duplicates", "hamming", "sparse", "equal", "false twins", "negative", "scales", "subnormal"]
+KINDS = [
+    "gaussian",
+    "duplicates",
+    "hamming",
+    "sparse",
+    "equal",
+    "false twins",
+    "negative",
+    "scales",
+    "subnormal",
+]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -47,12 +57,16 @@ def test_equals_the_definition(kind, isa):
         assert_array_equal(fc.diana(y), oracle.diana(fc.squareform(y)))
 
 
-@given(st.lists(st.sampled_from([0, 0.1, 0.2, 0.3, 1, 1e-200, 1e200]), min_size=28, max_size=28))
+@given(
+    st.lists(st.sampled_from([0, 0.1, 0.2, 0.3, 1, 1e-200, 1e200]), min_size=28, max_size=28)
+)
 def test_any_dissimilarity(y):
     assert_array_equal(fc.diana(y), oracle.diana(fc.squareform(y)))
 
 
-@pytest.mark.parametrize("case", FROM_R, ids=lambda case: f"{case['metric']}{len(case['order'])}")
+@pytest.mark.parametrize(
+    "case", FROM_R, ids=lambda case: f"{case['metric']}{len(case['order'])}"
+)
 def test_equals_r(case):
     X = np.reshape(case["tenths"], (-1, case["columns"])) / 10
     metric = case["metric"].replace("manhattan", "cityblock")
@@ -61,7 +75,9 @@ def test_equals_r(case):
     for i in range(len(X)):
         assert_allclose(ours[i, i + 1 :], np.maximum.accumulate(case["height"][i:]), 1e-14)
     assert_allclose(fc.structure_coefficient(Z), case["dc"], atol=1e-14)
-    assert_allclose(fc.structure_coefficient(fc.linkage(X, metric=metric)), case["ac"], atol=1e-14)
+    assert_allclose(
+        fc.structure_coefficient(fc.linkage(X, metric=metric)), case["ac"], atol=1e-14
+    )
 
 
 def test_four_points():
@@ -73,7 +89,9 @@ def test_four_points():
 def test_heights_are_diameters():
     y = distances("gaussian", 80)
     Z, D = fc.diana(y), fc.squareform(y)
-    assert_array_equal(Z[:, 2], [D[np.ix_(rows, rows)].max() for rows in oracle.members(Z)[80:]])
+    assert_array_equal(
+        Z[:, 2], [D[np.ix_(rows, rows)].max() for rows in oracle.members(Z)[80:]]
+    )
 
 
 @pytest.mark.parametrize("d", [3, 40])

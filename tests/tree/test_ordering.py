@@ -51,7 +51,9 @@ def test_the_same_order_on_any_threads_and_from_any_form():
         (3, (y.astype(np.float32),)),
         (8, (fc.squareform(y), "precomputed")),
     ]:
-        assert_array_equal(fc.optimal_leaf_ordering(Z, *arguments, n_threads=n_threads), expected)
+        assert_array_equal(
+            fc.optimal_leaf_ordering(Z, *arguments, n_threads=n_threads), expected
+        )
 
 
 def test_a_case_that_scipy_misses():

@@ -19,7 +19,9 @@ BETWEEN_GROUPS = {
     "average": lambda a, b: D[np.ix_(a, b)].mean(),
     "centroid": lambda a, b: np.linalg.norm(X[a].mean(axis=0) - X[b].mean(axis=0)),
 }
-MONOTONE = {m: fc.linkage(Y, m) for m in ("single", "complete", "average")} | {"diana": fc.diana(Y)}
+MONOTONE = {m: fc.linkage(Y, m) for m in ("single", "complete", "average")} | {
+    "diana": fc.diana(Y)
+}
 
 
 def blocks_at(Z, height):
@@ -47,7 +49,9 @@ def test_only_single_and_complete_ignore_an_increasing_transform(method):
 
 def test_what_a_cuts_height_bounds():
     for height in MONOTONE["single"][:, 2]:
-        assert all((b.min(axis=1) <= height).all() for b in blocks_at(MONOTONE["single"], height))
+        assert all(
+            (b.min(axis=1) <= height).all() for b in blocks_at(MONOTONE["single"], height)
+        )
     for Z in (MONOTONE["complete"], MONOTONE["diana"]):
         assert all(b.max() <= height for height in Z[:, 2] for b in blocks_at(Z, height))
     assert any(b.max() > 2 for b in blocks_at(MONOTONE["average"], 2))

@@ -85,7 +85,9 @@ def test_a_hundred_thousand_levels():
     assert fc.leaves_list(Z).tolist() == fc.to_tree(Z).pre_order() == order
     assert fc.dendrogram(Z, no_plot=True)["leaves"] == order
     assert list(map(int, re.findall(r"(\d+):", fc.to_newick(Z)))) == order
-    assert fc.cut(Z, 3).max() == fc.cut_tree(Z, 3).max() == fc.fcluster(Z, 3, "maxclust").max() - 1
+    assert (
+        fc.cut(Z, 3).max() == fc.cut_tree(Z, 3).max() == fc.fcluster(Z, 3, "maxclust").max() - 1
+    )
 
 
 def test_results_too_large_for_memory():

@@ -9,7 +9,11 @@ from sklearn.utils.validation import validate_data
 from fastclust import _input, _table
 from fastclust._types import Data, Metric
 
-_SKLEARN_NAMES: dict[Metric, str] = {"l1": "cityblock", "manhattan": "cityblock", "l2": "euclidean"}
+_SKLEARN_NAMES: dict[Metric, str] = {
+    "l1": "cityblock",
+    "manhattan": "cityblock",
+    "l2": "euclidean",
+}
 _FOR_MIXED_COLUMNS = ("gower", "hamming", "matching", "mismatches")
 
 

@@ -40,7 +40,9 @@ class _TreeClusterer(MetricClusterer):
 
     def _fit_tree(self, X: Data, build: Callable[..., Floats], **options: Any) -> Self:
         if (self.n_clusters is None) == (self.distance_threshold is None):
-            raise ValueError("set one of n_clusters and distance_threshold, and the other to None")
+            raise ValueError(
+                "set one of n_clusters and distance_threshold, and the other to None"
+            )
         X = self._validate(X, min_rows=2)
         keywords = self._keywords() | options
         if callable(self.metric):
@@ -132,9 +134,12 @@ class AgglomerativeClustering(_TreeClusterer):
         theirs = sklearn.cluster.AgglomerativeClustering()
         theirs.set_params(**{name: getattr(self, name) for name in theirs.get_params()})
         theirs.set_params(compute_distances=True).fit(self._validate(X, min_rows=2))
-        vars(self).update({name: v for name, v in vars(theirs).items() if name.endswith("_")})
+        for name in filter(lambda name: name.endswith("_"), vars(theirs)):
+            setattr(self, name, getattr(theirs, name))
         is_whole = len(self.children_) == self.n_leaves_ - 1
-        self.linkage_matrix_ = _linkage_matrix(self.children_, self.distances_) if is_whole else None
+        self.linkage_matrix_ = (
+            _linkage_matrix(self.children_, self.distances_) if is_whole else None
+        )
         return self
 
 

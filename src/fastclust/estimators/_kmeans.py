@@ -162,7 +162,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             squares = np.einsum("ij,ij->i", gaps, gaps)
         if sample_weight is not None:
             n = len(squares)
-            squares = squares * _input.weight_vector(_weights(sample_weight, n), n, "sample_weight")
+            squares = squares * _input.weight_vector(
+                _weights(sample_weight, n), n, "sample_weight"
+            )
         return -float(squares.sum())
 
     def __sklearn_tags__(self) -> Any:

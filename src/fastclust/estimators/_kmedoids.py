@@ -59,7 +59,11 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MetricClustere
         """Choose the medoids among the rows of X. `y` is ignored."""
         X = self._validate(X)
         self._result = result = pam(
-            X, self.n_clusters, method=self.method, random_state=self.random_state, **self._keywords()
+            X,
+            self.n_clusters,
+            method=self.method,
+            random_state=self.random_state,
+            **self._keywords(),
         )
         self.medoid_indices_, self.labels_ = result.medoids, result.labels
         self.inertia_ = result.loss

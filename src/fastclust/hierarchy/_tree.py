@@ -46,7 +46,7 @@ def _require_scipys_form(Z: Any, name: str) -> None:
 def is_valid_linkage(
     Z: Data, warning: bool = False, throw: bool = False, name: str | None = None
 ) -> bool:
-    """Tell whether `Z` is a float64 linkage matrix of two or more leaves and no negative height.
+    """Tell whether `Z` is a float64 linkage matrix with a merge and no negative height.
 
     Parameters
     ----------
