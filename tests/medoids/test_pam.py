@@ -31,8 +31,9 @@ def check(fit, D, k, method, candidates=None):
     if method == "pam" or k == 1:
         expected = oracle.pam(D, k, rows)
     else:
-        start = np.random.RandomState(0).choice(rows, k, replace=False).tolist()
-        expected = oracle.fasterpam(D, start, rows)
+        start, order = _pam._draw(np.random.RandomState(0), np.array(rows), k)
+        assert sorted(order) == rows
+        expected = oracle.fasterpam(D, start.tolist(), order.tolist())
     assert fit.medoids.tolist() == expected
     assert fit.loss == pytest.approx(oracle.loss(D, expected), rel=1e-12)
     labels = D[:, expected].argmin(axis=1)

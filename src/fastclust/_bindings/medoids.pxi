@@ -9,6 +9,10 @@ cdef extern from "medoids/pam.h" nogil:
         fc_job*, const fc_source*, fc_pam_options, fc_index* medoids, fc_index* labels)
 
 
+cdef bint are_distinct_rows(rows, fc_index n) except -1:
+    return len(rows) and 0 <= rows.min() <= rows.max() < n and np.bincount(rows).max() == 1
+
+
 def pam(
     Job job not None, Source source not None, cnp.ndarray candidates not None, fc_index k,
     start, fc_index ledger_size
@@ -19,14 +23,8 @@ def pam(
         k, indices(candidates, count), count, start is not None, ledger_size
     )
     medoids = np.array(candidates[:k] if start is None else start, dtype=np.int64)
-    if not (
-        1 <= k <= count
-        and 0 <= options.candidates[0] <= options.candidates[count - 1] < n
-        and (candidates[1:] > candidates[:count - 1]).all()
-        and (start is None or len(set(medoids.tolist())) == k)
-        and 0 <= medoids.min() <= medoids.max() < n
-    ):
-        raise ValueError("the core needs ascending candidates, and k distinct rows to start")
+    if not (are_distinct_rows(candidates, n) and are_distinct_rows(medoids, n)) or k > count:
+        raise ValueError("the core needs k medoids and as many candidates, all distinct rows")
     labels = new_vector(n, cnp.NPY_INT64)
     cdef fc_index* chosen = out_indices(medoids, k)
     cdef fc_index* nearest = out_indices(labels, n)

@@ -15,6 +15,7 @@ from fastclust.partition import _nearest
 __all__ = ["PAMResult", "pam"]
 
 _LEDGER_SIZE = 1 << 25  # sums kept between swaps: 256 MB
+_RUN = 64  # candidates that the core reads at a time
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +96,17 @@ def _masked_rows(candidates: Any, n: int) -> Indices:
     return np.flatnonzero(mask).astype(np.int64)
 
 
+def _draw(random: np.random.RandomState, rows: Indices, k: int) -> tuple[Indices, Indices]:
+    """Return FasterPAM's first medoids, and the order in which it tries the rows.
+
+    In their own order, sorted rows would each improve slightly on the last. They are shuffled
+    in runs, and within each, because a run's stored distances lie together.
+    """
+    start, runs = random.choice(rows, k, replace=False), np.arange(len(rows)) // _RUN
+    ranks = np.append(random.permutation(runs[-1]), runs[-1])  # the short run stays last
+    return start, rows[np.argsort(ranks[runs] + random.random_sample(len(rows)), kind="stable")]
+
+
 def fit(
     job: core.Job,
     y: Data,
@@ -116,7 +128,9 @@ def fit(
         rows, reason = _masked_rows(candidates, n), "are candidates"
     if len(rows) < k:
         raise ValueError(f"n_clusters is {k}, but only {len(rows)} rows {reason}")
-    start = _input.random_source(random_state).choice(rows, k, replace=False) if eager else None
+    start = None
+    if eager and k > 1:
+        start, rows = _draw(_input.random_source(random_state), rows, k)
     medoids, labels, loss = core.pam(job, distances.source, rows, k, start, _LEDGER_SIZE)
     if not math.isfinite(loss):
         raise ValueError("the sum of the distances overflows; scale the data down")
@@ -154,7 +168,7 @@ def pam(
     candidates : Boolean array of shape (n,), optional
         The rows that may be medoids. By default, those with at least half of their values.
     random_state : int, RandomState or Generator, optional
-        Picks the start of ``"fasterpam"``.
+        Picks the start of ``"fasterpam"``, and the order in which it tries rows.
     n_threads, progress, **metric_kw
         As in `pdist`.
 

@@ -11,13 +11,13 @@ fc_sheet *fc_sheets_new(fc_job *job, const fc_source *source, int workers) {
         sheets[w] = (fc_sheet){
             .columns = fc_block_new(job, source, FC_SHEET),
             .rows = source->stored ? NULL : FC_NEW(job, double, FC_SHEET * source->metric.d),
-            .values = FC_ZEROS(job, double, FC_SHEET *FC_SHEET_STRIDE),
+            .values = FC_ZEROS(job, double, (FC_SHEET * FC_SHEET_STRIDE)),
         };
     return sheets;
 }
 
 static fc_range span_of(list points) {
-    fc_range span = {INT64_MAX, 0};
+    fc_range span = {points.count ? points.ids[0] : 0, 0};
     for (fc_index i = 0; i < points.count; i++)
         span =
             (fc_range){fc_min(span.begin, points.ids[i]), fc_max(span.end, points.ids[i] + 1)};
@@ -61,12 +61,13 @@ typedef struct {
 FC_INLINE void copy_patch(fc_source source, patch now, patch next, double *out,
                           fc_index low_stride, fc_index high_stride) {
     const fc_index item = source.is_float32 ? sizeof(float) : sizeof(double);
-    fc_index lines[FC_SHEET], n_lines = 0;
-    for (fc_index j = 0; j < next.high.count; j++) {
-        fc_index offset = next.high.ids[j] * item;
-        if (n_lines == 0 || j == next.high.count - 1 || offset - lines[n_lines - 1] >= 64)
-            lines[n_lines++] = offset;
-    }
+    const fc_range span = span_of(next.high);
+    const fc_index per_line = 64 / item, cover = fc_chunks(fc_length(span), per_line) + 1;
+    const bool is_dense = cover < next.high.count;
+    const fc_index n_lines = is_dense ? cover : next.high.count;
+    fc_index lines[FC_SHEET];
+    for (fc_index j = 0; j < n_lines; j++)
+        lines[j] = item * (is_dense ? span.begin + j * per_line : next.high.ids[j]);
     for (fc_index i = 0; i < now.low.count; i++) {
         if (i < next.low.count) {
             fc_index start = fc_stored_row(&source, next.low.ids[i]) * item;

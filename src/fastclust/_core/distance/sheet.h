@@ -22,5 +22,5 @@ fc_sheet *fc_sheets_new(fc_job *job, const fc_source *source, int workers);
 void fc_sheet_columns(fc_sheet *sheet, const fc_index *ids, fc_index count);
 
 // Reads as many rows, and returns how many. The rest of `ids` are expected next. A point is at
-// 0 from itself. Stored distances are read fastest when both lists ascend.
+// 0 from itself. Stored distances are read fastest when each list's points are close together.
 fc_index fc_sheet_read(fc_sheet *sheet, const fc_index *ids, fc_index count);

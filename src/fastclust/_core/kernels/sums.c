@@ -39,7 +39,7 @@ static void stretch(const double *sheet, fc_index rows, const fc_index *row_grou
 
 static void flip(const double *sheet, double *out) {
     for (int r = 0; r < FC_SHEET; r += LANES)
-        for (int c = 0; c < FC_SHEET; c += LANES) {
+        for (int c = 0; c < FC_STRIP; c += LANES) {
             vec square[LANES];
             UNROLL
             for (int lane = 0; lane < LANES; lane++)

@@ -7,6 +7,8 @@
 
 enum { FC_FARTHEST_MATE, FC_NEAREST_STRANGER, FC_FARTHEST, FC_EXTREMES }; // an account's lines
 
+enum { FC_STRIP = 8 }; // few enough rows to stay in the first-level cache beside a sheet
+
 typedef struct {
     // Adds row r to line groups[r]. Returns whether any distance is negative.
     bool (*add)(const double *sheet, fc_index rows, const fc_index *groups, double *account);
@@ -15,7 +17,7 @@ typedef struct {
     void (*stretch)(const double *sheet, fc_index rows, const fc_index *row_groups,
                     const fc_index *column_groups, double *account);
 
-    // Transposes a whole sheet.
+    // Transposes FC_STRIP columns of a sheet into as many rows.
     void (*flip)(const double *sheet, double *out);
 } fc_sums_kernels;
 

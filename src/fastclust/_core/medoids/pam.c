@@ -105,7 +105,7 @@ double fc_pam(fc_job *job, const fc_source *source, fc_pam_options options, fc_i
     if (fc_failed(job))
         return NAN;
     fc_expect(job, 3 * n * options.n_candidates);
-    if (options.eager && k > 1) {
+    if (options.eager) {
         fc_seat_everyone(&s, k);
         swap_eagerly(&s, options);
     } else {

@@ -4,9 +4,9 @@
 
 typedef struct {
     fc_index k;
-    const fc_index *candidates; // ascending; at least k
+    const fc_index *candidates; // at least k, in the order in which they are tried
     fc_index n_candidates;
-    bool eager;           // FasterPAM, from the k distinct candidates already in `medoids`
+    bool eager;           // FasterPAM, from the k > 1 distinct rows already in `medoids`
     fc_index ledger_size; // the most sums to keep between PAM's swaps
 } fc_pam_options;
 

@@ -29,7 +29,7 @@ fc_seating fc_seating_new(fc_job *job, const fc_source *source, fc_index n_candi
         .everyone = fc_block_new(job, source, n),
         .scratch_size = fc_round_up(n + capacity, 8),
     };
-    s.scratch = FC_NEW(job, double, workers *s.scratch_size);
+    s.scratch = FC_NEW(job, double, (workers * s.scratch_size));
     if (fc_failed(job))
         return s;
     fc_block_span(&s.everyone, (fc_range){0, n});

@@ -12,7 +12,7 @@
 #include "kernels/sums.h"
 
 typedef struct {
-    _Alignas(64) double *flipped; // a sheet
+    _Alignas(64) double *flipped; // a strip of a sheet
     double *merged;               // an account whose lines are clusters
     bool met_negative;
 } desk;
@@ -45,14 +45,24 @@ static void open_account(const census *c, double *account) {
         account[(c->parts.n_cells + FC_NEAREST_STRANGER) * FC_SHEET + column] = INFINITY;
 }
 
-// Enters the distances from the rows of band `from` in the account of band `to`.
-static void enter(const census *c, int worker, const double *sheet, fc_index from, fc_index to,
+// Enters the distances from some rows in the account of band `to`.
+static void enter(const census *c, int worker, const double *sheet, fc_range from, fc_index to,
                   double *account) {
-    const fc_index count = fc_length(rows_of(c, from)), *cells = c->cells + from * FC_SHEET;
+    const fc_index count = fc_length(from), *cells = c->cells + from.begin;
     c->desks[worker].met_negative |= fc_sums()->add(sheet, count, cells, account);
     if (c->out.extremes)
         fc_sums()->stretch(sheet, count, cells, c->cells + to * FC_SHEET,
                            account + c->parts.n_cells * FC_SHEET);
+}
+
+static void enter_flipped(const census *c, int worker, const double *sheet, fc_range from,
+                          fc_index to) {
+    double *flipped = c->desks[worker].flipped;
+    for (fc_index first = from.begin; first < from.end; first += FC_STRIP) {
+        fc_sums()->flip(sheet + (first - from.begin), flipped);
+        enter(c, worker, flipped, (fc_range){first, fc_min(first + FC_STRIP, from.end)}, to,
+              account_at(c, to));
+    }
 }
 
 static void conclude_partition(const census *c, fc_index p, fc_range rows,
@@ -94,7 +104,7 @@ static void close_account(const census *c, int worker, fc_index band, const doub
 }
 
 // Reads some bands against one. If `both_ways`, they take its distances in turn.
-static void read_strip(const census *c, int worker, fc_range bands, fc_index band,
+static void read_bands(const census *c, int worker, fc_range bands, fc_index band,
                        double *account, bool both_ways) {
     fc_sheet *sheet = &c->sheets[worker];
     const fc_index *ids = c->parts.rows, end = rows_of(c, bands.end - 1).end;
@@ -103,11 +113,9 @@ static void read_strip(const census *c, int worker, fc_range bands, fc_index ban
         if (other % 8 == 0 && !fc_proceed(c->job, worker))
             return;
         fc_sheet_read(sheet, ids + other * FC_SHEET, end - other * FC_SHEET);
-        enter(c, worker, sheet->values, other, band, account);
-        if (both_ways && other != band) {
-            fc_sums()->flip(sheet->values, c->desks[worker].flipped);
-            enter(c, worker, c->desks[worker].flipped, band, other, account_at(c, other));
-        }
+        enter(c, worker, sheet->values, rows_of(c, other), band, account);
+        if (both_ways && other != band)
+            enter_flipped(c, worker, sheet->values, rows_of(c, band), other);
     }
     fc_advance(c->job, fc_length(bands));
 }
@@ -115,7 +123,7 @@ static void read_strip(const census *c, int worker, fc_range bands, fc_index ban
 static void count_band(void *context, fc_index band, int worker) {
     const census *c = context;
     open_account(c, account_at(c, worker));
-    read_strip(c, worker, (fc_range){0, c->bands}, band, account_at(c, worker), false);
+    read_bands(c, worker, (fc_range){0, c->bands}, band, account_at(c, worker), false);
     close_account(c, worker, band, account_at(c, worker));
 }
 
@@ -129,7 +137,7 @@ static void count_square(void *context, fc_index task, int worker) {
     for (fc_index band = across.begin; band < across.end; band++) {
         if (i == 0)
             open_account(c, account_at(c, band));
-        read_strip(c, worker, (fc_range){down.begin, fc_min(down.end, band + 1)}, band,
+        read_bands(c, worker, (fc_range){down.begin, fc_min(down.end, band + 1)}, band,
                    account_at(c, band), true);
     }
     for (fc_index band = down.begin; across.end == c->bands && band < down.end; band++)
@@ -187,14 +195,14 @@ void fc_take_census(fc_job *job, const fc_source *source, fc_partitions partitio
         .lines = lines,
         .cells = FC_ZEROS(job, fc_index, bands * FC_SHEET),
         .n_clusters = FC_ZEROS(job, fc_index, partitions.count),
-        .sizes = FC_ZEROS(job, double, partitions.count *partitions.n_cells),
+        .sizes = FC_ZEROS(job, double, (partitions.count * partitions.n_cells)),
         .accounts = FC_NEW(job, double, (read_once ? bands : workers) * lines * FC_SHEET),
         .sheets = fc_sheets_new(job, source, workers),
         .desks = FC_NEW(job, desk, workers),
     };
     for (int w = 0; w < workers && !fc_failed(job); w++)
-        c.desks[w] = (desk){.flipped = FC_NEW(job, double, FC_SHEET *FC_SHEET_STRIDE),
-                            .merged = FC_NEW(job, double, partitions.n_cells *FC_SHEET)};
+        c.desks[w] = (desk){.flipped = FC_NEW(job, double, (FC_STRIP * FC_SHEET_STRIDE)),
+                            .merged = FC_NEW(job, double, (partitions.n_cells * FC_SHEET))};
     if (fc_failed(job))
         return;
     measure_clusters(&c);
