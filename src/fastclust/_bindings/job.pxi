@@ -22,7 +22,7 @@ cdef extern from "base/job.h" nogil:
     ctypedef struct fc_best:
         double value
         fc_index index
-    const double FC_UNASKED_BYTES
+    double fc_unasked_bytes, fc_poll_seconds
     void fc_job_begin(fc_job*, const fc_host*, void* owner, int max_threads)
     void fc_job_end(fc_job*)
     void fc_fail(fc_job*, fc_status)
@@ -39,6 +39,20 @@ def select_isa(str ceiling):
 
 def active_isa():
     return ISAS[fc_active_isa]
+
+
+def check_memory_above(double size):
+    """Set the size from which allocations are checked, and return the old one. For tests."""
+    global fc_unasked_bytes
+    size, fc_unasked_bytes = fc_unasked_bytes, size
+    return size
+
+
+def poll_every(double seconds):
+    """Set the time between looks at signals and progress, and return the old one. For tests."""
+    global fc_poll_seconds
+    seconds, fc_poll_seconds = fc_poll_seconds, seconds
+    return seconds
 
 
 cdef object runtime = None
@@ -127,7 +141,7 @@ cdef class Job:
         cdef double size = 8 if dtype is np.float64 else np.dtype(dtype).itemsize
         for length in <tuple?>shape:
             size *= length
-        if size > FC_UNASKED_BYTES:
+        if size > fc_unasked_bytes:
             self.require(size)
         try:
             return np.empty(shape, dtype)
@@ -135,7 +149,7 @@ cdef class Job:
             raise runtime.memory_error(size, None, self.advice) from None
 
     def require(self, double size):
-        if size > FC_UNASKED_BYTES and size > (available := runtime.available_memory()):
+        if size > fc_unasked_bytes and size > (available := runtime.available_memory()):
             raise runtime.memory_error(size, available, self.advice)
 
     cdef int report(self, bint last) except -1:

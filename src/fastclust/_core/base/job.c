@@ -8,7 +8,8 @@ enum {
     SLAB = 32 << 10, // small requests share one allocation of this size
 };
 
-static const double POLL_SECONDS = 0.05;
+double fc_unasked_bytes = 32e6;
+double fc_poll_seconds = 0.05;
 
 typedef struct fc_allocation {
     struct fc_allocation *older;
@@ -31,7 +32,7 @@ void fc_fail(fc_job *job, fc_status status) {
 
 bool fc_fits(fc_job *job, double bytes) {
     if (job->budget < 0) {
-        if (job->held + bytes <= FC_UNASKED_BYTES)
+        if (job->held + bytes <= fc_unasked_bytes)
             return true;
         job->budget = job->host->memory(job);
     }
@@ -108,7 +109,7 @@ bool fc_proceed(fc_job *job, int worker) {
         if (now >= job->next_poll) {
             if (job->next_poll > 0 && !job->host->poll(job))
                 job->status = FC_STOPPED; // even if a worker has just given up
-            job->next_poll = fc_seconds() + POLL_SECONDS;
+            job->next_poll = fc_seconds() + fc_poll_seconds;
         }
     }
     return !fc_failed(job);

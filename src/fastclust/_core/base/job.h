@@ -19,7 +19,8 @@ typedef enum {
 } fc_status;
 
 // Up to this size, asking the host about memory would cost more than the work.
-#define FC_UNASKED_BYTES 32e6
+extern double fc_unasked_bytes;
+extern double fc_poll_seconds; // between calls to the host's `poll`
 
 typedef struct fc_job fc_job;
 

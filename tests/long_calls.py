@@ -1,0 +1,52 @@
+"""Every long call, as a function of observations and of the keywords that they all share."""
+
+import numpy as np
+
+import fastclust as fc
+
+
+def _labels(X):
+    return np.arange(len(X)) % 7
+
+
+def _tree(X):
+    return fc.linkage(X[:, :2], "ward")
+
+
+def _linkage(method, columns=None, function="linkage"):
+    return lambda X, **k: getattr(fc, function)(X[:, :columns], method, **k)
+
+
+def _stored(method, **options):
+    return lambda X, **k: fc.linkage(fc.pdist(X), method, **options, **k)
+
+
+CALLS = {
+    "pdist": lambda X, **k: fc.pdist(X, "minkowski", p=1.5, **k),
+    "cdist": lambda X, **k: fc.cdist(X, X, "canberra", dtype=np.float32, **k),
+    "gower": lambda X, **k: fc.pdist(X, "gower", **k),
+    "axioms": lambda X, **k: fc.check_dissimilarity(fc.pdist(X[: len(X) // 4]), **k).triangle,
+    "prim": lambda X, **k: fc.linkage(X, "single", "canberra", **k),
+    "chain": lambda X, **k: fc.linkage(X, "average", "cityblock", **k),
+    "wide chain": lambda X, **k: fc.linkage(np.tile(X, 3), "weighted", **k),
+    "rounds": _stored("average"),
+    "in place": _stored("ward", preserve_input=False),
+    "median": _stored("median"),
+    "rule": _linkage(fc.LanceWilliams.flexible(-0.25)),
+    "tree single": _linkage("single", 3, "linkage_vector"),
+    "tree ward": _linkage("ward", 3, "linkage_vector"),
+    "tree complete": _linkage("complete", 3, "linkage_vector"),
+    "wide single": _linkage("single", None, "linkage_vector"),
+    "wide ward": _linkage("ward", None, "linkage_vector"),
+    "wide centroid": _linkage("centroid", None, "linkage_vector"),
+    "diana": fc.diana,
+    "cophenet": lambda X, **k: fc.cophenet(_tree(X), fc.pdist(X), **k)[0],
+    "ordering": lambda X, **k: fc.optimal_leaf_ordering(_tree(X[::3]), X[::3], **k),
+    "kmeans": lambda X, **k: fc.kmeans(X, 40, random_state=0, **k).centers,
+    "pam": lambda X, **k: fc.pam(X, 4, **k).medoids,
+    "fasterpam": lambda X, **k: fc.pam(X, 4, method="fasterpam", random_state=0, **k).medoids,
+    "silhouette": lambda X, **k: fc.silhouette(X, _labels(X), **k),
+    "scatter": lambda X, **k: fc.scatter(X, _labels(X), **k).within,
+    "dunn": lambda X, **k: fc.dunn(X, _labels(X), **k),
+    "choose_k": lambda X, **k: fc.choose_k(X, method="ward", **k).labels,
+}
