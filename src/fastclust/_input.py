@@ -42,8 +42,9 @@ def plain_array(data: Data) -> Array | None:
             is_real = data.dtype.kind in "biuf"
             return np.asarray(data.astype(np.float64).filled(np.nan)) if is_real else None
         if _table.is_frame(data) and not hasattr(data, "iloc"):
-            dtypes = _table.as_frame(data).schema.dtypes()
-            if not all(t.is_integer() or t.is_float() or t.is_boolean() for t in dtypes):
+            # polars would quietly turn dates into numbers.
+            dtypes = set(getattr(data, "dtypes", ()))
+            if not dtypes or not all(t.is_numeric() or t.to_python() is bool for t in dtypes):
                 return None
         data = np.asarray(data)
     if data.dtype.kind == "c":

@@ -72,6 +72,19 @@ def as_condensed(array):
     return stored(array, n) if length > 0 and fc_pairs(n) == length else None
 
 
+def are_rows(a, b):
+    """Whether both are matrices of one width that need no conversion."""
+    for array in (a, b):
+        if not (
+            cnp.PyArray_CheckExact(array)
+            and cnp.PyArray_NDIM(array) == 2
+            and cnp.PyArray_ISCARRAY_RO(array)
+            and cnp.PyArray_TYPE(array) == cnp.NPY_FLOAT64
+        ):
+            return False
+    return extent(a, 1) == extent(b, 1)
+
+
 def computed(
     cnp.ndarray rows not None, str formula, weights, double p, fc_index features, bint omit
 ):

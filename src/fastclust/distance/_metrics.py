@@ -212,6 +212,7 @@ class Definition:
             ) from None
 
 
+UNFITTED = frozenset({"euclidean", "sqeuclidean", "cityblock", "chebyshev"})
 _DEFINITIONS = (
     Definition("euclidean euclid eu e", partial(_termwise, "euclidean")),
     Definition("sqeuclidean sqeuclid sqe", partial(_termwise, "sqeuclidean")),

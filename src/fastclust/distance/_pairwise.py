@@ -152,6 +152,12 @@ def cdist(
     ndarray of shape (len(XA), len(XB))
     """
     with core.Job(n_threads, progress, _ADVICE) as job:
+        # On a few rows, fitting a metric that has nothing to fit would take most of the time.
+        if type(metric) is str and metric in _metrics.UNFITTED and not kwargs:
+            if core.are_rows(XA, XB) and len(XB) > 1 and out is None is dtype:
+                out = job.empty((len(XA), len(XB)))
+                core.cdist(job, XA, core.computed(XB, metric, None, 2, XB.shape[1], False), out)
+                return out
         if callable(metric) and callable(metric := _metrics.prefer_name(metric, kwargs)):
             a, b = (_apart_from(out, rows_for_callable(X)) for X in (XA, XB))
             _metrics.require_same_width(a, b)
@@ -198,7 +204,8 @@ def squareform(X: Data, force: str = "no", checks: bool = True) -> Array:
         upper triangle is returned.
     """
     array = _input.real_array(X)
-    array = np.require(array, array.dtype.newbyteorder("="), "CA")
+    if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
+        array = array.astype(array.dtype.newbyteorder("="), order="C")
     wanted = {"tomatrix": (1,), "tovector": (2,)}.get(force.lower(), (1, 2))
     if array.ndim not in wanted or array.shape[:1] != array.shape[-1:]:
         raise ValueError(
@@ -210,7 +217,6 @@ def squareform(X: Data, force: str = "no", checks: bool = True) -> Array:
             n = _input.points_in(len(array))
             out = job.empty((n, n), array.dtype)
             core.reshape_triangle(job, array, out)
-            out.reshape(-1)[:: n + 1] = 0
             return out
         if checks:
             require_symmetry(job, array)

@@ -94,7 +94,7 @@ static void fill(filling f) {
     if (work == 0)
         return;
     fc_expect(f.job, work);
-    int workers = fc_hire(f.job, (double)(work + 8 * n) * f.source->metric.cost);
+    int workers = fc_hire(f.job, (double)(work + 2 * n) * f.source->metric.cost);
     f.width = fc_block_width(f.source);
     f.height = fc_block_height(f.source);
     if (workers > 1 && f.n_rows * fc_chunks(n, f.width) < 8 * workers * f.height)

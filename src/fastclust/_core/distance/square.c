@@ -2,7 +2,7 @@
 
 #include "base/team.h"
 
-enum { BAND = 64 };
+enum { BAND = 64, STRIP = 16 };
 
 typedef struct {
     const char *from;
@@ -11,23 +11,29 @@ typedef struct {
 } copying;
 
 // A task writes whole rows, reading the left part from short runs of the rows above.
-FC_INLINE void expand_rows(const copying *c, fc_range band, fc_index item) {
-    const fc_index n = c->n, line = 16;
-    for (fc_index first = 0; first < band.end; first += line) {
-        fc_index above[16];
-        for (fc_index j = 0; j < line; j++)
+FC_INLINE void expand_rows(copying c, fc_range band, fc_index item) {
+    const fc_index n = c.n;
+    for (fc_index first = 0; first < band.end; first += STRIP) {
+        fc_index above[STRIP];
+        for (fc_index j = 0; j < STRIP; j++)
             above[j] = fc_condensed_row(n, fc_min(first + j, n - 1));
-        for (fc_index j = first + line; j < fc_min(first + 2 * line, band.begin); j++)
+        for (fc_index j = first + STRIP; n > 256 && j < fc_min(first + 2 * STRIP, band.begin);
+             j++)
             for (fc_index i = band.begin; i < band.end; i += 8)
-                __builtin_prefetch(c->from + (fc_condensed_row(n, j) + i) * item);
-        for (fc_index i = fc_max(band.begin, first + 1); i < band.end; i++)
-            for (fc_index j = 0; j < fc_min(line, i - first); j++)
-                memcpy(c->to + (i * n + first + j) * item, c->from + (above[j] + i) * item,
-                       (size_t)item);
+                __builtin_prefetch(c.from + (fc_condensed_row(n, j) + i) * item);
+        for (fc_index i = fc_max(band.begin, first + 1); i < band.end; i++) {
+            char *to = c.to + (i * n + first) * item;
+            const fc_index count = fc_min(STRIP, i - first);
+#pragma GCC unroll 16
+            for (fc_index j = 0; j < count; j++)
+                memcpy(to + j * item, c.from + (above[j] + i) * item, (size_t)item);
+        }
     }
-    for (fc_index i = band.begin; i < band.end; i++)
-        memcpy(c->to + (i * n + i + 1) * item,
-               c->from + (fc_condensed_row(n, i) + i + 1) * item, (size_t)((n - 1 - i) * item));
+    for (fc_index i = band.begin; i < band.end; i++) {
+        memset(c.to + (i * n + i) * item, 0, (size_t)item);
+        memcpy(c.to + (i * n + i + 1) * item, c.from + (fc_condensed_row(n, i) + i + 1) * item,
+               (size_t)((n - 1 - i) * item));
+    }
 }
 
 static void expand_band(void *context, fc_index task, int worker) {
@@ -35,10 +41,10 @@ static void expand_band(void *context, fc_index task, int worker) {
     const copying *c = context;
     fc_range band = fc_chunk(task, BAND, c->n);
     switch (c->item) {
-    case 1: expand_rows(c, band, 1); break;
-    case 4: expand_rows(c, band, 4); break;
-    case 8: expand_rows(c, band, 8); break;
-    default: expand_rows(c, band, c->item);
+    case 1: expand_rows(*c, band, 1); break;
+    case 4: expand_rows(*c, band, 4); break;
+    case 8: expand_rows(*c, band, 8); break;
+    default: expand_rows(*c, band, c->item);
     }
 }
 
@@ -51,8 +57,24 @@ static void condense_band(void *context, fc_index task, int worker) {
                c->from + (i * c->n + i + 1) * c->item, (size_t)((c->n - 1 - i) * c->item));
 }
 
+typedef struct {
+    fc_task *task;
+    void *context;
+    fc_index bands, run;
+} banding;
+
+static void run_bands(void *context, fc_index task, int worker) {
+    const banding *b = context;
+    fc_range bands = fc_chunk(task, b->run, b->bands);
+    for (fc_index band = bands.begin; band < bands.end; band++)
+        b->task(b->context, band, worker);
+}
+
+// Workers take runs of bands, so that two seldom fault in the same huge page.
 static void for_bands(fc_job *job, fc_index n, fc_task *task, void *context) {
-    fc_parallel(job, fc_hire(job, (double)fc_pairs(n)), fc_chunks(n, BAND), task, context);
+    int workers = fc_hire(job, 0.5 * (double)fc_pairs(n));
+    banding b = {task, context, fc_chunks(n, BAND), fc_clamp(n / BAND / (4 * workers), 1, 8)};
+    fc_parallel(job, workers, fc_chunks(b.bands, b.run), run_bands, &b);
 }
 
 void fc_expand(fc_job *job, const void *condensed, fc_index n, size_t item, void *square) {

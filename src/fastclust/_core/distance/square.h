@@ -3,7 +3,7 @@
 
 #include "distance/source.h"
 
-// Items of 1, 2, 4, 8, 16 or 32 bytes are moved as they are. The diagonal is left alone.
+// Items of 1, 2, 4, 8, 16 or 32 bytes are moved as they are. The diagonal is all zero bits.
 void fc_expand(fc_job *job, const void *condensed, fc_index n, size_t item, void *square);
 void fc_condense(fc_job *job, const void *square, fc_index n, size_t item, void *condensed);
 

@@ -20,8 +20,8 @@ static bool worth_storing(fc_job *job, const fc_source *source, fc_method method
 static bool merge_in_rounds(fc_job *job, const fc_source *source, fc_linkage_options options,
                             fc_merge *merges) {
     // Ties are all but certain among float32 heights.
-    if (!source->stored || source->is_float32 || fc_is_small(source->n) ||
-        options.workspace || options.weights || options.method >= FC_CENTROID ||
+    if (!source->stored || source->is_float32 || fc_is_small(source->n) || options.workspace ||
+        options.weights || options.method >= FC_CENTROID ||
         !fc_fits(job, 8 * (double)fc_pairs(source->n)))
         return false;
     const void *mark = fc_mark(job);

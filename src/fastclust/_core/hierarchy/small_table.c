@@ -21,9 +21,9 @@ bool fc_square_init(fc_table *t) {
             return false;
         fc_block_span(&block, (fc_range){0, n});
         fc_block_read(&block, (fc_range){0, n}, square, n);
+        for (fc_index i = 0; i < n; i++)
+            square[i * n + i] = 0;
     }
-    for (fc_index i = 0; i < n; i++)
-        square[i * n + i] = 0;
     fc_extent extent = fc_rows()->extent(square, n * n);
     if (!extent.finite || (t->options.squared && extent.low < 0))
         return false;

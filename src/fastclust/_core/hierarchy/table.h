@@ -20,7 +20,7 @@
 FC_INLINE bool fc_is_small(fc_index n) { return n <= 700 && n % 128 != 0; }
 
 enum {
-    FC_STRIPE = 512,      // columns are dealt to the shares, and searched, in stripes
+    FC_STRIPE = 512, // columns are dealt to the shares, and searched, in stripes
     FC_VIEWS = 12,
 };
 

@@ -81,7 +81,7 @@ static const fc_formula formulas[] = {FORMULAS(LIST_FORMULA){0}};
 
 static void pack(const double *rows, fc_index d, const fc_index *ids, fc_index count,
                  double *panels) {
-    for (fc_index at = 0; at < fc_round_up(count, PANEL); at += LANES) {
+    for (fc_index at = 0; at < packed_lanes(count); at += LANES) {
         double *to = panels + at / PANEL * PANEL * d + at % PANEL;
         const double *from[LANES];
         for (int lane = 0; lane < LANES; lane++)
@@ -100,25 +100,36 @@ static void pack(const double *rows, fc_index d, const fc_index *ids, fc_index c
     }
 }
 
-// Sums w x^degree in eight strands, whatever the vector width.
+// Sums w x^degree in eight strands, whatever the vector width; a short row needs only one.
 FC_INLINE double moment(const double *row, const double *weights, fc_index d, int degree) {
     vec sums[8 / LANES] = {{0}};
-    for (fc_index k = 0; k < d; k += 8) {
+    fc_index k = 0;
+    for (; k + 8 <= d; k += 8) {
         UNROLL
         for (int v = 0; v < 8 / LANES; v++) {
-            fc_index at = k + v * LANES;
-            vec x = load_some(row + at, d - at, 0);
+            vec x = load(row + k + v * LANES);
             x = degree == 2 ? x * x : x;
-            sums[v] += weights ? x * load_some(weights + at, d - at, 0) : x;
+            sums[v] += weights ? x * load(weights + k + v * LANES) : x;
         }
     }
-    double s[8];
+    double s[8], sum = 0;
     memcpy(s, sums, sizeof s);
-    return ((s[0] + s[1]) + (s[2] + s[3])) + ((s[4] + s[5]) + (s[6] + s[7]));
+    if (k > 0)
+        sum = ((s[0] + s[1]) + (s[2] + s[3])) + ((s[4] + s[5]) + (s[6] + s[7]));
+    for (; k < d; k++)
+        sum += (degree == 2 ? row[k] * row[k] : row[k]) * (weights ? weights[k] : 1);
+    return sum;
 }
 
 static void unit_row(const double *row, fc_index d, const double *weights, bool centre,
                      double *out) {
+    // Most rows need no centring or rescaling, which their plain sum of squares shows.
+    double squares = centre || weights ? 0 : moment(row, NULL, d, 2);
+    if (squares > 0x1p-400 && squares < 0x1p400) {
+        for (fc_index k = 0; k < d; k++)
+            out[k] = row[k] / sqrt(squares);
+        return;
+    }
     vec largest = {0};
     for (fc_index k = 0; k < d; k += LANES)
         largest = greater(absolute(load_some(row + k, d - k, 0)), largest);

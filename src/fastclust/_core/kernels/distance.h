@@ -41,7 +41,7 @@ typedef struct {
     fc_index panel;
     const fc_formula *formulas; // up to one without a name
 
-    // Packs rows[ids[0]], rows[ids[1]], ..., repeating the last to fill its panel.
+    // Packs rows[ids[0]], rows[ids[1]], ..., repeating the last as far as a tile will read.
     void (*pack)(const double *rows, fc_index d, const fc_index *ids, fc_index count,
                  double *panels);
 

@@ -8,6 +8,11 @@
 
 enum { WIDE = REGISTERS / 8, PANEL = WIDE * LANES, MAX_TALL = 4 };
 
+// A last panel that is at most half full is packed, and swept, a vector at a time.
+FC_INLINE fc_index packed_lanes(fc_index count) {
+    return fc_round_up(count, count % PANEL <= PANEL / 2 ? LANES : PANEL);
+}
+
 typedef struct {
     vec a, b, c, d, e;
     vec used;    // the weight of the features that counted
@@ -60,16 +65,16 @@ FC_INLINE bool all_trusted(const fc_metric *metric, const double *values, fc_ind
     return trusted == ALL_LANES;
 }
 
-// `tall` rows against one panel, of which `count` columns are wanted.
-FC_INLINE void sweep_panel(recipe how, int tall, const fc_metric *metric, const double *rows,
-                           const double *panel, double *const *out, fc_index at,
-                           fc_index count) {
+// `tall` rows against `wide` vectors of a panel, of which `count` columns are wanted.
+FC_INLINE void sweep_panel(recipe how, int tall, int wide, const fc_metric *metric,
+                           const double *rows, const double *panel, double *const *out,
+                           fc_index at, fc_index count) {
     const fc_index d = metric->d;
     tally tallies[MAX_TALL][WIDE];
     UNROLL
     for (int r = 0; r < tall; r++) {
         UNROLL
-        for (int v = 0; v < WIDE; v++)
+        for (int v = 0; v < wide; v++)
             tallies[r][v] = (tally){.a = {0}};
     }
     for (fc_index k = 0; k < d; k++) {
@@ -78,7 +83,7 @@ FC_INLINE void sweep_panel(recipe how, int tall, const fc_metric *metric, const 
         for (int r = 0; r < tall; r++) {
             vec x = (vec)isplat(((const int64_t __attribute__((may_alias)) *)rows)[r * d + k]);
             UNROLL
-            for (int v = 0; v < WIDE; v++)
+            for (int v = 0; v < wide; v++)
                 add_feature(how, &tallies[r][v],
                             (feature){x, load(panel + k * PANEL + v * LANES), w, k, metric});
         }
@@ -87,7 +92,7 @@ FC_INLINE void sweep_panel(recipe how, int tall, const fc_metric *metric, const 
     for (int r = 0; r < tall; r++) {
         double *to = out[r] + at;
         UNROLL
-        for (int v = 0; v < WIDE; v++) {
+        for (int v = 0; v < wide; v++) {
             vec result = conclude(how, &tallies[r][v], metric);
             if (how.mends) {
                 vec old = load_some(to + v * LANES, count - v * LANES, 1);
@@ -95,7 +100,7 @@ FC_INLINE void sweep_panel(recipe how, int tall, const fc_metric *metric, const 
                     ((old >= metric->trusted) & (old < INFINITY)) | (result != result);
                 result = choose(stands, old, result);
             }
-            if (__builtin_expect(count >= PANEL, 1))
+            if (__builtin_expect(count >= wide * LANES, 1))
                 store(to + v * LANES, result);
             else
                 store_some(to + v * LANES, count - v * LANES, result);
@@ -105,10 +110,17 @@ FC_INLINE void sweep_panel(recipe how, int tall, const fc_metric *metric, const 
 
 FC_INLINE void sweep_rows(recipe how, int tall, const fc_metric *metric, const double *rows,
                           const double *panels, fc_index n_columns, double *const *out) {
-    for (fc_index at = 0; at < n_columns; at += PANEL)
-        if (!how.mends || !all_trusted(metric, out[0] + at, n_columns - at))
-            sweep_panel(how, tall, metric, rows, panels + at * metric->d, out, at,
-                        n_columns - at);
+    for (fc_index at = 0; at < n_columns; at += PANEL) {
+        const double *panel = panels + at * metric->d;
+        const fc_index count = n_columns - at;
+        if (how.mends && all_trusted(metric, out[0] + at, count))
+            continue;
+        if (packed_lanes(count) >= PANEL)
+            sweep_panel(how, tall, WIDE, metric, rows, panel, out, at, count);
+        else
+            for (fc_index c = 0; c < count; c += LANES)
+                sweep_panel(how, tall, 1, metric, rows, panel + c, out, at + c, count - c);
+    }
 }
 
 FC_INLINE void sweep(recipe how, const fc_metric *metric, const double *rows, fc_index n_rows,
