@@ -1,6 +1,7 @@
 """What estimators and the SciPy patch add to the plain functions' time."""
 
 from functools import partial
+from importlib import import_module
 
 import fastclust as fc
 from benchmarks.case import Case, Target
@@ -8,6 +9,7 @@ from benchmarks.data import points
 
 
 def rows():
+    import_module("fastclust.estimators")  # and SciPy with it, before the clock starts
     return (points("blobs", 5000, 16),)
 
 

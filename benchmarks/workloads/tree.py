@@ -113,7 +113,7 @@ TARGETS = [
                 partial(tree, kind, 10_000, method),
                 *both("cut_tree", n_clusters=10),
             )
-            for kind, method in TREES
+            for kind, method in [*TREES[:2], ("integers", "complete")]
         ],
     ),
 ]

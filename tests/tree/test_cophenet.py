@@ -20,6 +20,13 @@ def test_equals_the_definition(heights, seed):
     assert_array_equal(fc.cophenet(tree), oracle.cophenetic(tree))
 
 
+@pytest.mark.parametrize("n", [127, 128, 129, 256, 385])
+def test_sizes_around_whole_runs(n, isa):
+    rng = np.random.default_rng(n)
+    for tree in (oracle.chain(n), oracle.random_tree(rng, n, rng.random(n - 1))):
+        assert_array_equal(fc.cophenet(tree), oracle.cophenetic(tree))
+
+
 @pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int16, ">f8"])
 def test_equals_scipy(dtype):
     correlation, distances = fc.cophenet(Z, Y.astype(dtype))
@@ -41,7 +48,7 @@ def test_undefined_correlations_are_nan():
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
-def test_the_same_bits_on_any_threads(dtype):
+def test_the_same_bits_on_any_threads(dtype, isa):
     y = fc.pdist(np.random.default_rng(0).random((2000, 2)), dtype=dtype)
     tree = fc.linkage(y)
     expected = sch.cophenet(tree, y.astype(float))

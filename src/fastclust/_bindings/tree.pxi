@@ -21,7 +21,7 @@ cdef extern from "tree/cophenet.h" nogil:
         const fc_source* distances
         fc_units given, cophenetic
         double* moments
-    void fc_cophenet(fc_job*, const fc_tree*, const fc_comparison*, double* out)
+    void fc_cophenetic(fc_job*, const fc_tree*, const fc_comparison*, double* out)
 
 cdef extern from "tree/diana.h" nogil:
     void fc_diana(fc_job*, const fc_source*, double* Z)
@@ -131,7 +131,7 @@ def cophenet(
     out = job.empty((fc_pairs(n),))
     cdef double* to = out_doubles(out, fc_pairs(n))
     with nogil:
-        fc_cophenet(&job.state, &tree.state, compare, to)
+        fc_cophenetic(&job.state, &tree.state, compare, to)
     job.finish()
     return out, moments
 

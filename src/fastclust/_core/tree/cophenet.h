@@ -2,12 +2,8 @@
 #pragma once
 
 #include "distance/source.h"
+#include "kernels/cophenet.h"
 #include "tree/tree.h"
-
-// A value x counts as x * scale - centre, so that sums neither overflow nor cancel.
-typedef struct {
-    double scale, centre;
-} fc_units;
 
 // What a correlation needs. For the given distances y and the cophenetic ones z of each row,
 // `moments` gains the sums of y, y * y and y * z.
@@ -18,5 +14,5 @@ typedef struct {
 } fc_comparison;
 
 // Writes the condensed vector. `comparison` may be NULL.
-void fc_cophenet(fc_job *job, const fc_tree *tree, const fc_comparison *comparison,
-                 double *out);
+void fc_cophenetic(fc_job *job, const fc_tree *tree, const fc_comparison *comparison,
+                   double *out);

@@ -7,4 +7,4 @@ driver_sources += files(
     'splinter.c',
     'tree.c',
 )
-kernel_sources += files('../kernels/min_plus.c')
+kernel_sources += files('../kernels/cophenet.c', '../kernels/min_plus.c')
