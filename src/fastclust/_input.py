@@ -40,7 +40,7 @@ def plain_array(data: Data) -> Array | None:
         _table.reject_sparse(data)
         if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
             is_real = data.dtype.kind in "biuf"
-            return np.asarray(data.astype(np.float64).filled(np.nan)) if is_real else None
+            return np.ma.filled(data.astype(np.float64), np.nan) if is_real else None
         if _table.is_frame(data) and not hasattr(data, "iloc"):
             # polars would quietly turn dates into numbers.
             dtypes = set(getattr(data, "dtypes", ()))

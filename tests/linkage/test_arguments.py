@@ -55,6 +55,7 @@ def test_a_negative_at_rounding_level_can_be_cut(method):
         ([[1, 2], [0, 0], [3, 1]], "average", {"metric": "cosine"}, "row 1 is all zeros"),
         ([[1, 2], [0, np.nan], [3, 1]], "ward", {}, "row 1, column 1 is missing"),
         ([[1, 2], [0, 1], [np.inf, 1]], "single", {}, "row 2, column 0 is infinite"),
+        ([[1, None], [None, 2], [3, 1]], "single", {"nan_policy": "omit"}, "no column"),
         ([1, np.nan, 2], "single", {}, "rows 0 and 2"),
         ([1, np.inf, np.inf], "complete", {}, "rows 0 and 2"),
         ([1, 2], "single", {}, "length 2"),

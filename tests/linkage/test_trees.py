@@ -168,5 +168,8 @@ def test_one_near_tie_among_clear_merges(nudge, method, isa):
     """Two far-apart copies tie in their heights alone; a midpoint ties in its neighbours."""
     X = np.random.default_rng(0).integers(0, 2**30, (400, 2)) / 2**30
     midpoint = [[-9, 0], [-9, 2e-3], [-9, 1e-3 * (1 + nudge)]]
-    for rows in (np.vstack([X, X * (1 + nudge) + 8]), np.vstack([X, X[:, ::-1] ** 2, midpoint])):
+    for rows in (
+        np.vstack([X, X * (1 + nudge) + 8]),
+        np.vstack([X, X[:, ::-1] ** 2, midpoint]),
+    ):
         assert_same_tree(fc.linkage(pdist(rows), method), scipy.linkage(rows, method))

@@ -153,11 +153,13 @@ def cdist(
     """
     with core.Job(n_threads, progress, _ADVICE) as job:
         # On a few rows, fitting a metric that has nothing to fit would take most of the time.
-        if type(metric) is str and metric in _metrics.UNFITTED and not kwargs:
-            if core.are_rows(XA, XB) and len(XB) > 1 and out is None is dtype:
-                out = job.empty((len(XA), len(XB)))
-                core.cdist(job, XA, core.computed(XB, metric, None, 2, XB.shape[1], False), out)
-                return out
+        is_plain = type(metric) is str and metric in _metrics.UNFITTED and not kwargs
+        if is_plain and out is None is dtype and core.are_rows(XA, XB) and len(XB) > 1:
+            out = job.empty((len(XA), len(XB)))
+            core.cdist(
+                job, XA, core.computed(XB, str(metric), None, 2, XB.shape[1], False), out
+            )
+            return out
         if callable(metric) and callable(metric := _metrics.prefer_name(metric, kwargs)):
             a, b = (_apart_from(out, rows_for_callable(X)) for X in (XA, XB))
             _metrics.require_same_width(a, b)

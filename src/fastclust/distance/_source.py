@@ -30,30 +30,33 @@ class Distances:
         self.table = table
 
 
+def _share_nothing(table: Any, i: int, j: int) -> bool:
+    return bool(_metrics.missing_cells(table)[[i, j]].any(axis=0).all())
+
+
 def _explain(data: Data, table: Any, measure: Measure, i: int, j: int) -> str:
-    if measure.formula == "gower" or measure.omit:
-        rows = measure.encode(core.Job(), table)
-        if not np.isinf(rows[[i, j]]).any():
-            return "they have no column in which they can be compared"
+    if measure.formula == "gower" or (measure.omit and _share_nothing(table, i, j)):
+        return "they have no column in which they can be compared"
     if isinstance(table, _table.Table):
         return ""
     for rows in ([i], [j], range(len(table))):  # any row can spoil an estimated variance
-        if len(cells := np.argwhere(~np.isfinite(table[rows]))):
+        faults = np.isinf(table[rows]) if measure.omit else ~np.isfinite(table[rows])
+        if len(cells := np.argwhere(faults)):
             row, column = rows[cells[0, 0]], int(cells[0, 1])
             cell = _input.describe_cell(data, row, column)
             if np.isinf(table[row, column]):
                 return f"{cell} is infinite"
             return f'{cell} is missing (NaN); fill it in, or pass nan_policy="omit"'
-        if len(rows) == 1 and measure.undefined:
-            if np.isnan(measure.encode(core.Job(), table[rows])).any():
-                return f"row {rows[0]} {measure.undefined}"
+        can_be_undefined = len(rows) == 1 and measure.undefined
+        if can_be_undefined and np.isnan(measure.encode(core.Job(), table[rows])).all():
+            return f"row {rows[0]} {measure.undefined}"
     if not table[[i, j]].any():
         return "both rows are all zeros"
     return "the metric is undefined there, or overflows"
 
 
 def looks_like_distances(job: core.Job, matrix: Array) -> bool:
-    if matrix.shape[0] != matrix.shape[1] or len(matrix) < 2:
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or len(matrix) < 2:
         return False
     if not np.abs(matrix.diagonal().astype(float)).max() <= 1e-6 * matrix[:2].max():
         return False
@@ -95,11 +98,10 @@ def read(job: core.Job, y: Data, metric: Metric | None, keywords: dict[str, Any]
         array = _input.real_array(y)
     if array is not None and array.ndim == 1:
         return _stored(job, array, keywords)
-    if metric is None and array is not None and array.ndim == 2:
-        if looks_like_distances(job, array):
-            raise ValueError(
-                'y looks like a square distance matrix. If it is one, pass metric="precomputed"; '
-                'if its rows are observations, pass metric="euclidean"'
-            )
+    if metric is None and array is not None and looks_like_distances(job, array):
+        raise ValueError(
+            'y looks like a square distance matrix. If it is one, pass metric="precomputed"; '
+            'if its rows are observations, pass metric="euclidean"'
+        )
     data = y if is_frame or array is None else array
     return from_observations(job, data, "euclidean" if metric is None else metric, keywords)

@@ -58,7 +58,7 @@ class LanceWilliams:
             ) from None
 
     def _unite(
-        self, to_i: Floats, to_j: Floats, between: float, n_i: float, n_j: float, n_k: Floats
+        self, to_i: Floats, to_j: Floats, between: Any, n_i: float, n_j: float, n_k: Floats
     ) -> Floats:
         alpha_i, alpha_j, beta, gamma = (
             value(n_i, n_j, n_k) if callable(value) else value
