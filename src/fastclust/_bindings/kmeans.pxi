@@ -90,6 +90,13 @@ def seed_centres(
     return chosen
 
 
+def bounds_size(fc_index n, fc_index d, fc_index k):
+    """Return the bytes that a Lloyd would keep, apart from its totals."""
+    cdef fc_lloyd plan
+    require_clusters(k)
+    return fc_lloyd_plan(&plan, max(n, 1), max(d, 1), k, 0, NULL)
+
+
 cdef class Lloyd:
     """Assigns the same rows to one set of k centres after another; for one thread at a time.
 
@@ -99,17 +106,16 @@ cdef class Lloyd:
     cdef fc_lloyd state
     cdef fc_grid grid
     cdef fc_index k
-    cdef readonly cnp.ndarray memory, totals
+    cdef cnp.ndarray memory
+    cdef readonly cnp.ndarray totals
 
     def __cinit__(
         self, Job job not None, cnp.ndarray rows not None, fc_index k, double largest,
         grid=None
     ):
         cdef fc_sample x = sample_of(rows, None)
-        require_clusters(k)
         self.k = k
-        cdef size_t size = fc_lloyd_plan(&self.state, x.n, x.d, k, largest, NULL)
-        self.memory = job.empty((size // 8 + 1,))
+        self.memory = job.empty((bounds_size(x.n, x.d, k) // 8 + 1,))
         fc_lloyd_plan(&self.state, x.n, x.d, k, largest, cnp.PyArray_BYTES(self.memory))
         if grid is not None:
             self.grid = grid_of(grid)
@@ -126,7 +132,8 @@ cdef class Lloyd:
     ):
         cdef fc_sample x = self.own_sample(rows, weights)
         cdef const double* c = doubles(centres, self.k * x.d)
-        cdef double* to = out_doubles(self.totals, self.k * self.grid.levels * fc_total_width(x.d))
+        cdef fc_index size = self.k * self.grid.levels * fc_total_width(x.d)
+        cdef double* to = out_doubles(self.totals, size)
         with nogil:
             fc_lloyd_step(&job.state, &self.state, &x, c, self.grid, to)
         job.finish()
@@ -198,3 +205,45 @@ def transfer_rows(
         if not (0 <= move.origin < k and 0 <= move.to < k):
             raise ValueError("the core was given a cluster that does not exist")
         fc_totals().transfer(&x, levels, &move, 1, to)
+
+
+cdef extern from "hierarchy/kruskal.h" nogil:
+    ctypedef struct fc_edge "fc_merge":
+        fc_index a, b
+        double height
+    fc_index fc_kruskal(fc_job*, const fc_edge*, fc_index count, fc_index n, fc_edge* forest)
+    void write_edges "fc_write_linkage"(fc_job*, const fc_edge*, fc_index n, c_bool, double* Z)
+
+EDGE = np.dtype([("a", np.int64), ("b", np.int64), ("height", np.float64)])
+
+
+def spanning_forest(Job job not None, cnp.ndarray edges not None, fc_index n):
+    """Return the lightest forest among edges of dtype EDGE between n rows."""
+    edges = np.array(edges, EDGE)
+    cdef const fc_edge* given = <fc_edge*>cnp.PyArray_DATA(edges)
+    cdef fc_index count = cnp.PyArray_SIZE(edges), at, kept
+    for at in range(count):
+        if not (0 <= given[at].a < n and 0 <= given[at].b < n):
+            raise ValueError("the core was given an edge to a row that does not exist")
+        if given[at].height != given[at].height:
+            raise ValueError("the core was given an edge with no height")
+    cdef cnp.ndarray forest = job.empty((min(count, n),), EDGE)
+    cdef fc_edge* to = <fc_edge*>cnp.PyArray_DATA(forest)
+    with nogil:
+        kept = fc_kruskal(&job.state, given, count, n, to)
+    job.finish()
+    return forest[:kept]
+
+
+def linkage_of_edges(Job job not None, cnp.ndarray edges not None, fc_index n):
+    """Return the single linkage of a connected graph."""
+    cdef cnp.ndarray tree = spanning_forest(job, edges, n)
+    if len(tree) != n - 1:
+        raise ValueError("the core was given a graph that is not connected")
+    Z = job.empty((n - 1, 4))
+    cdef const fc_edge* merges = <fc_edge*>cnp.PyArray_DATA(tree)
+    cdef double* to = out_doubles(Z, 4 * (n - 1))
+    with nogil:
+        write_edges(&job.state, merges, n, False, to)
+    job.finish()
+    return Z

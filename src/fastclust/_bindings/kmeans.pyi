@@ -1,6 +1,8 @@
 from collections.abc import Sequence
 from typing import TypeAlias
 
+import numpy as np
+
 from fastclust._types import Array, Floats, Indices
 
 from .job import Job
@@ -11,13 +13,12 @@ def sample_moments(job: Job, rows: Array) -> tuple[float, float, Floats, Floats]
 def seed_centres(
     job: Job, rows: Array, weights: Floats | None, k: int, trials: int, draws: Floats
 ) -> Indices: ...
+def bounds_size(n: int, d: int, k: int) -> int: ...
 
 class Lloyd:
     def __init__(
         self, job: Job, rows: Array, k: int, largest: float, grid: _Grid | None = None
     ) -> None: ...
-    @property
-    def memory(self) -> Array: ...
     @property
     def totals(self) -> Floats: ...
     def step(self, job: Job, rows: Array, weights: Floats | None, centres: Floats) -> None: ...
@@ -42,3 +43,8 @@ def transfer_rows(
     targets: Sequence[int],
     totals: Floats,
 ) -> None: ...
+
+EDGE: np.dtype[np.void]
+
+def spanning_forest(job: Job, edges: Array, n: int) -> Array: ...
+def linkage_of_edges(job: Job, edges: Array, n: int) -> Floats: ...

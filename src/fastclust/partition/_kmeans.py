@@ -29,7 +29,7 @@ class KMeansResult:
     labels : ndarray of shape (n,)
         Each row's nearest centre; always equal to ``predict(X)``.
     inertia : float
-        The weighted sum of squared distances, or of cosine distances, from rows to their centres.
+        The weighted sum of squared, or cosine, distances from rows to their centres.
     n_iter : int
     converged : bool
         False if `max_iter` ended the run.
@@ -73,9 +73,15 @@ def nearest_centres(
         raise ValueError(f"expected {centres.shape[1]} columns, got {matrix.shape[1]}")
     if len(matrix) == 0:
         return np.empty(0, dtype=np.int64)
+    rows = _sample.rows_of(job, matrix, data, spherical)
+    largest = _sample.survey_of(job, rows, data).largest
     centres = _input.native(job, centres)
-    rows, exponent, survey = _sample.read_sample(job, matrix, data, spherical, centres)
-    lloyd = core.Lloyd(job, rows, len(centres), survey.largest)
+    exponent = _sample.safe_exponent(abs(centres).max())  # so that other rows have no say
+    if exponent or largest > _sample.FAR:
+        job.require(16 * rows.size)
+        rows = _sample.within_reach(rows, exponent)
+        largest = max(rows.max(), -rows.min())
+    lloyd = core.Lloyd(job, rows, len(centres), largest)
     lloyd.step(job, rows, None, _sample.scaled(centres, exponent))
     return lloyd.labels(job)
 
@@ -111,7 +117,7 @@ def count_starts(init: Any, n_init: int | str, seedings: tuple[str, ...]) -> int
     return 1
 
 
-def read_centres(job: core.Job, init: Data, k: int, d: int, spherical: bool) -> Floats:
+def _read_centres(job: core.Job, init: Data, k: int, d: int, spherical: bool) -> Floats:
     centres = np.array(_input.real_array(init), dtype=np.float64, order="C")
     if centres.shape != (k, d):
         raise ValueError(f"init must have shape {k, d}, not {centres.shape}")
@@ -119,6 +125,29 @@ def read_centres(job: core.Job, init: Data, k: int, d: int, spherical: bool) -> 
         row = np.isfinite(centres).all(axis=1).argmin()
         raise ValueError(f"init must be finite, but its row {row} is {centres[row]}")
     return _sample.directions(job, centres, init, "init") if spherical else centres
+
+
+def given_starts(
+    job: core.Job,
+    init: Any,
+    X: Any,
+    k: int,
+    starts: int,
+    random: np.random.RandomState,
+    spherical: bool,
+) -> Floats | None:
+    """Return the centres of every start, unless `init` names a seeding."""
+    if isinstance(init, str):
+        return None
+    drawn = (
+        [init(X, k, random_state=random) for _ in range(starts)] if callable(init) else [init]
+    )
+    return np.array([_read_centres(job, start, k, X.shape[1], spherical) for start in drawn])
+
+
+def require_enough_weight(count: int, k: int) -> None:
+    if count < k:
+        raise ValueError(f'init="random" needs {k} rows with weight, but only {count} have any')
 
 
 def greedy_rows(
@@ -133,8 +162,7 @@ def greedy_rows(
 def _random_rows(
     n: int, weights: Floats | None, k: int, random: np.random.RandomState
 ) -> Array:
-    if weights is not None and (count := np.count_nonzero(weights)) < k:
-        raise ValueError(f'init="random" needs {k} rows with weight, but only {count} have any')
+    require_enough_weight(n if weights is None else int(np.count_nonzero(weights)), k)
     chances = np.full(n, 1 / n) if weights is None else weights / weights.sum()
     return random.choice(n, k, replace=False, p=chances)
 
@@ -156,7 +184,7 @@ def true_inertia(inertia: float, exponent: int, spherical: bool) -> float:
 def warn_of_empty(k: int, n_empty: int) -> None:
     if n_empty:
         warnings.warn(
-            f"only {k - n_empty} points are distinct, so {n_empty} of the {k} clusters stay empty",
+            f"only {k - n_empty} points are distinct, so some of the {k} clusters are empty",
             UserWarning,
             stacklevel=3,
         )
@@ -223,14 +251,8 @@ def kmeans(
         k = _input.cluster_count(n_clusters, n)
         weights = _sample.read_weights(sample_weight, n)
         random = _input.random_source(random_state)
-        given = None
-        if not isinstance(init, str):
-            drawn = (
-                init(matrix, k, random_state=random) if callable(init) else init
-                for _ in range(starts)
-            )
-            given = np.array([read_centres(job, start, k, d, spherical) for start in drawn])
-        rows, exponent, survey = _sample.read_sample(job, matrix, X, spherical, given)
+        given = given_starts(job, init, matrix, k, starts, random, spherical)
+        rows, exponent, survey = _sample.read_sample(job, matrix, X, spherical)
         digits = 24 if rows.itemsize == 4 else 53
         grid = _lloyd.grid_for(n, survey.smallest, survey.largest, digits, weights.lightest)
         tolerance = tol * math.fsum(survey.squares.tolist()) / (n * d)
@@ -239,7 +261,7 @@ def kmeans(
         best: tuple[float, Indices, _lloyd.Run] | None = None
         for start in range(starts):
             if given is not None:
-                centres = _sample.scaled(given[start], exponent)
+                centres = _sample.within_reach(given[start], exponent)
             elif init == "random":
                 centres = rows[_random_rows(n, weights.values, k, random)]
             else:
@@ -252,12 +274,14 @@ def kmeans(
             del lloyd, local
             if best is None or (inertia < best[0] and not _same_clusters(labels, best[1], k)):
                 best = inertia, labels, run
-            job.advance(max_iter - run.n_iter)
-    assert best is not None
-    inertia, labels, run = best
+        assert best is not None
+        inertia, labels, run = best
+        centres = _sample.scaled(run.centres, -exponent)
+        if exponent or _sample.safe_exponent(abs(centres).max()):  # squares may underflow
+            labels = nearest_centres(job, matrix, X, centres, spherical)
     warn_of_empty(k, run.n_empty)
     return KMeansResult(
-        _sample.scaled(run.centres, -exponent),
+        centres,
         labels,
         true_inertia(inertia, 2 * exponent + weights.exponent, spherical),
         run.n_iter,

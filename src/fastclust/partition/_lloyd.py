@@ -39,6 +39,9 @@ class Strays(NamedTuple):
     labels: Indices
 
 
+NO_STRAYS = Strays(np.empty(0), np.empty(0), np.empty(0), np.empty(0, np.int64))
+
+
 class Assigner(Protocol):
     """Assigns all rows to their nearest centres."""
 
@@ -92,10 +95,6 @@ def _onto_sphere(job: core.Job, means: Floats, old: Floats) -> Floats:
     return np.where(stays[:, None], old, directions)
 
 
-def _repeat_centre(centres: Floats, empty: list[int]) -> None:
-    centres[empty] = centres[min(set(range(len(empty) + 1)).difference(empty))]
-
-
 def iterate(
     job: core.Job,
     assigner: Assigner,
@@ -113,31 +112,32 @@ def iterate(
     while True:
         totals = assigner.totals(centres)
         means, shift, empty = core.cluster_means(job, grid, totals, centres)
-        strays = assigner.strays(centres, len(empty)) if empty else None
-        refilled = [] if strays is None else empty[: len(strays.rows)]
-        if (settled or n_iter == max_iter) and not refilled:
-            return Run(centres, n_iter, settled, len(empty))
-        if strays is not None and refilled and n_iter == max_iter:
+        strays = assigner.strays(centres, len(empty)) if empty else NO_STRAYS
+        refilled = empty[: len(strays.rows)]
+        if not refilled and (settled or n_iter == max_iter):
+            break
+        if n_iter == max_iter:  # no more means, but no cluster may be left empty
             centres, settled = centres.copy(), False
             centres[refilled] = strays.rows
             continue
         n_iter += 1
         job.advance(1)
-        if strays is not None and refilled:
-            totals = totals.copy()
-            origins = strays.labels.tolist()
+        if refilled:
+            totals, origins = totals.copy(), strays.labels.tolist()
             core.transfer_rows(grid, strays.rows, strays.weights, origins, refilled, totals)
             means = core.cluster_means(job, grid, totals, centres)[0]
         if spherical:
             means = _onto_sphere(job, means, centres)
-        if strays is not None and refilled:
+        if refilled:
             means[refilled] = strays.rows
-        elif empty:
-            means = centres.copy()  # every row is on its centre
-            _repeat_centre(means, empty)
+        elif empty:  # every row is on its centre
+            means = centres.copy()
+            means[empty] = centres[min(set(range(len(empty) + 1)).difference(empty))]
         if spherical or empty:
             shift = float(np.square(means - centres).sum())
         settled = shift <= tolerance or bool(empty and not refilled)
         if shift == 0 and not refilled and (means == centres).all():
-            return Run(centres, n_iter, True, len(empty))
+            break
         centres = means
+    job.advance(max_iter - n_iter)
+    return Run(centres, n_iter, settled, len(empty))

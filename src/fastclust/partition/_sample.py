@@ -10,6 +10,8 @@ from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats
 
 SAFE_EXPONENT = 400  # magnitudes within 2 to this power, or its inverse, square and add safely
+FAR = 2.0**480  # from here, all points of a safe magnitude are equally distant in float64
+LIGHTEST = 2.0**-400  # a weight below this share of the greatest counts as 0
 
 
 class Survey(NamedTuple):
@@ -28,7 +30,7 @@ class Sample(NamedTuple):
 def is_spherical(metric: str) -> bool:
     if metric not in ("euclidean", "cosine"):
         raise ValueError(
-            f'k-means takes metric="euclidean" or "cosine", not {metric!r}; pam takes any metric'
+            f'metric must be "euclidean" or "cosine", not {metric!r}; pam takes any metric'
         )
     return metric == "cosine"
 
@@ -45,7 +47,7 @@ def directions(job: core.Job, matrix: Array, data: Data, name: str = "X") -> Flo
 
 
 def safe_exponent(largest: float) -> int:
-    """Return the power of two to scale by. That changes no result unless a square underflows."""
+    """Return a power of two to scale by, which changes no bit unless a square underflows."""
     exponent = math.frexp(largest)[1]
     return 0 if abs(exponent) <= SAFE_EXPONENT else SAFE_EXPONENT - exponent
 
@@ -53,28 +55,49 @@ def safe_exponent(largest: float) -> int:
 def scaled(values: Array, exponent: int) -> Array:
     if exponent == 0:
         return values
-    with np.errstate(under="ignore"):
+    with np.errstate(under="ignore", over="ignore"):
         return np.asarray(np.ldexp(values, exponent, dtype=np.float64))
 
 
-def read_sample(
-    job: core.Job, matrix: Array, data: Data, spherical: bool, centres: Floats | None = None
-) -> Sample:
+def within_reach(values: Array, exponent: int) -> Floats:
+    """Scale values that had no say in the exponent."""
+    return np.asarray(np.clip(scaled(values, exponent), -FAR, FAR, dtype=np.float64))
+
+
+def rows_of(job: core.Job, matrix: Array, data: Data, spherical: bool) -> Array:
     if matrix.shape[1] == 0:
         raise ValueError("k-means needs at least one column")
     if spherical:
-        rows = directions(job, matrix, data)
-    else:
-        rows = _input.native(job, matrix, keep_float32=True)
+        return directions(job, matrix, data)
+    return _input.native(job, matrix, keep_float32=True)
+
+
+def survey_of(job: core.Job, rows: Array, data: Data) -> Survey:
     survey = Survey(*core.sample_moments(job, rows))
     if not math.isfinite(sum(survey.squares.tolist())):
-        _input.require_finite(matrix, data)
-    largest = survey.largest if centres is None else max(survey.largest, np.abs(centres).max())
-    if exponent := safe_exponent(largest):
+        _input.require_finite(rows, data)
+    return survey
+
+
+def read_sample(job: core.Job, matrix: Array, data: Data, spherical: bool) -> Sample:
+    rows = rows_of(job, matrix, data, spherical)
+    survey = survey_of(job, rows, data)
+    if exponent := safe_exponent(survey.largest):
         job.require(8 * rows.size)
         rows = scaled(rows, exponent)
-        survey = Survey(*core.sample_moments(job, rows))
+        survey = survey_of(job, rows, data)
     return Sample(rows, exponent, survey)
+
+
+def weight_exponent(greatest: float) -> int:
+    if greatest == 0:
+        raise ValueError("sample_weight must contain at least one non-zero weight")
+    return -math.frexp(greatest)[1]
+
+
+def scaled_weights(weights: Array, exponent: int) -> Floats:
+    values = scaled(np.ascontiguousarray(weights, np.float64), exponent)
+    return np.where(values < LIGHTEST, 0, values)
 
 
 class Weights(NamedTuple):
@@ -89,9 +112,6 @@ def read_weights(sample_weight: Any, n: int) -> Weights:
     if np.ndim(sample_weight) == 0:
         sample_weight = np.full(n, sample_weight)
     values = _input.weight_vector(sample_weight, n, "sample_weight")
-    if not values.any():
-        raise ValueError("sample_weight must contain at least one non-zero weight")
-    exponent = -math.frexp(values.max())[1]
-    values = scaled(values, exponent)
-    values[values < 2.0**-500] = 0  # their products with the data could underflow
+    exponent = weight_exponent(values.max())
+    values = scaled_weights(values, exponent)
     return Weights(values, exponent, float(values.min(where=values > 0, initial=1)))

@@ -53,12 +53,12 @@ static void nearest(const fc_sample *sample, const fc_index *rows, fc_index coun
     }
 }
 
-FC_INLINE void gains_of(fc_sample x, const fc_index *rows, fc_index count,
+FC_INLINE void costs_of(fc_sample x, const fc_index *rows, fc_index count,
                         fc_candidates candidates, const double *closest, double *out,
                         uint32_t *closer) {
     memset(closer, 0, (size_t)count * sizeof *closer);
     for (fc_index t = 0; t < candidates.count; t += LANES) {
-        vec gain = splat(0);
+        vec cost = splat(0);
         for (fc_index at = 0; at < count; at += TALL) {
             vec gaps[TALL];
             gap_tile(&x, rows + at, candidates.features + t, candidates.width, gaps);
@@ -66,25 +66,24 @@ FC_INLINE void gains_of(fc_sample x, const fc_index *rows, fc_index count,
             for (int r = 0; r < TALL; r++) {
                 if (at + r >= count)
                     break;
-                vec old = splat(closest[rows[at + r]]),
-                    saved = greater(old - gaps[r], splat(0));
-                gain += x.weights ? saved * x.weights[rows[at + r]] : saved;
+                vec old = splat(closest[rows[at + r]]), new = lesser(gaps[r], old);
+                cost += x.weights ? new * x.weights[rows[at + r]] : new;
                 closer[at + r] |= bits_below(gaps[r], old) << t;
             }
         }
-        store(out + t, gain);
+        store(out + t, cost);
     }
 }
 
-static void gains(const fc_sample *x, const fc_index *rows, fc_index count,
+static void costs(const fc_sample *x, const fc_index *rows, fc_index count,
                   fc_candidates candidates, const double *closest, double *out,
                   uint32_t *closer) {
     if (x->is_float32)
-        gains_of((fc_sample){x->values, x->n, x->d, true, x->weights}, rows, count, candidates,
+        costs_of((fc_sample){x->values, x->n, x->d, true, x->weights}, rows, count, candidates,
                  closest, out, closer);
     else
-        gains_of((fc_sample){x->values, x->n, x->d, false, x->weights}, rows, count, candidates,
+        costs_of((fc_sample){x->values, x->n, x->d, false, x->weights}, rows, count, candidates,
                  closest, out, closer);
 }
 
-FC_KERNEL_TABLE(trials) = {nearest, gains};
+FC_KERNEL_TABLE(trials) = {nearest, costs};

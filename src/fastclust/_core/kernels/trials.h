@@ -19,10 +19,10 @@ typedef struct {
     void (*nearest)(const fc_sample *x, const fc_index *rows, fc_index count,
                     fc_candidates candidates, double *out);
 
-    // How far each candidate would lower the weighted sum of `closest`, added in row order, and
-    // for each listed row a bit for every candidate that is closer.
-    void (*gains)(const fc_sample *x, const fc_index *rows, fc_index count,
-                  fc_candidates candidates, const double *closest, double *gains,
+    // For each candidate, the listed rows' weighted sum of `closest` if it were a centre, added
+    // in row order; and for each of those rows, a bit for every candidate that is closer.
+    void (*costs)(const fc_sample *x, const fc_index *rows, fc_index count,
+                  fc_candidates candidates, const double *closest, double *costs,
                   uint32_t *closer);
 } fc_trials_kernels;
 

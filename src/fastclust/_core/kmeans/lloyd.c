@@ -6,6 +6,7 @@
 #include "kmeans/lloyd.h"
 
 #include "base/team.h"
+#include "kernels/rows.h"
 #include "kmeans/centres.h"
 #include "kmeans/summary.h"
 
@@ -144,12 +145,16 @@ static void merge_changes(void *context, fc_index run, int worker) {
     }
 }
 
-static void choose_frame(fc_lloyd *lloyd, const fc_sample *x) {
-    fc_centres *c = &lloyd->centres;
+// The power of two that brings the sample and the centres to the filter's magnitude.
+static double fitting_scale(const fc_lloyd *lloyd, const double *centres) {
+    fc_extent extent = fc_rows()->extent(centres, lloyd->centres.k * lloyd->d);
     int exponent;
-    frexp(lloyd->largest, &exponent);
-    lloyd->largest = ldexp(2, exponent); // with room, as means of unit vectors are stretched
-    c->scale = ldexp(1, FC_FILTER_EXPONENT - (int)fc_max(exponent, -420));
+    frexp(fc_greater(fc_greater(-extent.low, extent.high), lloyd->largest), &exponent);
+    return ldexp(1, FC_FILTER_EXPONENT - (int)fc_clamp(exponent, -420, 1024));
+}
+
+static void choose_frame(fc_centres *c, const fc_sample *x, double scale) {
+    c->scale = scale;
     memset(c->origin, 0, (size_t)fc_round_up(x->d, FC_STRANDS) * sizeof(double));
     fc_sample_middle(x, c->origin);
     for (fc_index j = 0; j < x->d + FC_BATCH_STEP; j++)
@@ -163,11 +168,11 @@ void fc_lloyd_step(fc_job *job, fc_lloyd *lloyd, const fc_sample *x, const doubl
     s.total_size = grid.levels * fc_total_width(x->d);
     s.batches = fc_chunks(x->n, lloyd->capacity);
 
-    for (fc_index at = 0; at < k * x->d; at++)
-        if (fabs(centres[at]) > lloyd->largest)
-            lloyd->largest = fabs(centres[at]), lloyd->is_current = false;
+    const double scale = fitting_scale(lloyd, centres);
+    if (scale < lloyd->centres.scale / 16 || scale > lloyd->centres.scale * 16)
+        lloyd->is_current = false;
     if (!lloyd->is_current) {
-        choose_frame(lloyd, x);
+        choose_frame(&lloyd->centres, x, scale);
         fc_group_centres(job, &lloyd->centres, centres, x->d, totals ? x->n : 0);
         if (totals)
             memset(totals, 0, (size_t)(k * s.total_size) * sizeof(double));

@@ -11,7 +11,7 @@ typedef struct {
     fc_index n, d, capacity; // the last is a batch's
     fc_centres centres;
     float *batches;
-    double largest;  // no value or centre exceeds this
+    double largest;  // magnitude in the sample
     bool is_current; // the batches and totals are those of centres.exact
 } fc_lloyd;
 

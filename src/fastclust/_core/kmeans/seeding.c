@@ -13,7 +13,7 @@ enum { MAX_RUN = 2048, LIST = MAX_RUN + 2 * FC_TRIAL_ROWS };
 // The rows of one run that the round's candidates might take are listed from its first place in
 // `tried`, and `closer` says which would.
 typedef struct {
-    _Alignas(64) double gains[FC_MAX_TRIALS];
+    _Alignas(64) double costs[FC_MAX_TRIALS];
     double mass;
     fc_index tried;
 } run_state;
@@ -115,7 +115,7 @@ static void try_run(void *context, fc_index run, int worker) {
     for (fc_index at = 0; at < count; at++)
         s.tried[all.begin + at] = (uint16_t)(rows[at] - all.begin);
     s.states[run].tried = count;
-    fc_trials()->gains(s.x, rows, count, s.candidates, s.closest, s.states[run].gains,
+    fc_trials()->costs(s.x, rows, count, s.candidates, s.closest, s.states[run].costs,
                        s.closer + all.begin);
 }
 
@@ -141,10 +141,10 @@ static void adopt_run(void *context, fc_index run, int worker) {
 static fc_index best_trial(const seeding *s) {
     fc_best best = {INFINITY, 0};
     for (fc_index t = 0; t < s->candidates.count; t++) {
-        double gain = 0;
+        double cost = 0;
         for (fc_index run = 0; run < s->runs; run++)
-            gain += s->states[run].gains[t];
-        best = fc_better((fc_best){-gain, t}, best);
+            cost += s->states[run].costs[t];
+        best = fc_better((fc_best){cost, t}, best);
     }
     return best.index;
 }

@@ -1,0 +1,140 @@
+"""Distances and silhouettes, a pair of blocks to a task."""
+
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from numpy.typing import DTypeLike
+
+from fastclust import _input
+from fastclust._bindings import core
+from fastclust._types import Array, Data, Floats, Indices
+from fastclust.distributed import _measure
+from fastclust.distributed._blocks import (
+    Blocks,
+    DaskArray,
+    constant,
+    fold,
+    row_array,
+    task,
+)
+from fastclust.validity._partition import Partition, ratio
+
+_TILE_ROWS, _TILE_COLUMNS = 256, 1024  # distances that are summed while they are in cache
+
+
+def _between(a: Array, b: Array, fitted: _measure.BlockMeasure, kind: DTypeLike) -> Array:
+    with core.Job(1, advice="Use smaller chunks.") as job:
+        out = job.empty((len(a), len(b)), kind)
+        core.cdist(job, fitted.encode(job, a), fitted.over(fitted.encode(job, b)), out)
+        return out
+
+
+def cdist(
+    XA: Data,
+    XB: Data,
+    metric: str = "euclidean",
+    *,
+    dtype: DTypeLike = np.float64,
+    **metric_kw: Any,
+) -> DaskArray:
+    """Compute the distance from every row of `XA` to every row of `XB`, lazily.
+
+    Parameters
+    ----------
+    XA, XB : Dask arrays of shapes (n, d) and (m, d)
+    metric, dtype, **metric_kw
+        As in `fastclust.cdist`, for built-in metrics. Variances, covariances, ranges and levels
+        are estimated at once, from both arrays together.
+
+    Returns
+    -------
+    Dask array of shape (n, m)
+        With a block for each pair of blocks of rows.
+    """
+    if np.dtype(dtype) not in (_input.FLOAT64, _input.FLOAT32):
+        raise ValueError(f"dtype must be float64 or float32, not {np.dtype(dtype)}")
+    a, b = row_array(XA), row_array(XB)
+    fitted = _measure.fit(metric, [a, b], metric_kw)
+    return da.blockwise(
+        *(_between, "ij", a, "ik", b, "jk"),
+        fitted=constant(fitted),
+        kind=dtype,
+        concatenate=True,
+        meta=np.empty((0, 0), dtype),
+    )
+
+
+def _sums_by_cluster(
+    fitted: _measure.BlockMeasure,
+    k: int,
+    own: tuple[Array, Indices, slice],
+    other: tuple[Array, Indices, slice],
+) -> Floats:
+    """Add up the distances from each row of one block to each cluster's rows in another."""
+    (block, codes, span), (other_block, other_codes, other_span) = own, other
+    with core.Job(1, advice="Use smaller chunks.") as job:
+        sums = job.empty((len(block), k))
+        sums.fill(0)
+        listed = np.flatnonzero(codes >= 0)
+        rows, others = fitted.encode(job, block), fitted.encode(job, other_block)
+        order = np.argsort(other_codes, kind="stable")[np.count_nonzero(other_codes < 0) :]
+        for columns in np.split(order, range(_TILE_COLUMNS, len(order), _TILE_COLUMNS)):
+            source = fitted.over(others[columns])
+            clusters, starts = np.unique(other_codes[columns], return_index=True)
+            for first in range(0, len(listed), _TILE_ROWS):
+                these = listed[first : first + _TILE_ROWS]
+                tile = np.empty((len(these), len(columns)))
+                core.cdist(job, rows[these], source, tile)
+                if span == other_span:
+                    tile[these[:, None] == columns] = 0
+                part = np.add.reduceat(tile, starts, axis=1)
+                if not np.isfinite(part).all():
+                    i, j = np.unravel_index(np.abs(tile).argmax(), tile.shape)
+                    raise ValueError(
+                        f"the distance between rows {span.start + these[i]} and "
+                        f"{other_span.start + columns[j]} is not finite, or too large to add"
+                    )
+                sums[these[:, None], clusters] += part
+        return sums
+
+
+def _widths(parts: list[Floats], codes: Indices, sizes: Indices) -> Floats:
+    sums = np.maximum(sum(parts), 0)  # rounding may leave a negative
+    own = np.arange(len(codes)), codes
+    mates = sizes[codes] - 1
+    a = sums[own] / np.maximum(mates, 1)
+    sums[own] = np.inf
+    b = (sums / sizes).min(axis=1)
+    widths = np.where((mates == 0) | (a == b), 0, ratio(b - a, np.maximum(a, b)))
+    return np.where(codes < 0, np.nan, widths)
+
+
+def silhouette(X: Data, labels: Any, metric: str = "euclidean", **metric_kw: Any) -> DaskArray:
+    """Compute each row's silhouette width, lazily.
+
+    Parameters
+    ----------
+    X : Dask array of shape (n, d)
+    labels : Dask array or sequence of length n
+        Any hashable values; they are read at once. Rows labelled -1 are left out.
+    metric, **metric_kw
+        As in `cdist`.
+
+    Returns
+    -------
+    Dask array of shape (n,)
+        As from `fastclust.silhouette`.
+    """
+    blocks = Blocks(X)
+    partition = Partition(labels, blocks.n).require(2, "the silhouette")
+    fitted = constant(_measure.fit(metric, [blocks.array], metric_kw))
+    sizes = constant(partition.sizes)
+    sides = [(part, constant(partition.codes[span]), span) for part, span in blocks]
+    pieces = []
+    for own in sides:
+        sums = [task(_sums_by_cluster, fitted, partition.k, own, other) for other in sides]
+        _, codes, span = own
+        widths = task(_widths, fold(sum, sums), codes, sizes)
+        pieces.append(da.from_delayed(widths, (span.stop - span.start,), np.float64))
+    return da.concatenate(pieces)

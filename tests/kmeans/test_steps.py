@@ -1,0 +1,167 @@
+"""Bounds, the float32 filter and running totals against plain float64 Lloyd."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from numpy.testing import assert_array_equal
+
+import fastclust as fc
+from fastclust._bindings import core
+from fastclust.partition import _kmeans, _lloyd, _sample
+from oracles import kmeans as oracle
+
+KINDS = {
+    "gaussian": lambda rng, n, d: rng.standard_normal((n, d)),
+    "blobs": lambda rng, n, d: (
+        rng.uniform(-30, 30, (9, d))[rng.integers(9, size=n)] + rng.standard_normal((n, d))
+    ),
+    "lattice": lambda rng, n, d: rng.integers(0, 4, (n, d)).astype(float),
+    "decimals": lambda rng, n, d: rng.integers(0, 6, (n, d)) / 10,
+    "duplicates": lambda rng, n, d: rng.random((n // 5, d))[rng.integers(n // 5, size=n)],
+    "offset": lambda rng, n, d: 1e9 + rng.random((n, d)),
+    "far blobs": lambda rng, n, d: 1e7 * rng.integers(0, 2, (n, 1)) + rng.random((n, d)),
+    "near ties": lambda rng, n, d: rng.integers(0, 3, (n, d)) + 1e-7 * rng.random((n, d)),
+    "outliers": lambda rng, n, d: (
+        rng.random((n, d)) * np.where(rng.random((n, 1)) < 0.02, 1e30, 1)
+    ),
+    "tiny": lambda rng, n, d: 1e-36 * rng.standard_normal((n, d)),
+    "spread": lambda rng, n, d: 10.0 ** rng.uniform(-30, 30, (n, d)),
+}
+SHAPES = [
+    (1300, 1, 5),
+    (1100, 3, 16),
+    (900, 2, 600),
+    (700, 17, 70),
+    (300, 131, 35),
+    (200, 256, 3),
+]
+
+
+def stepper(job, X, k, weights=None):
+    survey = _sample.survey_of(job, X, X)
+    weights = _sample.read_weights(weights, len(X))
+    grid = _lloyd.grid_for(len(X), survey.smallest, survey.largest, 53, weights.lightest)
+    lloyd = core.Lloyd(job, X, k, survey.largest, grid)
+    return _lloyd.Local(job, lloyd, X, weights.values), grid
+
+
+def check_every_step(X, centres, steps=8):
+    with core.Job() as job:
+        local, grid = stepper(job, X, len(centres))
+        previous = np.inf
+        for _ in range(steps):
+            totals = local.totals(centres)
+            labels, inertia = local.measure(centres)
+            assert_array_equal(labels, oracle.nearest(X, centres))
+            assert inertia <= previous * (1 + 1e-13)
+            afresh = stepper(job, X, len(centres))[0].totals(centres)
+            assert_array_equal(totals, afresh)
+            centres, previous = core.cluster_means(job, grid, totals, centres)[0], inertia
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_every_step_has_the_plain_labels(isa, kind, dtype):
+    rng = np.random.default_rng(0)
+    for n, d, k in SHAPES:
+        X = KINDS[kind](rng, n, d).astype(dtype)
+        check_every_step(X, X[:k].astype(np.float64))
+
+
+def test_every_small_size(isa):
+    rng = np.random.default_rng(1)
+    for size in range(1, 70):
+        for n, d, k in [(size, 2, min(size, 3)), (70, size, 4), (70, 3, size)]:
+            X = rng.integers(0, 9, (n, d)).astype("f8" if size % 3 else "f4")
+            check_every_step(X, X[:k].astype(np.float64), steps=3)
+
+
+def test_centres_may_jump_anywhere(isa):
+    rng = np.random.default_rng(2)
+    X = KINDS["blobs"](rng, 2000, 5)
+    centres = X[:40].copy()
+    with core.Job() as job:
+        local, _ = stepper(job, X, 40)
+        for jump in [0, 1e-9, 1, 0, 30, 1e-3, 1e50, 0, 5]:
+            centres[rng.integers(40)] = X[rng.integers(len(X))] + jump
+            local.totals(centres)
+            assert_array_equal(local.measure(centres)[0], oracle.nearest(X, centres))
+
+
+def test_rows_a_rounding_error_from_the_border(isa):
+    rng = np.random.default_rng(3)
+    for d in (2, 9, 64, 700):
+        centres = 100 + rng.standard_normal((2, d))
+        along = rng.standard_normal((600, 1)) * 10.0 ** rng.integers(-17, -3, (600, 1))
+        X = centres.mean(axis=0) + along * (centres[1] - centres[0])
+        X[::40] = 0  # which is where the filter puts its origin
+        check_every_step(X, centres, steps=1)
+
+
+finite = st.floats(-1e100, 1e100).map(lambda x: x if abs(x) > 1e-100 else 0.0)
+values = st.one_of(finite, st.integers(-3, 3).map(float), st.floats(1e9, 1e9 + 1))
+
+
+@settings(max_examples=80)
+@given(
+    arrays(float, st.tuples(st.integers(1, 40), st.integers(1, 10)), elements=values), st.data()
+)
+def test_any_values(X, data):
+    check_every_step(X, X[: data.draw(st.integers(1, len(X)))], steps=4)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("weighted", [False, True])
+def test_centres_are_exact_means_rounded_once(isa, kind, weighted):
+    rng = np.random.default_rng(4)
+    for d, dtype in [(3, "f8"), (9, "f4")]:
+        X = KINDS[kind](rng, 60, d).astype(dtype)
+        weights = 10.0 ** rng.uniform(-9, 9, 60) * (rng.random(60) < 0.9) if weighted else None
+        start = np.unique(X if weights is None else X[weights > 0], axis=0)[:4].astype(float)
+        fit = fc.kmeans(X, len(start), init=start, max_iter=1, sample_weight=weights)
+        expected = oracle.recentre(X, start, weights)
+        kept = np.bincount(oracle.nearest(X, expected), weights, len(start)) > 0
+        assert_array_equal(fit.centers[kept], expected[kept])
+
+
+def test_empty_clusters_take_the_farthest_rows():
+    X = np.random.default_rng(5).standard_normal((80, 2))
+    start = np.array([[0, 0], [50, 50], [1, 0], [-60, 0], [0, 0.0]])
+    assert_array_equal(
+        fc.kmeans(X, 5, init=start, max_iter=1).centers, oracle.recentre(X, start)
+    )
+
+
+@pytest.mark.parametrize("kind", ["gaussian", "blobs", "offset", "far blobs"])
+def test_pruned_seeding_picks_the_plain_rows(isa, kind):
+    rng = np.random.default_rng(6)
+    for n, d, k, dtype in [(5000, 2, 25, "f8"), (700, 45, 9, "f8"), (900, 37, 12, "f4")]:
+        if dtype == "f4" and kind in ("offset", "far blobs"):
+            continue
+        X = KINDS[kind](rng, n, d).astype(dtype)
+        for weights in (None, rng.random(n) * (rng.random(n) < 0.7)):
+            with core.Job() as job:
+                rows = _kmeans.greedy_rows(job, X, weights, k, np.random.RandomState(7))
+            weights = np.ones(n) if weights is None else weights
+            assert_array_equal(
+                rows, oracle.greedy_rows(X, k, weights, np.random.RandomState(7))
+            )
+
+
+def test_the_binding_refuses_what_it_could_not_index():
+    X, job, grid = np.zeros((4, 2)), core.Job(), (1.0, 40, 2)
+    lloyd = core.Lloyd(job, X, 2, 1.0, grid)
+    for call in [
+        lambda: lloyd.labels(job),
+        lambda: lloyd.step(job, X[:3], None, X[:2]),
+        lambda: lloyd.step(job, X, None, X[:3]),
+        lambda: core.Lloyd(job, X, 0, 1.0),
+        lambda: core.seed_centres(job, X, None, 2, 99, np.zeros(100)),
+        lambda: core.transfer_rows(grid, X[:1], None, [0], [2], lloyd.totals),
+        lambda: core.spanning_forest(job, np.array([(0, 4, 1.0)], core.EDGE), 4),
+        lambda: core.linkage_of_edges(job, np.array([(0, 1, 1.0)], core.EDGE), 4),
+    ]:
+        with pytest.raises(ValueError, match=r"core|step|centres"):
+            call()
