@@ -73,3 +73,12 @@ def test_the_fit_does_not_follow_later_edits_to_the_data():
     X[:] = 0
     np.testing.assert_array_equal(fit.predict(TRAIN), fit.labels)
     assert fit.predict(np.empty((0, 3))).shape == (0,)
+
+
+@pytest.mark.parametrize("metric", ["hamming", "mismatches"])
+def test_a_fit_to_binary_rows_takes_any_new_values(metric):
+    train = np.random.default_rng(0).random((600, 10)) < 0.4  # enough to be packed as bits
+    fit = fc.pam(train, 3, metric, nan_policy="omit")
+    new = np.r_[2.0 * train[:3], np.where(np.eye(10)[:3], np.nan, train[:3])]
+    expected = fc.cdist(new, train[fit.medoids], metric, nan_policy="omit")
+    np.testing.assert_allclose(fit.distances(new), expected)

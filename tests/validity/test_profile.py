@@ -89,3 +89,12 @@ def test_awkward_columns():
     assert fc.profile(dates, [0, 0])["day_mean"][0] == dt.datetime(2020, 1, 1, 12)
     with pytest.raises(ValueError, match="needs observations"):
         fc.profile(np.zeros((2, 2)), [0, 1], "precomputed")
+
+
+@pytest.mark.parametrize(("metric", "unit"), [(None, np.sqrt(2)), ("gower", 1 / 8)])
+def test_pairs_with_no_column_in_common_are_skipped(isa, metric, unit):
+    table = pd.DataFrame({"a": [None, 0, 1, 3, 8, None], "b": [None] * 5 + [2]})
+    result = fc.profile(table, [0, 0, 0, 0, 1, 2], metric)
+    assert result["medoid"].tolist()[:3] == [2, 4, 5]
+    assert_allclose(result["diameter"] / unit, [3, 0, 0, 8])
+    assert_allclose(result["separation"] / unit, [5, 5, np.nan, np.nan])

@@ -13,7 +13,7 @@ cdef extern from "validity/census.h" nogil:
         double* neighbour
         double* extremes
     ctypedef struct fc_census_options:
-        c_bool allow_negative
+        c_bool allow_negative, skip_nan
         fc_index table_size
     void fc_take_census(fc_job*, const fc_source*, fc_partitions, fc_census_options, fc_census)
 
@@ -43,7 +43,8 @@ cdef const fc_index* indices_between(
 
 def census(
     Job job not None, Source source not None, cnp.ndarray rows not None, cells,
-    cnp.ndarray clusters not None, bint want_extremes, bint allow_negative, fc_index table_size
+    cnp.ndarray clusters not None, fc_index table_size, *, bint want_extremes=False,
+    bint allow_negative=False, bint skip_nan=False
 ):
     """Return the within, between and neighbour of each partition and row, and the extremes."""
     cdef fc_index n = extent(rows, 0), count = extent(clusters, 0)
@@ -60,7 +61,7 @@ def census(
     cdef fc_census out = fc_census(
         to, to + count * n, to + 2 * count * n, out_doubles(extremes, FC_EXTREMES * n)
     )
-    cdef fc_census_options options = fc_census_options(allow_negative, table_size)
+    cdef fc_census_options options = fc_census_options(allow_negative, skip_nan, table_size)
     with nogil:
         fc_take_census(&job.state, &source.state, partitions, options, out)
     job.finish()

@@ -9,9 +9,11 @@ def census(
     rows: Indices,
     cells: Indices,
     clusters: Indices,
-    want_extremes: bool,
-    allow_negative: bool,
     table_size: int,
+    *,
+    want_extremes: bool = False,
+    allow_negative: bool = False,
+    skip_nan: bool = False,
 ) -> tuple[Floats, Floats | None]: ...
 def spread(
     job: Job, rows: Floats, clusters: Indices, anchors: Indices, sizes: Indices

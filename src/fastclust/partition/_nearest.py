@@ -14,7 +14,7 @@ from fastclust.distance._measure import Measure
 from fastclust.distance._source import Distances
 
 Ruler = Callable[[core.Job, Data], Floats]  # from new data to distances of shape (m, k)
-_NEED_WHOLE_ROWS = ("mahalanobis", "jensenshannon")
+_ONE_WAY_WITH_GAPS = ("mahalanobis", "jensenshannon", "gower")  # two never omit; one always
 
 
 def _aligned(rows: Array, new: Data, names: list[Hashable] | None, width: int) -> Array:
@@ -93,6 +93,18 @@ class BuiltInMetric:
         return distances
 
 
+def _encoded(
+    job: core.Job, measure: Measure, table: Any, medoids: Indices, omit: bool
+) -> Encoded:
+    if measure.formula in ("hamming_bits", "mismatches_bits"):  # new rows need not be binary
+        measure = Measure(measure.formula.removesuffix("_bits"), omit=omit)
+    elif measure.formula == "gower":
+        measure = _gower.capped(measure)
+    if isinstance(table, _table.Table):
+        return Encoded(measure, measure.encode(job, table)[medoids])
+    return Encoded(measure, measure.encode(job, table[medoids]))
+
+
 def ruler(
     job: core.Job,
     y: Data,
@@ -110,10 +122,8 @@ def ruler(
         return Precomputed(medoids, distances.source.n)
     definition, keywords = _metrics.look_up(metric or "euclidean"), dict(keywords)
     policy, for_gaps = keywords.pop("nan_policy", "propagate"), None
-    if definition.name == "gower":
-        measure = _gower.capped(measure)
-    elif policy == "omit" and not measure.omit and definition.name not in _NEED_WHOLE_ROWS:
+    if policy == "omit" and not measure.omit and definition.name not in _ONE_WAY_WITH_GAPS:
         omitting = definition.fit(_metrics.Sample(job, y, [table], True), **keywords)
-        for_gaps = Encoded(omitting, omitting.encode(job, table)[medoids])
-    encoded = Encoded(measure, distances.source.array[medoids])
+        for_gaps = _encoded(job, omitting, table, medoids, omit=True)
+    encoded = _encoded(job, measure, table, medoids, omit=False)
     return BuiltInMetric(definition.name, policy, names, table.shape[1], encoded, for_gaps)

@@ -31,28 +31,28 @@ def _table_size(source: core.Source) -> int:
     return max(_TABLE_SIZE, source.n * (32 if source.is_stored else 32 + source.array.shape[1]))
 
 
+def _of_one(
+    job: core.Job, source: core.Source, partition: Partition, **options: bool
+) -> tuple[Census, Floats | None]:
+    rows, cells, clusters = partition.rows, partition.clusters, np.arange(partition.k)[None]
+    sums, extremes = core.census(
+        job, source, rows, cells, clusters, _table_size(source), **options
+    )
+    return Census(*sums[:, 0]), extremes
+
+
 def take(
     job: core.Job, source: core.Source, partition: Partition, *, allow_negative: bool = False
 ) -> Census:
-    return _of_one(job, source, partition, False, allow_negative)[0]
+    return _of_one(job, source, partition, allow_negative=allow_negative)[0]
 
 
 def with_extremes(
-    job: core.Job, source: core.Source, partition: Partition
+    job: core.Job, source: core.Source, partition: Partition, *, skip_nan: bool = False
 ) -> tuple[Census, Extremes]:
-    census, extremes = _of_one(job, source, partition, True, False)
+    census, extremes = _of_one(job, source, partition, want_extremes=True, skip_nan=skip_nan)
     assert extremes is not None
     return census, Extremes(*extremes)
-
-
-def _of_one(
-    job: core.Job, source: core.Source, part: Partition, extremes: bool, allow_negative: bool
-) -> tuple[Census, Floats | None]:
-    clusters, size = np.arange(part.k, dtype=np.int64)[None], _table_size(source)
-    sums, found = core.census(
-        job, source, part.rows, part.clusters, clusters, extremes, allow_negative, size
-    )
-    return Census(*sums[:, 0]), found
 
 
 def _batches(partitions: Sequence[Partition]) -> Iterator[tuple[Indices, list[Partition]]]:
@@ -76,6 +76,5 @@ def of_several(
         clusters = np.empty((len(batch), cells.max() + 1), dtype=np.int64)
         for line, partition in zip(clusters, batch, strict=True):
             line[cells] = partition.clusters
-        rows, size = batch[0].rows, _table_size(source)
-        sums, _ = core.census(job, source, rows, cells, clusters, False, False, size)
+        sums, _ = core.census(job, source, batch[0].rows, cells, clusters, _table_size(source))
         yield from (Census(*sums[:, p]) for p in range(len(batch)))

@@ -38,14 +38,19 @@ def _geometry(
 ) -> dict[str, Array]:
     """Describe the clusters, then the rows in none if there are any, then all."""
     distances = _source.from_observations(job, data, metric, keywords)
-    census, extremes = _census.with_extremes(job, distances.source, partition)
+    measure = distances.measure
+    has_gaps = measure is not None and (measure.omit or measure.formula == "gower")
+    census, extremes = _census.with_extremes(
+        job, distances.source, partition, skip_nan=has_gaps
+    )
     may_lead = np.isin(partition.rows, _pam.default_candidates(data, metric, distances))
     whole = Partition(np.minimum(partition.codes, 0))
     blank = [np.nan] * (len(partition.rows) < len(partition.codes))
     medoids = _medoids(partition, census.within, may_lead)
     (centre,) = _medoids(whole, census.within + census.between, may_lead)
     diameters = abs(partition.least(-extremes.farthest_mate))
-    separations = partition.least(extremes.nearest_stranger) if partition.k > 1 else [np.nan]
+    separations = partition.least(extremes.nearest_stranger)
+    separations[np.isinf(separations)] = np.nan  # there is nothing to compare with
     return {
         "medoid": np.array([*medoids, *[-1] * len(blank), centre]),
         "diameter": np.array([*diameters, *blank, extremes.farthest.max()]),
@@ -106,7 +111,8 @@ def profile(
           ``x_mode`` and ``x_mode_share``, its share of the values present.
         - ``x_missing``: the share of values that are missing.
 
-        Rows labelled -1 take no part in distances, and their own medoid is -1.
+        Rows labelled -1 take no part in distances, and their own medoid is -1. Pairs of
+        rows with no column in common are skipped.
     """
     read = _table.read_table(table)
     partition = Partition(labels, read.n_rows).require(1, "a profile")

@@ -4,7 +4,8 @@
 
 enum { WIDE = 4 };
 
-static bool add(const double *sheet, fc_index rows, const fc_index *groups, double *account) {
+FC_INLINE bool add_rows(const double *sheet, fc_index rows, const fc_index *groups,
+                        bool skip_nan, double *account) {
     vec low[WIDE] = {{0}};
     for (fc_index r = 0; r < rows; r++) {
         double *line = account + groups[r] * FC_SHEET;
@@ -12,10 +13,16 @@ static bool add(const double *sheet, fc_index rows, const fc_index *groups, doub
         for (int v = 0; v < FC_SHEET / LANES; v++) {
             vec d = load(sheet + r * FC_SHEET_STRIDE + v * LANES);
             low[v % WIDE] = lesser(d, low[v % WIDE]);
-            store(line + v * LANES, load(line + v * LANES) + d);
+            store(line + v * LANES, load(line + v * LANES) + (skip_nan ? keep(d == d, d) : d));
         }
     }
     return bits_below(lesser(lesser(low[0], low[1]), lesser(low[2], low[3])), splat(0));
+}
+
+static bool add(const double *sheet, fc_index rows, const fc_index *groups, bool skip_nan,
+                double *account) {
+    return skip_nan ? add_rows(sheet, rows, groups, true, account)
+                    : add_rows(sheet, rows, groups, false, account);
 }
 
 static void stretch(const double *sheet, fc_index rows, const fc_index *row_groups,

@@ -11,9 +11,10 @@ enum { FC_STRIP = 8 }; // few enough rows to stay in the first-level cache besid
 
 typedef struct {
     // Adds row r to line groups[r]. Returns whether any distance is negative.
-    bool (*add)(const double *sheet, fc_index rows, const fc_index *groups, double *account);
+    bool (*add)(const double *sheet, fc_index rows, const fc_index *groups, bool skip_nan,
+                double *account);
 
-    // Updates the extremes, given the group of each row and of all FC_SHEET columns.
+    // Updates the extremes, given the group of each row and of all FC_SHEET columns. Skips NaN.
     void (*stretch)(const double *sheet, fc_index rows, const fc_index *row_groups,
                     const fc_index *column_groups, double *account);
 

@@ -21,6 +21,7 @@ typedef struct {
     fc_job *job;
     fc_partitions parts;
     fc_census out;
+    bool skip_nan;
     fc_index bands, lines;
     fc_index *cells;      // padded to whole bands
     fc_index *n_clusters; // by partition
@@ -49,7 +50,7 @@ static void open_account(const census *c, double *account) {
 static void enter(const census *c, int worker, const double *sheet, fc_range from, fc_index to,
                   double *account) {
     const fc_index count = fc_length(from), *cells = c->cells + from.begin;
-    c->desks[worker].met_negative |= fc_sums()->add(sheet, count, cells, account);
+    c->desks[worker].met_negative |= fc_sums()->add(sheet, count, cells, c->skip_nan, account);
     if (c->out.extremes)
         fc_sums()->stretch(sheet, count, cells, c->cells + to * FC_SHEET,
                            account + c->parts.n_cells * FC_SHEET);
@@ -173,7 +174,8 @@ static void blame_bad_sums(const census *c) {
         fc_sheet_columns(c->sheets, ids + i, 1);
         for (fc_index j = 0; j < n && partner == i; j++) {
             fc_sheet_read(c->sheets, ids + j, 1);
-            partner = isfinite(c->sheets->values[0]) ? i : j;
+            double d = c->sheets->values[0];
+            partner = isfinite(d) || (c->skip_nan && isnan(d)) ? i : j;
         }
         c->job->culprits[0] = ids[i], c->job->culprits[1] = ids[partner];
         fc_fail(c->job, FC_NOT_FINITE);
@@ -191,6 +193,7 @@ void fc_take_census(fc_job *job, const fc_source *source, fc_partitions partitio
         .job = job,
         .parts = partitions,
         .out = out,
+        .skip_nan = options.skip_nan,
         .bands = bands,
         .lines = lines,
         .cells = FC_ZEROS(job, fc_index, bands * FC_SHEET),

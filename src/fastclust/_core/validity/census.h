@@ -20,6 +20,7 @@ typedef struct {
 
 typedef struct {
     bool allow_negative;
+    bool skip_nan;       // such a pair adds nothing, though `neighbour` still counts it
     fc_index table_size; // the most sums to hold in order to read each distance only once
 } fc_census_options;
 
