@@ -13,6 +13,10 @@ TRAIN, NEW = RNG.normal(size=(60, 3)) * [1, 5, 25], RNG.normal(size=(40, 3)) * 9
 VARIANCES = {"V": TRAIN.var(axis=0, ddof=1)}
 
 
+def largest_gap(u, v):
+    return abs(u - v).max()
+
+
 @pytest.mark.parametrize(
     ("metric", "estimates"),
     [
@@ -21,6 +25,7 @@ VARIANCES = {"V": TRAIN.var(axis=0, ddof=1)}
         ("seuclidean", VARIANCES),
         ("mahalanobis", {"VI": np.linalg.inv(np.cov(TRAIN.T))}),
         (distance.seuclidean, VARIANCES),
+        (largest_gap, {}),
     ],
 )
 def test_new_rows_are_measured_with_the_training_estimates(metric, estimates):
@@ -47,7 +52,7 @@ def test_gower_caps_terms_and_counts_unseen_categories_as_mismatches(library):
     assert fit.predict(new).tolist() == [0, 0, 1]
 
 
-@pytest.mark.parametrize("metric", ["euclidean", "hamming", "gower", distance.cityblock])
+@pytest.mark.parametrize("metric", ["euclidean", "hamming", "gower", largest_gap])
 def test_columns_match_by_name(metric):
     frame = pd.DataFrame(TRAIN.round(-1), columns=list("abc"))
     fit = fc.pam(frame, 3, metric)

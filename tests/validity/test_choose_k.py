@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import euclidean
 from sklearn.datasets import make_blobs
 
 import fastclust as fc
@@ -79,6 +80,10 @@ def test_spherical_kmeans_is_scored_by_cosine():
     assert_allclose(
         choice.scores["silhouette"], fc.silhouette(X, choice.labels, "cosine").mean()
     )
+
+
+def test_scipys_function_counts_as_its_metric():
+    assert "inertia" in fc.choose_k(X, [4], "average", euclidean).scores
 
 
 def test_odd_lists_of_k():

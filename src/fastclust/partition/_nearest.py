@@ -17,6 +17,12 @@ Ruler = Callable[[core.Job, Data], Floats]  # from new data to distances of shap
 _ONE_WAY_WITH_GAPS = ("mahalanobis", "jensenshannon", "gower")  # two never omit; one always
 
 
+def definition_of(metric: Metric | None, keywords: dict[str, Any]) -> _metrics.Definition:
+    """Return the built-in metric that observations were read with."""
+    name = _metrics.prefer_name(metric, keywords) if callable(metric) else metric
+    return _metrics.look_up(name or "euclidean")
+
+
 def _aligned(rows: Array, new: Data, names: list[Hashable] | None, width: int) -> Array:
     order = _table.column_order(_table.column_names(new), names)
     if order is None and rows.shape[1] != width:
@@ -43,16 +49,15 @@ class Precomputed:
 class UsersMetric:
     metric: Callable[..., float]
     keywords: dict[str, Any]
-    training: Array  # SciPy's seuclidean and mahalanobis estimate from it
     names: list[Hashable] | None
-    medoids: Indices
+    medoids: Array
 
     def __call__(self, job: core.Job, new: Data) -> Floats:
-        width = self.training.shape[1]
+        width = self.medoids.shape[1]
         rows = _aligned(_pairwise.rows_for_callable(new), new, self.names, width)
-        function = _pairwise._bind(self.metric, [self.training], self.keywords)
+        function = _pairwise._bind(self.metric, [rows], self.keywords)
         out = job.empty((len(rows), len(self.medoids)))
-        return _pairwise._call_on_pairs(job, function, rows, self.training[self.medoids], out)
+        return _pairwise._call_on_pairs(job, function, rows, self.medoids, out)
 
 
 @dataclass(frozen=True)
@@ -114,13 +119,11 @@ def ruler(
     medoids: Indices,
 ) -> Ruler:
     names, measure, table = _table.column_names(y), distances.measure, distances.table
-    if callable(metric) and np.ndim(y) == 2:
-        return UsersMetric(
-            metric, keywords, _pairwise.rows_for_callable(y).copy(), names, medoids
-        )
+    if measure is None and callable(metric) and np.ndim(y) == 2:
+        return UsersMetric(metric, keywords, names, _pairwise.rows_for_callable(y)[medoids])
     if measure is None:
         return Precomputed(medoids, distances.source.n)
-    definition, keywords = _metrics.look_up(metric or "euclidean"), dict(keywords)
+    definition, keywords = definition_of(metric, keywords), dict(keywords)
     policy, for_gaps = keywords.pop("nan_policy", "propagate"), None
     if policy == "omit" and not measure.omit and definition.name not in _ONE_WAY_WITH_GAPS:
         omitting = definition.fit(_metrics.Sample(job, y, [table], True), **keywords)

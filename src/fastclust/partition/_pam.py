@@ -75,12 +75,10 @@ class PAMResult:
 
 def default_candidates(y: Data, metric: Metric | None, distances: _source.Distances) -> Indices:
     """Return the rows that have at least half of their values."""
-    table = distances.table
-    if callable(metric) and np.ndim(y) == 2:
-        rows = _pairwise.rows_for_callable(y)
-        gaps = np.vectorize(_table.is_missing, otypes=[bool])(rows)
-    elif table is not None:
-        gaps = _metrics.missing_cells(table)
+    if distances.table is not None:
+        gaps = _metrics.missing_cells(distances.table)
+    elif callable(metric) and np.ndim(y) == 2:
+        gaps = np.vectorize(_table.is_missing, otypes=[bool])(_pairwise.rows_for_callable(y))
     else:
         return np.arange(distances.source.n, dtype=np.int64)
     return np.flatnonzero(2 * gaps.sum(axis=1) <= gaps.shape[1]).astype(np.int64)

@@ -20,8 +20,8 @@ _ORIENTATIONS = ("top", "bottom", "left", "right")
 class Drawing:
     """A tree on an Axes. Points are given as (place along the leaves, height)."""
 
-    def __init__(self, ax: Axes, tree: _tree.Tree, orientation: str) -> None:
-        self.ax, self.tree = ax, tree
+    def __init__(self, ax: Axes, tree: _tree.Tree, orientation: str, margin: float = 0) -> None:
+        self.ax, self.tree, self.pad = ax, tree, 0.5 + margin * tree.n
         self.order, self.x = _layout.layout(tree)
         self.is_upright = orientation in ("top", "bottom")
         self.leaf_axis = ax.xaxis if self.is_upright else ax.yaxis
@@ -34,7 +34,8 @@ class Drawing:
 
     def frame(self, top: float) -> None:
         span = top - self.floor or 1.0
-        leaves, heights = (-0.5, self.tree.n - 0.5), (self.floor, self.floor + 1.04 * span)
+        leaves = (-self.pad, self.tree.n - 1 + self.pad)
+        heights = (self.floor, self.floor + 1.04 * span)
         heights = heights[::-1] if self.grows_backwards else heights
         xlim, ylim = (leaves, heights) if self.is_upright else (heights, leaves[::-1])
         self.ax.set(xlim=xlim, ylim=ylim)
@@ -165,7 +166,7 @@ def dendrogram(
     if is_cut:  # so that a bad cut raises before anything is drawn
         _cut.cut(Z, n_clusters, height=height, min_size=min_size)
 
-    drawing = Drawing(ax := _style.axes(ax), tree, orientation)
+    drawing = Drawing(ax := _style.axes(ax), tree, orientation, margin=0.015)
     keys = _draw_cut(drawing, n_clusters, height, min_size) if is_cut else []
     if not is_cut:
         drawing.links()

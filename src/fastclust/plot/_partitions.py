@@ -70,7 +70,7 @@ def silhouette(
     mean = float(widths.mean())
     line = ax.axvline(mean, color=_style.INK, ls="--", lw=0.9, label=f"mean {mean:.2f}")
     _style.legend(ax, [*_style.cluster_keys(partition), line])
-    shown = np.flatnonzero(partition.sizes + gap >= 0.025 * len(widths))
+    shown = np.flatnonzero(partition.sizes + gap >= 0.04 * len(widths))
     middles = (starts + partition.sizes / 2)[shown]
     _text.label_ticks(ax.yaxis, middles, [partition.names[code] for code in shown])
     ax.set_xlim(min(widths.min(), 0) - 0.03, 1)

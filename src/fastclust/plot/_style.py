@@ -17,10 +17,9 @@ from fastclust.validity._partition import Partition
 INK, UNCLUSTERED = "#444444", "#bbbbbb"
 MANY = 5000  # above this many shapes, vector formats get a bitmap of them
 
-# Okabe and Ito's colours, then two of Paul Tol's: both sets are made for colour-blind readers.
-HUES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")
-_MORE_HUES = ("#332288", "#882255")
-_PLAIN = to_rgba_array([*HUES, *_MORE_HUES])
+# Okabe and Ito's colours and two of Paul Tol's: both sets are made for colour-blind readers.
+HUES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
+_PLAIN = to_rgba_array([*HUES, "#332288", "#882255", "#f0e442"])  # yellow is faint, so last
 _PALETTE = np.concatenate([_PLAIN, _PLAIN * (0.6, 0.6, 0.6, 1), 0.45 + 0.55 * _PLAIN])
 _MARKERS = "os^Dv"
 _LEGEND_ENTRIES = 12

@@ -10,10 +10,10 @@ import numpy as np
 from fastclust import _input
 from fastclust._bindings import core
 from fastclust._types import Data, Floats, Indices, Metric, Progress, Seed
-from fastclust.distance import _metrics, _source
+from fastclust.distance import _source
 from fastclust.hierarchy import _cut, _diana, _linkage, _tree
 from fastclust.hierarchy._rules import BUILT_IN, LanceWilliams
-from fastclust.partition import _kmeans, _pam
+from fastclust.partition import _kmeans, _nearest, _pam
 from fastclust.validity import _census, _pairs
 from fastclust.validity._centroids import Spread
 from fastclust.validity._partition import Partition
@@ -72,7 +72,7 @@ def _plain_metric(
     measure = distances.measure
     if measure is None or measure.omit or any(keyword != "nan_policy" for keyword in keywords):
         return None
-    return _metrics.look_up(metric or "euclidean").name
+    return _nearest.definition_of(metric, keywords).name
 
 
 def _kmeans_fits(
