@@ -130,7 +130,6 @@ static fc_merge split(division *d, fc_index k) {
     if (!fc_proceed(s->job, 0))
         return (fc_merge){0};
     separate(d, k);
-    fc_advance(s->job, s->moved * (count - s->moved));
     fc_index a = d->rows[g.members.begin], b = d->rows[g.members.begin + s->moved];
     return (fc_merge){fc_min(a, b), fc_max(a, b), s->diameter};
 }

@@ -84,6 +84,7 @@ static ranking take(fc_splinter *s, fc_index member) {
     move m = {s, member, fc_round_up(fc_chunks(count, workers), FC_PANEL)};
     workers = fc_chunks(count, m.width);
     s->totals[member] = NAN, s->moved++;
+    fc_advance(s->job, count - 2 * s->moved + 1); // the change in the pairs that lie apart
     ranking all = {FC_NO_BEST, INFINITY};
     if (!fc_parallel(s->job, (int)workers, workers, move_share, &m))
         return all;
