@@ -1,0 +1,13 @@
+from fastclust._types import Floats
+
+from .job import Job
+
+def linkage_vector(
+    job: Job,
+    rows: Floats,
+    method: str,
+    weights: Floats | None,
+    strict: bool,
+    thrifty: bool,
+    route: str,
+) -> Floats | None: ...

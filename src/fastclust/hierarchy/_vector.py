@@ -1,10 +1,180 @@
+"""Linkage of observations with no matrix of distances."""
+
+import math
+from typing import Any
+
+import numpy as np
+
 from fastclust._bindings import core
-from fastclust._types import Floats
+from fastclust._types import Data, Floats, Metric, Progress
+from fastclust.distance import _metrics, _source
 from fastclust.distance._source import Distances
+from fastclust.hierarchy._rules import LanceWilliams
+
+__all__ = ["linkage_vector"]
+
+SCIPY_TIES_UP_TO = 32_768
+_FEWEST_ROWS = 400  # below this the chain is as quick
+_ROUTE = "probe"  # or "tree" or "sieve", to test one search on data that suits the other
+
+# Single linkage takes any metric.
+_METRICS = {
+    "complete": ("euclidean",),
+    "average": ("sqeuclidean", "cosine", "correlation"),
+    "weighted": (),
+    "ward": ("euclidean",),
+    "centroid": ("euclidean",),
+    "median": ("euclidean",),
+}
+_EXTRA_ARGUMENTS = {"minkowski": "p", "seuclidean": "V", "mahalanobis": "VI"}
+
+
+def _as_points(job: core.Job, distances: Distances, method: str, strict: bool) -> Floats | None:
+    """Return points whose Euclidean distances determine the metric's, if the engines apply."""
+    measure, rows = distances.measure, distances.source.array
+    if measure is None or measure.omit or method == "weighted" or rows.size == 0:
+        return None
+    is_squared = measure.formula in ("sqeuclidean", "cosine")
+    if not (is_squared or (measure.formula == "euclidean" and method != "average")):
+        return None
+    if measure.weights is None:
+        return rows
+    if strict:  # scaling the columns rounds differently from weighting their squares
+        return None
+    points = job.empty(rows.shape)
+    with np.errstate(all="ignore"):
+        np.subtract(rows, np.median(rows[:: 1 + len(rows) // 64], axis=0), out=points)
+        points *= np.sqrt(measure.weights)
+    return points
+
+
+def _has_close_heights(heights: Floats, is_cosine: bool) -> bool:
+    """Whether rounding, ours or SciPy's, might have put two merges in the other order."""
+    margin = 2.0**-42 * heights[1:]
+    if is_cosine:  # which pdist takes from a dot product, where that leaves enough digits
+        margin += np.minimum(2.0**-47, 2.0**-37 * heights[1:])
+    return bool((np.diff(heights) <= margin).any())
+
+
+def _run_engine(
+    job: core.Job,
+    distances: Distances,
+    method: str,
+    weights: Floats | None = None,
+    *,
+    strict: bool = False,
+    thrifty: bool = False,
+) -> Floats | None:
+    points = _as_points(job, distances, method, strict)
+    if points is None or distances.measure is None:
+        return None
+    largest = max(-points.min(), points.max())
+    if not math.isfinite(largest):
+        core.survey(job, distances.source)  # names the rows at fault
+        return None
+    if weights is not None and not 2.0**-30 <= weights.min() <= weights.max() <= 2.0**30:
+        return None
+    shift = 0 if 2.0**-100 < largest < 2.0**100 else 400 - math.frexp(largest)[1]
+    if shift:  # by a power of two, which is exact unless it underflows
+        scaled = np.ldexp(points, shift, out=job.empty(points.shape))
+        if shift < 0 and np.count_nonzero(np.abs(scaled) > 1e-300) < np.count_nonzero(points):
+            return None
+        points = scaled
+    Z = core.linkage_vector(job, points, method, weights, strict, thrifty, _ROUTE)
+    if Z is None:
+        return None
+
+    heights, formula = Z[:, 2], distances.measure.formula
+    if formula == "euclidean":
+        np.sqrt(heights, out=heights)
+    elif formula == "cosine":
+        np.minimum(heights / 2, 2, out=heights)
+    if shift:
+        with np.errstate(all="ignore"):
+            np.ldexp(heights, -shift if formula == "euclidean" else -2 * shift, out=heights)
+        if np.isinf(heights).any():
+            return None
+    is_sorted = method not in ("centroid", "median")  # which the engine checks as it goes
+    if strict and is_sorted and _has_close_heights(heights, formula == "cosine"):
+        return None
+    return Z
 
 
 def attempt(
     job: core.Job, distances: Distances, method: str, weights: Floats | None
 ) -> Floats | None:
     """Return the tree from a matrix-free engine, or None to leave it to the chain."""
-    return None
+    n = distances.source.n
+    if n < _FEWEST_ROWS:
+        return None
+    return _run_engine(
+        job, distances, method, weights, strict=n <= SCIPY_TIES_UP_TO, thrifty=True
+    )
+
+
+def _not_offered(what: str) -> ValueError:
+    return ValueError(
+        f"linkage_vector cannot do {what}; use linkage, which stores distances. Without them "
+        "there is single linkage under any metric; Ward, complete, centroid and median under "
+        "euclidean; and average under sqeuclidean, cosine or correlation"
+    )
+
+
+def linkage_vector(
+    X: Data,
+    method: str = "single",
+    metric: Metric = "euclidean",
+    extraarg: Any = None,
+    *,
+    n_threads: int | None = None,
+    progress: Progress = False,
+    **metric_kw: Any,
+) -> Floats:
+    """Cluster observations exactly, in memory proportional to their size.
+
+    Without ties the tree is that of `linkage`. With ties, every merge is still a smallest one,
+    but the choice among equals may differ from SciPy's.
+
+    Parameters
+    ----------
+    X : array or frame of shape (n, d)
+        The observations.
+    method : str
+        single, complete, average, ward, centroid or median.
+    metric : str or callable
+        Any metric of `pdist` for single; sqeuclidean, cosine or correlation for average; and
+        euclidean for the others.
+    extraarg : optional
+        As in fastcluster: ``p`` for minkowski, ``V`` for seuclidean, ``VI`` for mahalanobis.
+    n_threads, progress, **metric_kw
+        As in `pdist`.
+
+    Returns
+    -------
+    ndarray of shape (n - 1, 4)
+        A linkage matrix, as from `linkage`.
+    """
+    if not isinstance(method, str):
+        raise _not_offered("a rule of your own")
+    rule = LanceWilliams.named(method)
+    name = "a function" if callable(metric) else _metrics.look_up(metric).name
+    if name not in _METRICS.get(method, (name,)):
+        raise _not_offered(f"{method} linkage with {name} as the metric")
+    if extraarg is not None:
+        if name not in _EXTRA_ARGUMENTS or _EXTRA_ARGUMENTS[name] in metric_kw:
+            raise TypeError(
+                "extraarg stands for p under minkowski, V under seuclidean or VI under "
+                f"mahalanobis; with {name} and these keywords it has no meaning"
+            )
+        metric_kw[_EXTRA_ARGUMENTS[name]] = extraarg
+
+    with core.Job(n_threads, progress, "Use fewer rows or columns.") as job:
+        distances = _source.from_observations(job, X, metric, metric_kw)
+        if distances.source.n == 0:
+            raise ValueError("X has no rows, so there is nothing to cluster")
+        if method != "single" and distances.measure is not None and distances.measure.omit:
+            raise _not_offered(f"{method} linkage with missing values")
+        Z = _run_engine(job, distances, method)
+        if Z is None:
+            Z = core.linkage(job, distances.source, method, rule.squared, None, False, False)
+        return Z

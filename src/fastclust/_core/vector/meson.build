@@ -1,1 +1,15 @@
-driver_sources += files()
+driver_sources += files(
+    'boruvka.c',
+    'clusters.c',
+    'distinct.c',
+    'farthest.c',
+    'greedy.c',
+    'kdorder.c',
+    'kdtree.c',
+    'reciprocal.c',
+    'sieve.c',
+    'sweep.c',
+    'vector.c',
+)
+
+kernel_sources += files('../kernels/boxes.c', '../kernels/screen.c')
