@@ -8,6 +8,5 @@ def linkage_vector(
     method: str,
     weights: Floats | None,
     strict: bool,
-    thrifty: bool,
     route: str,
 ) -> Floats | None: ...

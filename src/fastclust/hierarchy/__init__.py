@@ -21,6 +21,7 @@ from fastclust.hierarchy._measures import cophenet, structure_coefficient
 from fastclust.hierarchy._ordering import optimal_leaf_ordering
 from fastclust.hierarchy._rules import LanceWilliams
 from fastclust.hierarchy._tree import is_valid_linkage
+from fastclust.hierarchy._vector import linkage_vector
 
 __all__ = [
     "ClusterNode",
@@ -39,6 +40,7 @@ __all__ = [
     "is_valid_linkage",
     "leaves_list",
     "linkage",
+    "linkage_vector",
     "median",
     "optimal_leaf_ordering",
     "single",

@@ -7,14 +7,14 @@ import numpy as np
 
 from fastclust._bindings import core
 from fastclust._types import Data, Floats, Metric, Progress
-from fastclust.distance import _metrics, _source
+from fastclust.distance import _metrics, _pairwise, _source
 from fastclust.distance._source import Distances
+from fastclust.hierarchy import _vector_callable
 from fastclust.hierarchy._rules import LanceWilliams
 
 __all__ = ["linkage_vector"]
 
 SCIPY_TIES_UP_TO = 32_768
-_FEWEST_ROWS = 400  # below this the chain is as quick
 _ROUTE = "probe"  # or "tree" or "sieve", to test one search on data that suits the other
 
 # Single linkage takes any metric.
@@ -48,11 +48,9 @@ def _as_points(job: core.Job, distances: Distances, method: str, strict: bool) -
     return points
 
 
-def _has_close_heights(heights: Floats, is_cosine: bool) -> bool:
-    """Whether rounding, ours or SciPy's, might have put two merges in the other order."""
-    margin = 2.0**-42 * heights[1:]
-    if is_cosine:  # which pdist takes from a dot product, where that leaves enough digits
-        margin += np.minimum(2.0**-47, 2.0**-37 * heights[1:])
+def _has_close_cosines(heights: Floats) -> bool:
+    """pdist takes most cosines from a dot product, whose error is absolute."""
+    margin = np.minimum(2.0**-47, 2.0**-37 * heights[1:])
     return bool((np.diff(heights) <= margin).any())
 
 
@@ -63,7 +61,6 @@ def _run_engine(
     weights: Floats | None = None,
     *,
     strict: bool = False,
-    thrifty: bool = False,
 ) -> Floats | None:
     points = _as_points(job, distances, method, strict)
     if points is None or distances.measure is None:
@@ -75,12 +72,14 @@ def _run_engine(
     if weights is not None and not 2.0**-30 <= weights.min() <= weights.max() <= 2.0**30:
         return None
     shift = 0 if 2.0**-100 < largest < 2.0**100 else 400 - math.frexp(largest)[1]
+    if strict and not shift and points.shape[1] > 4 and _looks_tied(points):
+        return None
     if shift:  # by a power of two, which is exact unless it underflows
         scaled = np.ldexp(points, shift, out=job.empty(points.shape))
         if shift < 0 and np.count_nonzero(np.abs(scaled) > 1e-300) < np.count_nonzero(points):
             return None
         points = scaled
-    Z = core.linkage_vector(job, points, method, weights, strict, thrifty, _ROUTE)
+    Z = core.linkage_vector(job, points, method, weights, strict, _ROUTE)
     if Z is None:
         return None
 
@@ -92,24 +91,32 @@ def _run_engine(
     if shift:
         with np.errstate(all="ignore"):
             np.ldexp(heights, -shift if formula == "euclidean" else -2 * shift, out=heights)
-        if np.isinf(heights).any():
+        if np.isinf(heights).any() or (strict and heights.min() < 1e-300):
             return None
-    is_sorted = method not in ("centroid", "median")  # which the engine checks as it goes
-    if strict and is_sorted and _has_close_heights(heights, formula == "cosine"):
-        return None
-    return Z
+    return None if strict and formula == "cosine" and _has_close_cosines(heights) else Z
+
+
+def _beats_the_chain(method: str, n: int, d: int) -> bool:
+    if method == "complete":  # whose boxes prune less with every feature
+        return n >> min(d, 64) >= 150
+    return n >= (400 if d <= 4 else 3000) or (method == "single" and n * min(d, 128) >= 64_000)
+
+
+def _looks_tied(points: Floats) -> bool:
+    """Whether even a few rows have equal distances. Then an attempt is hardly worth making."""
+    few = points[:: 1 + len(points) // 32]
+    distances = _pairwise.pdist(few, "sqeuclidean", n_threads=1)
+    return len(np.unique(distances)) < len(distances)
 
 
 def attempt(
     job: core.Job, distances: Distances, method: str, weights: Floats | None
 ) -> Floats | None:
     """Return the tree from a matrix-free engine, or None to leave it to the chain."""
-    n = distances.source.n
-    if n < _FEWEST_ROWS:
+    n, d = distances.source.array.shape
+    if not _beats_the_chain(method, n, d):
         return None
-    return _run_engine(
-        job, distances, method, weights, strict=n <= SCIPY_TIES_UP_TO, thrifty=True
-    )
+    return _run_engine(job, distances, method, weights, strict=n <= SCIPY_TIES_UP_TO)
 
 
 def _not_offered(what: str) -> ValueError:
@@ -157,6 +164,8 @@ def linkage_vector(
     if not isinstance(method, str):
         raise _not_offered("a rule of your own")
     rule = LanceWilliams.named(method)
+    if callable(metric):
+        metric = _metrics.prefer_name(metric, metric_kw)
     name = "a function" if callable(metric) else _metrics.look_up(metric).name
     if name not in _METRICS.get(method, (name,)):
         raise _not_offered(f"{method} linkage with {name} as the metric")
@@ -169,6 +178,10 @@ def linkage_vector(
         metric_kw[_EXTRA_ARGUMENTS[name]] = extraarg
 
     with core.Job(n_threads, progress, "Use fewer rows or columns.") as job:
+        if callable(metric) and len(rows := _pairwise.rows_for_callable(X)):
+            return _vector_callable.single(
+                job, rows, _pairwise._bind(metric, [rows], metric_kw)
+            )
         distances = _source.from_observations(job, X, metric, metric_kw)
         if distances.source.n == 0:
             raise ValueError("X has no rows, so there is nothing to cluster")

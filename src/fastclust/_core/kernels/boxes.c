@@ -130,9 +130,10 @@ FC_INLINE void measure_group(kind how, fc_index d, const walker *w, const double
             vec gap = greater(greater(below, above), splat(0));
             sum += gap * gap;
         }
-        bounds[v] = how == POINTS
-                        ? choose(load(edge) == (double)w->component, splat(INFINITY), sum)
-                        : (sum + (load(edge) + w->spread)) / (load(edge + FC_FAN) + w->lightness);
+        bounds[v] =
+            how == POINTS
+                ? choose(load(edge) == (double)w->component, splat(INFINITY), sum)
+                : (sum + (load(edge) + w->spread)) / (load(edge + FC_FAN) + w->lightness);
     }
 }
 
@@ -230,7 +231,8 @@ FC_INLINE void walk(kind how, fc_index d, const fc_box_tree *t, fc_query *q) {
                 group /= FC_FAN;
                 continue;
             }
-            int lane = __builtin_ctzll(bits_within(bounds, PER_GROUP, least_of(bounds, PER_GROUP)));
+            int lane =
+                __builtin_ctzll(bits_within(bounds, PER_GROUP, least_of(bounds, PER_GROUP)));
             fc_index box = (fc_index)group * FC_FAN + lane;
             strike_out(bounds, PER_GROUP, lane);
             if (level == 0) {

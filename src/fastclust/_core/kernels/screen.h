@@ -5,7 +5,7 @@
 #include "base/types.h"
 
 enum {
-    FC_STRIP = 64,      // columns screened at once; every instruction set's tile width divides it
+    FC_STRIP = 64, // columns screened at once; every instruction set's tile width divides it
     FC_SCREEN_ROWS = 6, // and rows
 };
 

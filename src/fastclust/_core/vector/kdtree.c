@@ -33,21 +33,22 @@ typedef struct {
 static void run(kdtree *t, fc_task *task, fc_index count, double nanoseconds_each) {
     fc_job *job = t->search.clusters->job;
     t->count = count;
-    fc_parallel(job, fc_hire(job, nanoseconds_each * (double)count), fc_chunks(count, RUN), task,
-                t);
+    fc_parallel(job, fc_hire(job, nanoseconds_each * (double)count), fc_chunks(count, RUN),
+                task, t);
 }
 
 static void fit_boxes(void *context, fc_index task, int worker) {
     (void)worker;
     const kdtree *t = context;
-    fc_boxes()->fit(&t->boxes, t->level, fc_chunk(task, RUN, t->count),
-                          t->filled[t->level], t->labels_only);
+    fc_boxes()->fit(&t->boxes, t->level, fc_chunk(task, RUN, t->count), t->filled[t->level],
+                    t->labels_only);
 }
 
 static void fit_all(kdtree *t, bool labels_only) {
     fc_index below = fc_chunks(t->search.clusters->count, FC_LEAF);
     t->labels_only = labels_only;
-    for (t->level = 0; t->level == 0 || below > 1; below = fc_chunks(below, FC_FAN), t->level++) {
+    for (t->level = 0; t->level == 0 || below > 1;
+         below = fc_chunks(below, FC_FAN), t->level++) {
         t->filled[t->level] = below;
         run(t, fit_boxes, fc_round_up(below, FC_FAN), 20 * (double)t->boxes.d);
     }
@@ -92,7 +93,8 @@ static void search_slots(void *context, fc_index task, int worker) {
     const fc_clusters *c = t->search.clusters;
     fc_range slots = fc_chunk(task, RUN, t->count);
     for (fc_index slot = slots.begin, work = 0; slot < slots.end; slot++)
-        if (fc_needs_search(c, slot) && !keep_going(t, &work, search_from(t, slot, worker), worker))
+        if (fc_needs_search(c, slot) &&
+            !keep_going(t, &work, search_from(t, slot, worker), worker))
             return;
 }
 
@@ -175,7 +177,7 @@ static void rebuild(fc_search *search) {
     fc_clusters *c = search->clusters;
     const fc_index d = t->boxes.d;
     fc_best *order = FC_NEW(c->job, fc_best, fc_live(c) + 1);
-    t->spare = FC_NEW(c->job, double, c->count * d), t->order = NULL;
+    t->spare = FC_NEW(c->job, double, c->count *d), t->order = NULL;
     if (fc_failed(c->job))
         return;
     for (fc_index slot = 0, live = 0; slot < c->count; slot++)
@@ -213,14 +215,14 @@ fc_search *fc_kdtree_new(fc_clusters *c) {
     const fc_index d = c->points.d, room = fc_round_up(c->count, FC_LEAF);
     t->search = (fc_search){c, find_all, find, merge, c->component ? relabel : rebuild, 16};
     t->boxes = (fc_box_tree){.d = d,
-                          .anchors = FC_NEW(job, double, room * d),
-                          .offsets = c->component ? NULL : FC_NEW(job, double, room * d),
-                          .component = c->component,
-                          .spread = c->spread,
-                          .lightness = c->lightness};
+                             .anchors = FC_NEW(job, double, room *d),
+                             .offsets = c->component ? NULL : FC_NEW(job, double, room *d),
+                             .component = c->component,
+                             .spread = c->spread,
+                             .lightness = c->lightness};
     for (fc_index level = 0, groups = room / FC_LEAF; level == 0 || groups > 1; level++) {
         groups = fc_chunks(groups, FC_FAN);
-        t->boxes.groups[level] = FC_NEW(job, double, groups * fc_group_size(d));
+        t->boxes.groups[level] = FC_NEW(job, double, groups *fc_group_size(d));
     }
     pack(t);
     return fc_failed(job) ? NULL : &t->search;

@@ -1,5 +1,5 @@
-// The two halves of an engine: a search finds nearest neighbours, and a strategy chooses merges.
-// Any strategy runs on either search.
+// The two halves of an engine: a search finds nearest neighbours, and a strategy chooses
+// merges. Any strategy runs on either search.
 //
 // A search's answer depends on the clusters alone, ties included, and never on the threads or
 // the instruction set. So does the tree, therefore.

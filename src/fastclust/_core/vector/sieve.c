@@ -1,5 +1,6 @@
-// The search for high dimension: float32 sweeps give each cluster a shortlist, with proven lower
-// bounds, and float64 decides. O(n^2 d) time in all, most of it at the speed of a matrix product.
+// The search for high dimension: float32 sweeps give each cluster a shortlist, with proven
+// lower bounds, and float64 decides. O(n^2 d) time in all, most of it at the speed of a matrix
+// product.
 //
 // A shortlist outlives the clusters on it. A union costs no less than the cheaper of its parts,
 // so each bound holds for whichever cluster its slot has joined, and a new sweep is needed only
@@ -45,7 +46,8 @@ static void consult(fc_sieve *s, fc_index slot, int worker) {
     fc_finding f = FC_NO_FINDING;
     for (int k = 0; k < FC_LISTED; k++) {
         double bound = list->bound[k] / s->unit;
-        if (bound > fc_lesser(f.best.value, fc_horizon(c, slot)) * FC_SLACK || bound == INFINITY) {
+        if (bound > fc_lesser(f.best.value, fc_horizon(c, slot)) * FC_SLACK ||
+            bound == INFINITY) {
             if (f.best.value < bound)
                 f.best.index ^= slot, fc_settle(c, slot, f);
             else
@@ -141,7 +143,8 @@ static void merge(fc_search *search, const fc_pair *pairs, fc_index count) {
         double **offset = &s->offset[pairs[k].kept], *other = s->offset[pairs[k].gone];
         if (*offset != s->zeros)
             continue;
-        s->heir[pairs[k].kept] = FC_NONE; // tells unite_pairs() that the room holds no offset yet
+        s->heir[pairs[k].kept] =
+            FC_NONE; // tells unite_pairs() that the room holds no offset yet
         *offset = other != s->zeros ? other : s->unused_offsets;
         s->unused_offsets += other != s->zeros ? 0 : search->clusters->points.d;
     }

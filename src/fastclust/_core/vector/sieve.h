@@ -1,4 +1,5 @@
-// The state that sieve.c, which decides in float64, shares with sweep.c, which screens in float32.
+// The state that sieve.c, which decides in float64, shares with sweep.c, which screens in
+// float32.
 #pragma once
 
 #include "kernels/screen.h"

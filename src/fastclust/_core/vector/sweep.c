@@ -30,8 +30,9 @@ static void round_slot(fc_sieve *s, fc_index slot) {
     double offset =
         x.offset == s->zeros ? 0 : fc_screen()->gap(x.offset, NULL, s->zeros, NULL, d);
     double error = (double)(d + 32) * 0x1p-24;
-    s->floors[slot] = (float)((1 - error / (1 - error)) * (length + spread * s->scale * s->scale) -
-                              0x1p-72 * offset * s->scale * s->scale - 0x1p-80);
+    s->floors[slot] =
+        (float)((1 - error / (1 - error)) * (length + spread * s->scale * s->scale) -
+                0x1p-72 * offset * s->scale * s->scale - 0x1p-80);
 }
 
 static void pack_column(fc_sieve *s, fc_index column) {
@@ -66,7 +67,8 @@ static void tidy(fc_sieve *s, fc_index n_rows) {
     if (c->component) {
         for (fc_index k = 0; k < s->columns; k++)
             s->label[k] = (int32_t)c->component[s->slot[k]];
-    } else if ((s->columns - fc_live(c)) * fc_max(n_rows, 1024) > 64 * (s->columns + FC_STRIP)) {
+    } else if ((s->columns - fc_live(c)) * fc_max(n_rows, 1024) >
+               64 * (s->columns + FC_STRIP)) {
         fc_index kept = 0;
         for (fc_index k = 0; k < s->columns; k++) {
             s->slot[kept] = s->slot[k];
@@ -101,7 +103,8 @@ static void measure_slots(void *context, fc_index task, int worker) {
     const fc_clusters *c = s->search.clusters;
     fc_range slots = fc_chunk(task, RUN, c->count);
     for (fc_index slot = slots.begin; slot < slots.end; slot++)
-        c->reach[slot] = fc_screen()->gap(fc_anchor(c, slot), NULL, s->centre, NULL, c->points.d);
+        c->reach[slot] =
+            fc_screen()->gap(fc_anchor(c, slot), NULL, s->centre, NULL, c->points.d);
 }
 
 static void round_slots(void *context, fc_index task, int worker) {
@@ -117,7 +120,7 @@ void fc_sweep_open(fc_sieve *s) {
     fc_job *job = c->job;
     const fc_index n = c->count, d = c->points.d, room = fc_round_up(n, FC_STRIP);
     s->centre = FC_NEW(job, double, d);
-    s->rows = FC_NEW(job, float, n * d), s->panels = FC_NEW(job, float, room * d);
+    s->rows = FC_NEW(job, float, n *d), s->panels = FC_NEW(job, float, room *d);
     s->floors = FC_NEW(job, float, n), s->floor = FC_NEW(job, float, room);
     s->lightness = FC_NEW(job, float, room), s->limit = FC_ZEROS(job, float, room);
     s->column = FC_NEW(job, int32_t, n), s->slot = FC_ZEROS(job, int32_t, n);
@@ -227,8 +230,8 @@ FC_INLINE void sweep_band(fc_sieve *s, purpose why, band *b, fc_range strips, in
                 break;
             fc_screen_terms rows = {b->floor + r, b->lightness + r, b->limit + r, b->label + r};
             int n_rows = (int)fc_min(b->count - r, FC_SCREEN_ROWS);
-            int count = fc_screen()->screen(b->coordinates + r, n_rows, rows, s->panels + at * d,
-                                            columns, d, hits);
+            int count = fc_screen()->screen(b->coordinates + r, n_rows, rows,
+                                            s->panels + at * d, columns, d, hits);
             for (const fc_hit *hit = hits; hit < hits + count; hit++)
                 take_hit(s, why, b, r + hit->row, at + hit->column, hit->estimate, worker);
             if ((work += (8 + count) * d) > 1 << 18 && (work = 0, !fc_proceed(c->job, worker)))
@@ -257,7 +260,8 @@ static void sweep_block_pair(void *context, fc_index task, int worker) {
 
 static int hire(const fc_sieve *s, fc_index n_rows) {
     const fc_clusters *c = s->search.clusters;
-    return fc_hire(c->job, 0.01 * (double)(n_rows + 8) * (double)(s->columns * (c->points.d + 16)));
+    return fc_hire(c->job,
+                   0.01 * (double)(n_rows + 8) * (double)(s->columns * (c->points.d + 16)));
 }
 
 static void sweep_all_pairs(fc_sieve *s) {
@@ -284,7 +288,8 @@ static void sweep_part(void *context, fc_index task, int worker) {
     band b;
     b.count = 0, b.limit = limits;
     for (fc_index k = rows.begin; k < rows.end; k++) {
-        double horizon = w->purpose == EXACT ? fc_horizon(s->search.clusters, s->queue[k]) : DBL_MAX;
+        double horizon =
+            w->purpose == EXACT ? fc_horizon(s->search.clusters, s->queue[k]) : DBL_MAX;
         limits[b.count] = horizon < FLT_MAX / s->unit ? (float)(horizon * s->unit) : INFINITY;
         add_row(s, &b, s->column[s->queue[k]]);
     }
@@ -309,7 +314,12 @@ static sweep sweep_queue(fc_sieve *s, purpose why, fc_index n_rows) {
     fc_index parts = n_rows < 24 * workers ? workers : 1;
     if (parts == 1)
         bands = fc_round_up(bands, workers);
-    sweep w = {s, why, n_rows, fc_round_up(fc_chunks(n_rows, bands), FC_SCREEN_ROWS), parts, 0,
+    sweep w = {s,
+               why,
+               n_rows,
+               fc_round_up(fc_chunks(n_rows, bands), FC_SCREEN_ROWS),
+               parts,
+               0,
                why == EXACT ? NULL : FC_NEW(job, fc_shortlist, parts * n_rows),
                why == EXACT ? FC_NEW(job, fc_finding, parts * n_rows) : NULL};
     fc_parallel(job, workers, fc_chunks(n_rows, w.height) * parts, sweep_part, &w);

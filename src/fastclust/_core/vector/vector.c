@@ -4,16 +4,11 @@
 #include "kernels/boxes.h"
 #include "vector/search.h"
 
-#include <stdio.h>
-#include <stdlib.h>
+enum { PROBES = 32, LEAST_SAMPLE = 4 * FC_LEAF };
 
-enum { PROBES = 24, LEAST_SAMPLE = 256 };
-
-// How many leaves a search would read, from a tree of a sample. The count grows as a power of
-// the tree's size: the first power in high dimension, and next to none in low.
-static double estimate_leaves(const fc_clusters *c) {
+// The leaves that a search reads in a tree of `count` of the points.
+static double probe(const fc_clusters *c, fc_index count) {
     const void *mark = fc_mark(c->job);
-    const fc_index count = fc_min(c->count, fc_max(LEAST_SAMPLE, c->count / 16));
     fc_clusters sample = {c->job, c->points, FC_SINGLE, .count = count,
                           .row = FC_NEW(c->job, fc_index, count)};
     for (fc_index k = 0; k < count && sample.row; k++)
@@ -21,17 +16,28 @@ static double estimate_leaves(const fc_clusters *c) {
     fc_search *tree = fc_kdtree_new(&sample);
     double leaves = tree ? fc_kdtree_probe(tree, PROBES) : 1;
     fc_release(c->job, mark);
-    double sampled = (double)fc_chunks(count, FC_LEAF), all = (double)fc_chunks(c->count, FC_LEAF);
-    return count > FC_LEAF ? pow(leaves, log(all) / log(sampled)) : 1;
+    return leaves;
 }
 
+// What matters is the dimension of the data, not of their space, so the tree is tried on ever
+// larger samples. The choice uses counts, not clocks: it decides ties, and must be repeatable.
 static fc_route choose_route(const fc_clusters *c) {
     const double n = (double)c->count, d = (double)c->points.d;
     if (d <= 4 || d > 0x1p20 || n > INT32_MAX) // the sieve's bound and indexes have limits
         return FC_BY_TREE;
-    double leaves = estimate_leaves(c);
-    if (getenv("FCV")) printf("leaves %.1f\n", leaves);
-    return leaves * (20 + 3 * d) < n * (0.1 + 0.005 * d) ? FC_BY_TREE : FC_BY_SIEVE;
+    // Nanoseconds, as measured. The more features, the more the late searches outweigh the
+    // first ones that a probe sees; and unions prune less well than points.
+    double sweep = n * (0.1 + 0.005 * d);
+    double leaf = (20 + 3 * d) * (1 + d / 32) * (c->method == FC_SINGLE ? 1 : 1.5);
+    double affordable = fc_greater(sweep / leaf, 1.5);
+    double leaves = 1, growth = 1;
+    for (fc_index share = 64; share >= 4 && leaves * growth <= affordable; share /= 4) {
+        if (c->count / share < LEAST_SAMPLE)
+            continue;
+        double more = probe(c, c->count / share);
+        growth = fc_lesser(more / leaves, share == 4 ? 4 : 1), leaves = more;
+    }
+    return leaves * growth <= affordable ? FC_BY_TREE : FC_BY_SIEVE;
 }
 
 static void agglomerate(fc_search *search) {
@@ -65,13 +71,13 @@ void fc_linkage_vector(fc_job *job, fc_points points, fc_vector_options options,
 
     if (c.count > 1 && !fc_failed(job)) {
         fc_route route = options.route == FC_BY_PROBE ? choose_route(&c) : options.route;
-        if (options.thrifty && route == FC_BY_SIEVE && c.method == FC_COMPLETE)
-            fc_fail(job, FC_GAVE_UP);
         fc_expect(job, c.count - 1);
         fc_search *search = route == FC_BY_TREE ? fc_kdtree_new(&c) : fc_sieve_new(&c);
         if (search)
             agglomerate(search);
     }
     fc_release(job, mark);
+    if (c.strict && c.method < FC_CENTROID) // greedy.c orders the others' merges as it goes
+        fc_require_distinct_heights(job, c.merges, n);
     fc_write_linkage(job, c.merges, n, c.method < FC_CENTROID, Z);
 }

@@ -15,8 +15,7 @@ typedef enum { FC_BY_PROBE, FC_BY_TREE, FC_BY_SIEVE } fc_route;
 typedef struct {
     fc_method method; // average is of squared distances; weighted and users' rules are not here
     fc_route route;
-    bool strict;  // give up if some cluster has two nearest neighbours, or nearly so
-    bool thrifty; // give up if stored rows of distances would be faster
+    bool strict; // give up if some cluster has two nearest neighbours, or nearly so
 } fc_vector_options;
 
 // Writes a linkage matrix of squared heights. Gives up if one of them underflows.

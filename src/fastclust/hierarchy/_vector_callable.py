@@ -1,0 +1,46 @@
+"""Single linkage under a Python function, in linear memory.
+
+This is the core's Prim's algorithm, ties included, with one call of the function for each pair.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fastclust._bindings import core
+from fastclust._types import Array, Floats
+
+
+def _linkage_of_path(path: list[int], heights: list[float]) -> Floats:
+    """Every cluster is a run of the path, so it is enough to keep track of the runs' ends."""
+    n = len(path)
+    Z, node, other_end = np.empty((n - 1, 4)), list(path), list(range(n))
+    for k, gap in enumerate(np.argsort(heights, kind="stable").tolist()):
+        first, last = other_end[gap], other_end[gap + 1]
+        Z[k] = *sorted(node[gap : gap + 2]), heights[gap], last - first + 1
+        other_end[first], other_end[last] = last, first
+        node[first] = node[last] = n + k
+    return Z
+
+
+def single(job: core.Job, rows: Array, metric: Callable[[Array, Array], float]) -> Floats:
+    path, heights = [0], []
+    outside, bounds = np.arange(1, len(rows)), np.full(len(rows) - 1, np.inf)
+    job.expect(len(rows) * len(outside) // 2)
+    while len(outside):
+        values = np.empty(len(outside))
+        for k, row in enumerate(outside):
+            i, j = (row, path[-1]) if row < path[-1] else (path[-1], row)
+            values[k] = metric(rows[i], rows[j])
+        if not np.isfinite(values).all():
+            i, j = sorted((path[-1], outside[np.isfinite(values).argmin()]))
+            raise ValueError(
+                f"distances must contain only finite values, but the one between rows {i} and "
+                f"{j} is not finite"
+            )
+        nearest = np.minimum(bounds, values, out=bounds).argmin()
+        path.append(int(outside[nearest]))
+        heights.append(float(bounds[nearest]))
+        outside, bounds = np.delete(outside, nearest), np.delete(bounds, nearest)
+        job.advance(len(values))
+    return _linkage_of_path(path, heights)

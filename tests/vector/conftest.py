@@ -1,0 +1,10 @@
+import pytest
+
+from fastclust.hierarchy import _vector
+
+
+@pytest.fixture(params=["tree", "sieve"])
+def route(request, monkeypatch):
+    """Run the test once on each search, whether or not it suits the data."""
+    monkeypatch.setattr(_vector, "_ROUTE", request.param)
+    return request.param

@@ -1,0 +1,258 @@
+"""linkage_vector's arguments and errors, and when linkage takes the engines' answer."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.cluster import hierarchy
+from scipy.spatial import distance
+
+import fastclust as fc
+from fastclust._bindings import core
+from fastclust.distance import _source
+from fastclust.hierarchy import _vector
+from oracles.vector import assert_merges_are_smallest
+
+EUCLIDEAN = ["single", "complete", "ward", "centroid", "median"]
+OFFERED = [(method, "euclidean") for method in EUCLIDEAN] + [
+    ("average", metric) for metric in ("sqeuclidean", "cosine", "correlation")
+]
+
+
+def points(n, d, seed=0):
+    return np.random.default_rng(seed).standard_normal((n, d))
+
+
+def assert_same_tree(Z, expected, atol=0):
+    assert_array_equal(Z[:, [0, 1, 3]], expected[:, [0, 1, 3]])
+    assert_allclose(Z[:, 2], expected[:, 2], rtol=1e-12, atol=atol)
+
+
+def attempt(X, method, metric="euclidean", weights=None):
+    with core.Job() as job:
+        return _vector.attempt(job, _source.read(job, X, metric, {}), method, weights)
+
+
+@pytest.mark.parametrize(("method", "metric"), OFFERED)
+@pytest.mark.parametrize("d", [4, 70])
+def test_offered_methods(method, metric, d):
+    X = points(600, d)
+    expected = hierarchy.linkage(fc.pdist(X, metric), method)
+    assert_same_tree(fc.linkage_vector(X, method, metric), expected)
+    assert_same_tree(fc.linkage(X, method, metric), expected)
+
+
+@pytest.mark.parametrize(
+    "metric",
+    [
+        "cityblock",
+        "chebyshev",
+        "canberra",
+        "cosine",
+        "sqeuclidean",
+        "seuclidean",
+        "mahalanobis",
+    ],
+)
+def test_single_under_any_metric(metric):
+    X = points(300, 4) + 3
+    expected = hierarchy.linkage(X, "single", metric)
+    assert_same_tree(fc.linkage_vector(X, "single", metric), expected, atol=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("metric", "keyword", "value"),
+    [
+        ("minkowski", "p", 3),
+        ("seuclidean", "V", [1.0, 4, 9]),
+        ("mahalanobis", "VI", [[2.0, 1, 0], [1, 2, 0], [0, 0, 5]]),
+    ],
+)
+def test_extraarg(metric, keyword, value):
+    X = points(200, 3)
+    expected = hierarchy.linkage(distance.pdist(X, metric, **{keyword: value}))
+    assert_same_tree(fc.linkage_vector(X, "single", metric, value), expected)
+    assert_same_tree(fc.linkage_vector(X, "single", metric, **{keyword: value}), expected)
+    with pytest.raises(TypeError, match="extraarg"):
+        fc.linkage_vector(X, "single", metric, value, **{keyword: value})
+
+
+def test_column_weights():
+    X, w = points(500, 3) + 1e6, [4.0, 0, 0.3]
+    expected = hierarchy.linkage(distance.pdist(X, w=w), "ward")
+    assert_same_tree(fc.linkage_vector(X, "ward", w=w), expected, atol=1e-14)
+    assert_same_tree(fc.linkage(X, "ward", w=w), expected)
+
+
+@pytest.mark.unsanitized
+def test_a_function_as_the_metric_needs_no_matrix():
+    def metric(u, v, power):
+        return abs(u[0] - v[0]) ** power
+
+    X = points(400, 1)
+    expected = hierarchy.linkage(distance.pdist(X, metric, power=0.5))
+    tracemalloc.start()
+    Z = fc.linkage_vector(X, "single", metric, power=0.5)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert_array_equal(Z, expected)
+    assert peak < 400 * 399 * 4 / 3
+    with pytest.raises(ValueError, match="rows 0 and 1 is not finite"):
+        fc.linkage_vector(X, "single", lambda u, v: np.nan)
+
+
+def test_tables_of_any_layout():
+    X = np.random.default_rng(0).integers(0, 50_000, (300, 3))
+    expected = fc.linkage_vector(X.astype(float), "ward")
+    frozen = X.astype(float)
+    frozen.flags.writeable = False
+    strided = np.repeat(X, 2, axis=1)[:, ::2]
+    for form in (
+        X,
+        X.tolist(),
+        X.astype(">f4"),
+        X.T.copy().T,
+        strided,
+        frozen,
+        pd.DataFrame(X),
+    ):
+        assert_array_equal(fc.linkage_vector(form, "ward"), expected)
+
+
+def test_gower_on_a_frame():
+    table = pd.DataFrame({"age": points(50, 1)[:, 0], "kind": ["a", "b"] * 25})
+    expected = hierarchy.linkage(fc.pdist(table, "gower"))
+    assert_same_tree(fc.linkage_vector(table, "single", "gower"), expected)
+
+
+@pytest.mark.parametrize("method", EUCLIDEAN)
+def test_degenerate_shapes(method):
+    assert fc.linkage_vector([[1.0, 2.0]], method).shape == (0, 4)
+    for X in (np.ones((50, 3)), np.zeros((50, 9)), np.zeros((5, 0)), [[0.0], [-0.0]]):
+        Z = fc.linkage_vector(X, method)
+        assert hierarchy.is_valid_linkage(Z)
+        assert not Z[:, 2].any()
+    with pytest.raises(ValueError, match="no rows"):
+        fc.linkage_vector(np.zeros((0, 2)), method)
+
+
+@pytest.mark.parametrize("method", EUCLIDEAN)
+@pytest.mark.parametrize("exponent", [-1000, -600, -99, 95, 600, 1000])
+def test_extreme_magnitudes(method, exponent, route):
+    X = points(100, 3)
+    expected = fc.linkage_vector(X, method)
+    expected[:, 2] *= 2.0**exponent
+    assert_array_equal(fc.linkage_vector(X * 2.0**exponent, method), expected)
+
+
+@pytest.mark.parametrize("method", EUCLIDEAN)
+@pytest.mark.parametrize(("near", "far"), [(1e-200, 1e200), (1e-200, 1), (1e-30, 1e30)])
+def test_extreme_ranges(method, near, far, route):
+    Z = fc.linkage_vector([[0], [far], [near]], method)
+    assert_allclose(Z[:, 2], [near, far * (4 / 3) ** 0.5 if method == "ward" else far])
+
+
+@pytest.mark.parametrize(
+    ("method", "metric"),
+    [
+        ("average", "euclidean"),
+        ("weighted", "euclidean"),
+        ("ward", "cityblock"),
+        ("complete", "cosine"),
+        ("ward", np.dot),
+        (fc.LanceWilliams.flexible(-0.25), "euclidean"),
+    ],
+)
+def test_what_is_not_offered_points_to_linkage(method, metric):
+    with pytest.raises(ValueError, match="use linkage"):
+        fc.linkage_vector(points(5, 2), method, metric)
+
+
+@pytest.mark.parametrize("call", [fc.linkage, fc.linkage_vector])
+def test_errors_name_the_row(call):
+    X = points(40_000, 3)
+    X[39_990] = 0
+    with pytest.raises(ValueError, match="row 39990 is all zeros"):
+        call(X, "average", "cosine")
+    X[77, 1] = np.nan
+    with pytest.raises(ValueError, match="row 77, column 1 is missing"):
+        call(X, "ward")
+    with pytest.raises(ValueError, match=r"finite|overflows"):
+        call(points(600, 2) * 1e200, "single", "sqeuclidean")
+
+
+def test_missing_values():
+    X = points(60, 3)
+    X[7, 1] = np.nan
+    expected = hierarchy.linkage(fc.pdist(X, nan_policy="omit"))
+    assert_same_tree(fc.linkage_vector(X, nan_policy="omit"), expected)
+    with pytest.raises(ValueError, match="missing values; use linkage"):
+        fc.linkage_vector(X, "ward", nan_policy="omit")
+
+
+@pytest.mark.parametrize(("method", "metric"), OFFERED[:6])
+def test_weights_are_starting_sizes(method, metric, route):
+    X = points(1250, 3)
+    weights = np.random.default_rng(1).uniform(0.1, 30, len(X))
+    expected = fc.linkage(fc.pdist(X, metric), method, sample_weight=weights)
+    assert_same_tree(attempt(X, method, metric, weights), expected)
+    Z = fc.linkage(X, method, metric, sample_weight=weights)
+    assert_same_tree(Z, expected)
+
+
+@pytest.mark.parametrize(("method", "metric"), OFFERED[:6])
+def test_duplicates_pool_their_weights(method, metric, route, monkeypatch):
+    monkeypatch.setattr(_vector, "SCIPY_TIES_UP_TO", 0)
+    monkeypatch.setattr(_vector, "_beats_the_chain", lambda method, n, d: True)
+    rng = np.random.default_rng(2)
+    X, weights = points(60, 2)[rng.integers(60, size=140)], rng.uniform(0.1, 30, 140)
+    Z = fc.linkage(X, method, metric, sample_weight=weights)
+    assert_merges_are_smallest(X, Z, method, weights)
+
+
+@pytest.mark.parametrize(("method", "metric"), OFFERED[:6])
+@pytest.mark.parametrize("nudge", [0, 2.0**-48])
+@pytest.mark.parametrize(
+    "planted",
+    [[0, 1, 2], [0, 1, 50, 51], [0, 0, 50, 50], [0, 0, 0]],
+    ids=["two neighbours", "two heights", "two duplicates", "a triplicate"],
+)
+def test_linkage_leaves_a_single_tie_to_the_chain(method, metric, nudge, planted, route):
+    X = 1e3 * points(1100, 2)
+    X[: len(planted)] = [[x, 0] for x in planted]
+    X[len(planted) - 1, 0] *= 1 + nudge / 16
+    if planted != [0, 0, 50, 50] or not nudge:
+        assert attempt(X, method, metric) is None
+    assert_same_tree(fc.linkage(X, method, metric), hierarchy.linkage(X, method, metric))
+
+
+@pytest.mark.parametrize(("method", "metric"), OFFERED[:6])
+@pytest.mark.parametrize("digits", [1, 3, 4])
+def test_linkage_is_scipys_on_rounded_data(method, metric, digits, route):
+    for seed in range(3):
+        X = points(1100, 2 + seed, seed).round(digits)
+        assert_same_tree(fc.linkage(X, method, metric), hierarchy.linkage(X, method, metric))
+
+
+@pytest.mark.parametrize("method", EUCLIDEAN)
+def test_progress_rises_to_its_total(method, route):
+    calls = []
+    fc.linkage_vector(points(2000, 3), method, progress=lambda *call: calls.append(call))
+    done = [call[0] for call in calls]
+    assert done == sorted(done)
+    assert calls[-1][0] == calls[-1][1] >= 1999
+
+
+@pytest.mark.parametrize("method", EUCLIDEAN)
+def test_an_interrupt_stops_the_engine(method, route):
+    calls = []
+
+    def interrupt(done, total):
+        calls.append(done < total)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        fc.linkage_vector(points(60_000, 24), method, progress=interrupt)
+    assert calls == [True]
