@@ -23,9 +23,13 @@ def start(kind, n):
 
 
 def timed(fit, X, centres, iterations):
-    began = time.perf_counter()
-    centres = fit(X, centres, iterations)
-    return Timed(time.perf_counter() - began, centres)
+    """The better of two fits, as the first pays for imports and for fresh memory."""
+    runs = []
+    for _ in range(2):
+        began = time.perf_counter()
+        result = fit(X, centres, iterations)
+        runs.append(Timed(time.perf_counter() - began, result))
+    return min(runs, key=lambda run: run.seconds)
 
 
 def on_cluster(fit, kind, n, iterations):
@@ -39,7 +43,6 @@ def on_cluster(fit, kind, n, iterations):
         parts = [dask.delayed(block)(kind, n, number) for number in range(BLOCKS)]
         X = da.concatenate([da.from_delayed(part, shape, float) for part in parts]).persist()
         wait(X)
-        fit(da.random.random((1000, COLUMNS), chunks=250), start(kind, 800), 1)  # imports
         return timed(fit, X, start(kind, n), iterations)
 
 

@@ -276,6 +276,9 @@ def test_predict():
     assert fit.predict(new[:0]).shape == (0,)
     with pytest.raises(ValueError, match="expected 4 columns, got 3"):
         fit.predict(new[:, :3])
+    fit.centers[3, 1] = np.nan
+    with pytest.raises(ValueError, match="centres must be finite"):
+        fit.predict(new)
 
 
 def test_the_result():

@@ -35,7 +35,7 @@ def fold(combine: Callable[[list[Any]], Any], parts: Sequence[Task]) -> list[Tas
 
 
 def gather(combine: Callable[[list[Any]], Any], parts: Sequence[Task]) -> Any:
-    return combine(list(dask.compute(*fold(combine, parts))))
+    return combine(list(dask.compute(*fold(combine, parts), optimize_graph=False)))
 
 
 def as_dask(data: Data) -> DaskArray:

@@ -13,7 +13,7 @@ from fastclust import _input
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Indices, Progress, Seed
 from fastclust.distributed import _seeding
-from fastclust.distributed._blocks import Blocks, DaskArray, constant, gather, row_array, task
+from fastclust.distributed._blocks import Blocks, DaskArray, gather, row_array, task
 from fastclust.distributed._sample import Reader, Sample
 from fastclust.partition import _kmeans, _lloyd, _sample
 
@@ -31,6 +31,7 @@ class _Bounds:
         self.size = size
         self.lock = threading.Lock()
         self.lloyd: core.Lloyd | None = None
+        self.centres: Floats | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.size,)
@@ -65,7 +66,10 @@ def _step(
         if bounds.lloyd is None:
             bounds.lloyd = core.Lloyd(job, rows, len(centres), plan.largest, plan.grid)
         local = _lloyd.Local(job, bounds.lloyd, rows, weights)
-        local.totals(centres)
+        if bounds.centres is None or not np.array_equal(bounds.centres, centres):
+            bounds.centres = None  # in case the step fails
+            local.totals(centres)
+            bounds.centres = centres
         return report(local, centres)
 
 
@@ -93,8 +97,10 @@ class _Scattered:
         self.sides = list(zip(sample.blocks.parts, sample.weights, bounds, strict=True))
 
     def step(self, centres: Floats, report: Any, combine: Any = sum) -> Any:
-        step, shared = partial(_step, report, self.plan), constant(centres)
-        return gather(combine, [task(step, shared, *side) for side in self.sides])
+        step = partial(
+            _step, report, self.plan, centres
+        )  # a task of their own would cost a hop
+        return gather(combine, [task(step, *side) for side in self.sides])
 
     def totals(self, centres: Floats) -> Floats:
         return np.asarray(self.step(centres, _totals))

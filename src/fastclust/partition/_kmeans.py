@@ -76,7 +76,9 @@ def nearest_centres(
     rows = _sample.rows_of(job, matrix, data, spherical)
     largest = _sample.survey_of(job, rows, data).largest
     centres = _input.native(job, centres)
-    exponent = _sample.safe_exponent(abs(centres).max())  # so that other rows have no say
+    if not math.isfinite(greatest := abs(centres).max()):
+        raise ValueError("the centres must be finite")
+    exponent = _sample.safe_exponent(greatest)  # so that other rows have no say
     if exponent or largest > _sample.FAR:
         job.require(16 * rows.size)
         rows = _sample.within_reach(rows, exponent)

@@ -180,7 +180,7 @@ void fc_lloyd_step(fc_job *job, fc_lloyd *lloyd, const fc_sample *x, const doubl
     fc_move_centres(job, &lloyd->centres, centres, x->d, lloyd->kernels->lanes);
 
     const double row_cost = 2 + (double)(k + 16) * (double)(x->d + 4) / 100;
-    s.workers = fc_hire(job, (double)x->n * row_cost);
+    s.workers = (int)fc_min(fc_hire(job, (double)x->n * row_cost), s.batches);
     if (totals) // so that all their changes together are no larger than the sample
         s.workers = (int)fc_min(s.workers, 2 + x->n / (k * grid.levels));
     s.desks = FC_NEW(job, desk, s.workers);
