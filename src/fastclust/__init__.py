@@ -1,14 +1,115 @@
-from fastclust import _runtime
-from fastclust._patch import *
+"""Cluster analysis with the answers of SciPy, scikit-learn and R, many times faster."""
+
+from fastclust import _bindings, _runtime
+from fastclust._patch import FallbackWarning, patch_scipy, unpatch_scipy
 from fastclust._runtime import show_config
-from fastclust.distance._axioms import check_dissimilarity
-from fastclust.distance._groups import group_distances, mahalanobis_scores
-from fastclust.distance._pairwise import cdist, pdist, squareform
-from fastclust.distance._scale import scale
-from fastclust.hierarchy import *
-from fastclust.hierarchy._vector import *
-from fastclust.partition._kmeans import *
-from fastclust.partition._pam import *
-from fastclust.validity import *
+from fastclust.distance import (
+    cdist,
+    check_dissimilarity,
+    group_distances,
+    mahalanobis_scores,
+    pdist,
+    scale,
+    squareform,
+)
+from fastclust.distance._axioms import Axioms
+from fastclust.hierarchy import (
+    ClusterNode,
+    LanceWilliams,
+    average,
+    centroid,
+    complete,
+    cophenet,
+    cut,
+    cut_tree,
+    dendrogram,
+    diana,
+    fcluster,
+    fclusterdata,
+    inconsistent,
+    is_valid_linkage,
+    leaves_list,
+    linkage,
+    linkage_vector,
+    median,
+    optimal_leaf_ordering,
+    single,
+    structure_coefficient,
+    to_newick,
+    to_tree,
+    ward,
+    weighted,
+)
+from fastclust.partition._kmeans import KMeansResult, kmeans
+from fastclust.partition._pam import PAMResult, pam
+from fastclust.validity import (
+    Choice,
+    Decomposition,
+    calinski_harabasz,
+    choose_k,
+    davies_bouldin,
+    dunn,
+    partition_matrix,
+    profile,
+    scatter,
+    silhouette,
+    sum_of_squares,
+)
+
+__version__ = _bindings.core.__version__
+__all__ = [
+    "Axioms",
+    "Choice",
+    "ClusterNode",
+    "Decomposition",
+    "FallbackWarning",
+    "KMeansResult",
+    "LanceWilliams",
+    "PAMResult",
+    "average",
+    "calinski_harabasz",
+    "cdist",
+    "centroid",
+    "check_dissimilarity",
+    "choose_k",
+    "complete",
+    "cophenet",
+    "cut",
+    "cut_tree",
+    "davies_bouldin",
+    "dendrogram",
+    "diana",
+    "dunn",
+    "fcluster",
+    "fclusterdata",
+    "group_distances",
+    "inconsistent",
+    "is_valid_linkage",
+    "kmeans",
+    "leaves_list",
+    "linkage",
+    "linkage_vector",
+    "mahalanobis_scores",
+    "median",
+    "optimal_leaf_ordering",
+    "pam",
+    "partition_matrix",
+    "patch_scipy",
+    "pdist",
+    "profile",
+    "scale",
+    "scatter",
+    "show_config",
+    "silhouette",
+    "single",
+    "squareform",
+    "structure_coefficient",
+    "sum_of_squares",
+    "to_newick",
+    "to_tree",
+    "unpatch_scipy",
+    "ward",
+    "weighted",
+]
 
 _runtime.start()
