@@ -15,6 +15,11 @@ FLOAT64 = np.dtype(np.float64)
 FLOAT32 = np.dtype(np.float32)
 
 
+def reserve(size: int, copies: int) -> None:
+    """Raise MemoryError unless this many float64 temporaries fit."""
+    core.Job().require(8.0 * size * copies)
+
+
 def numbers_of(column: _table.Column) -> Floats:
     if column.kind in ("number", "boolean"):
         return column.values
@@ -28,6 +33,7 @@ def numbers_of(column: _table.Column) -> Floats:
 
 
 def stack(columns: Sequence[Array], n_rows: int) -> Floats:
+    reserve(n_rows * len(columns), 1)
     matrix = np.empty((n_rows, len(columns)))
     for k, values in enumerate(columns):
         matrix[:, k] = values
@@ -39,6 +45,7 @@ def plain_array(data: Data) -> Array | None:
     if type(data) is not np.ndarray:
         _table.reject_sparse(data)
         if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
+            reserve(data.size, 2)
             is_real = data.dtype.kind in "biuf"
             return np.ma.filled(data.astype(np.float64), np.nan) if is_real else None
         if _table.is_frame(data) and not hasattr(data, "iloc"):
@@ -136,10 +143,23 @@ def weight_vector(values: Any, length: int, name: str, *, positive: bool = False
     return weights
 
 
+def _is_labelled(series: Any, names: Sequence[Hashable]) -> bool:
+    return not isinstance(names, range) and (
+        set(series.index) == set(names) or any(isinstance(label, str) for label in series.index)
+    )
+
+
+def column_weights(w: Any, names: Sequence[Hashable]) -> Floats:
+    is_mapping = w is None or isinstance(w, Mapping) or hasattr(w, "to_dict")
+    return weight_vector(by_column(w, names, 1.0, "w") if is_mapping else w, len(names), "w")
+
+
 def by_column(values: Any, names: Sequence[Hashable], default: Any, what: str) -> list[Any]:
     """Spread a sequence, or a mapping from column names, over the columns."""
     if values is None:
         return [default] * len(names)
+    if hasattr(values, "to_dict") and _is_labelled(values, names):
+        values = values.to_dict()
     if isinstance(values, Mapping):
         for name in values:
             if name not in names:

@@ -48,10 +48,18 @@ def _is_plain(argument: Any) -> bool:
     return not any(hasattr(type(argument), name) for name in foreign)
 
 
+def _counts_dice(arguments: tuple[Any, ...]) -> bool:
+    """SciPy's dice computes with the values, where ours reads non-zero as true."""
+    names = [a.lower() for a in arguments if isinstance(a, str)]
+    return "dice" in names and not all(
+        np.isin(a, (0, 1)).all() for a in arguments if np.ndim(a) == 2
+    )
+
+
 def _covers(function: Callable[..., Any], arguments: tuple[Any, ...]) -> bool:
     """A callable metric has no speed to gain, and SciPy converts rows by its name."""
     has_own_metric = function is not hierarchy.dendrogram and any(map(callable, arguments))
-    return not has_own_metric and all(map(_is_plain, arguments))
+    return not has_own_metric and all(map(_is_plain, arguments)) and not _counts_dice(arguments)
 
 
 def _route(ours: Callable[..., Any], original: Callable[..., Any]) -> Callable[..., Any]:

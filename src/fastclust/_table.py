@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats
 
 Kind = Literal["number", "boolean", "time", "category", "ordered"]
@@ -22,6 +23,7 @@ class Column:
     kind: Kind
     values: Array  # NaN or NaT where missing
     levels: Sequence[Any] = ()
+    codes: Floats | None = None  # with levels, for integers that floats would run together
 
     @property
     def missing(self) -> Array:
@@ -31,6 +33,8 @@ class Column:
         """Return codes, and the values that they stand for."""
         if self.kind in ("category", "ordered"):
             return self.values, self.levels
+        if self.codes is not None:
+            return self.codes, self.levels
         present = ~self.missing
         levels, inverse = np.unique(self.values[present], return_inverse=True)
         codes = np.full(len(present), np.nan)
@@ -97,7 +101,7 @@ def as_frame(data: Data) -> Any:
 def column_names(data: Data) -> list[Hashable] | None:
     if not is_frame(data):
         return None
-    return list(getattr(data, "column_names", None) or data.columns)
+    return list(data.column_names if hasattr(type(data), "column_names") else data.columns)
 
 
 def is_missing(value: Any) -> bool:
@@ -138,13 +142,20 @@ def _from_objects(name: Hashable, objects: list[Any], declared: Kind | None = No
         return Column(name, "time", by_code[codes])
     if any(issubclass(kind, complex | np.complexfloating) for kind in types):
         raise complex_error(f"column {name!r}")
-    by_code = np.full(len(seen), np.nan)
+    ranks = np.full(len(seen), np.nan)
+    ranks[present] = np.arange(len(levels))
     if all_are(numbers.Real | Decimal | np.bool_):
+        by_code = ranks.copy()
         by_code[present] = [float(value) for value in levels]
+        if all_are(numbers.Integral) and _is_inexact(by_code):
+            return Column(name, "number", by_code[codes], levels, ranks[codes])
         is_boolean = types and all_are(bool | np.bool_)
         return Column(name, "boolean" if is_boolean else "number", by_code[codes])
-    by_code[present] = np.arange(len(levels))
-    return Column(name, "category", by_code[codes], levels)
+    return Column(name, "category", ranks[codes], levels)
+
+
+def _is_inexact(integers: Floats) -> bool:
+    return bool((np.abs(integers) >= 2**53).any())
 
 
 def complex_error(where: str) -> TypeError:
@@ -159,7 +170,8 @@ def _from_array(name: Hashable, array: Array) -> Column:
         raise complex_error(f"column {name!r}")
     if kind in "biuf":
         values = np.ma.filled(array.astype(np.float64), np.nan)
-        return Column(name, "boolean" if kind == "b" else "number", values)
+        if kind == "f" or not _is_inexact(values):
+            return Column(name, "boolean" if kind == "b" else "number", values)
     if kind in "mM":
         return Column(name, "time", np.ma.filled(array, array.dtype.type("NaT", "s")))
     return _from_objects(name, array.tolist())
@@ -170,20 +182,26 @@ def _from_series(name: Hashable, series: Any) -> Column:
 
     dtype = series.dtype
     if dtype.is_numeric() or dtype == nw.Boolean:
-        values = series.to_numpy()
-        if values.dtype.kind == "O":  # nullable
+        values = series.to_numpy() if dtype != nw.Int128 else np.empty(0, dtype=object)
+        if values.dtype.kind == "O":  # nullable, or too wide for NumPy
             values = series.cast(nw.Float64).to_numpy()
-        kind: Kind = "number" if dtype.is_numeric() else "boolean"
-        return Column(name, kind, np.asarray(values, dtype=np.float64))
+        values = np.asarray(values, dtype=np.float64)
+        if not (dtype.is_integer() and _is_inexact(values)):
+            return Column(name, "number" if dtype.is_numeric() else "boolean", values)
     if dtype in (nw.Datetime, nw.Duration, nw.Date):
         return _from_array(name, series.to_numpy())
     if dtype not in (nw.Categorical, nw.Enum):
         return _from_objects(name, series.to_list())
+    native = series.to_native()
+    arrow_type = getattr(native, "type", None) or getattr(native.dtype, "pyarrow_dtype", None)
     column = _from_objects(name, series.to_list(), "category")
     if dtype == nw.Enum:
         declared = list(dtype.categories)
-    elif nw.is_ordered_categorical(series) and not series.implementation.is_polars():
-        declared = series.cat.get_categories().to_list()
+    elif arrow_type is not None and arrow_type.ordered:
+        chunks = native if hasattr(native, "chunks") else native.array.__arrow_array__()
+        declared = chunks.combine_chunks().dictionary.to_pylist()
+    elif getattr(getattr(native, "dtype", None), "ordered", False):
+        declared = list(native.dtype.categories)
     else:
         return column
     ranks = {level: rank for rank, level in enumerate(declared)}
@@ -193,6 +211,7 @@ def _from_series(name: Hashable, series: Any) -> Column:
 def read_table(data: Data) -> Table:
     if (names := column_names(data)) is not None:
         frame = as_frame(data)
+        core.Job().require(8.0 * len(frame) * len(names))
         columns = map(_from_series, names, frame.iter_columns())
         return Table(list(columns), len(frame), is_named=True)
     reject_sparse(data)
@@ -202,12 +221,13 @@ def read_table(data: Data) -> Table:
         return Table(fields, len(array), is_named=True)
     require_two_axes(array)
     array = np.asarray(array) if isinstance(array, np.matrix) else array
+    core.Job().require(8.0 * array.size)
     by_position = [_from_array(k, array[:, k]) for k in range(array.shape[1])]
     return Table(by_position, len(array), is_named=False)
 
 
 def reject_sparse(data: Data) -> None:
-    if hasattr(data, "nnz"):
+    if hasattr(type(data), "nnz"):
         raise ValueError("sparse matrices are not supported; pass X.toarray() instead")
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,6 +16,7 @@ from oracles import distance as oracle
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 GRADES = ["low", "mid", "high", "top"]
+ARROW_GRADES = pa.DictionaryArray.from_arrays([0, 1, 3], GRADES, ordered=True)
 
 
 def in_pandas():
@@ -87,6 +89,10 @@ def test_definition(data, n, kinds):
         ({"a": [1, 10, 1]}, {"kinds": {"a": "nominal"}}, [1, 0, 1]),
         ({"a": ["no", "No", "yes"]}, {"kinds": {"a": "asymmetric"}}, [np.nan, 1, 1]),
         ({"a": [1, 1, 1], "b": [0, 1, 2]}, {"kinds": {"a": "asymmetric"}}, [0.25, 0.5, 0.25]),
+        ({"a": [2**53, 2**53 + 1, 2**53]}, {"kinds": ["nominal"]}, [1, 0, 1]),
+        ({"a": [0, 1, 2], "b": [0, 1, 2]}, {"w": [1e308] * 2}, [0.5, 1, 0.5]),
+        ({"a": pd.to_datetime([-(2**62) - 2**61, 0, 2**62])}, {}, [0.6, 1, 0.4]),
+        ({"a": pd.arrays.ArrowExtensionArray(ARROW_GRADES)}, {}, [1 / 3, 1, 2 / 3]),
         ({"a": [False, False, True]}, {}, [0, 1, 1]),
         ({"a": [1, 3, 5]}, {"ranges": {"a": 8}}, [0.25, 0.5, 0.25]),
         ({"a": pd.to_datetime([2**60, 2**60 + 1, 2**60 + 4])}, {}, [0.25, 1, 0.75]),
@@ -138,7 +144,7 @@ def test_linkage_is_the_tree_of_pdist(method):
         ({"kinds": {"count": "asymmetric"}}, "'count' must be binary"),
         ({"kinds": {"town": "numeric"}}, "'town' holds text"),
         ({"w": {"nope": 1}}, "'nope'"),
-        ({"w": [1, 2]}, "8 entries"),
+        ({"w": [1, 2]}, r"shape \(8,\)"),
         ({"ranges": {"real": -1}}, "'real'"),
         ({"ranges": {"day": 3}}, "'day' must be a timedelta"),
         ({"ranges": {"town": 1}}, "'town'"),
@@ -156,3 +162,11 @@ def test_unusable_values():
     assert_array_equal(np.isnan(fc.pdist(table, "gower")), [False, False, True])
     with pytest.raises(ValueError, match=r"rows 1 and 2.*no column"):
         fc.linkage(table, "average", "gower")
+
+
+def test_other_libraries_wide_types():
+    assert_allclose(fc.pdist(pa.table({"a": ARROW_GRADES}), "gower"), [1 / 3, 1, 2 / 3])
+    huge = pl.DataFrame({"a": pl.Series([0, 2**70, 2**71], dtype=pl.Int128)})
+    assert_allclose(fc.pdist(huge, "gower"), [0.5, 1, 0.5])
+    days = pd.DataFrame({"a": pd.to_datetime([0])})
+    assert fc.cdist(days, pd.DataFrame({"a": [dt.date(9999, 12, 31)]}), "gower") == 1

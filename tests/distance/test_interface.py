@@ -74,7 +74,9 @@ def test_callables():
     assert_allclose(fc.pdist(X, scipy.minkowski, p=3), fc.pdist(X, "minkowski", p=3))
     assert_allclose(fc.pdist(X, scipy.mahalanobis), fc.pdist(X, "mahalanobis"))
     assert_array_equal(fc.pdist(X.astype("u1"), scipy.euclidean), EXPECTED)
-    assert_allclose(fc.pdist(X, scipy.correlation, centered=False), fc.pdist(X, "cosine"), 0, 1e-14)
+    assert_allclose(
+        fc.pdist(X, scipy.correlation, centered=False), fc.pdist(X, "cosine"), 0, 1e-14
+    )
     words = [["a"], ["bcd"], ["ef"]]
     assert_array_equal(
         fc.cdist(words[:1], words, lambda u, v: len(v[0]) - len(u[0])), [[0, 2, 1]]
@@ -147,3 +149,39 @@ def test_squareform_checks():
 @pytest.mark.parametrize("n", [46_342, 65_537, 92_683])
 def test_indexes_are_64_bit(n):
     assert core.condensed_index(n, n - 2, n - 1) == n * (n - 1) // 2 - 1
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "gower"])
+def test_a_series_of_weights_goes_by_its_labels(metric):
+    frame = pd.DataFrame({"nnz": [0, 1, 5.0], "column_names": [0, 10, 30.0]})
+    w = pd.Series({"column_names": 0.0, "nnz": 1.0})
+    assert_array_equal(fc.pdist(frame, metric, w=w), fc.pdist(frame[["nnz"]], metric))
+
+
+@pytest.mark.parametrize("dtype", [float, "Int64", str])
+def test_mismatches_go_by_column_name(dtype):
+    frame = pd.DataFrame(X, columns=list("abcd")).astype(dtype)
+    assert_array_equal(
+        fc.cdist(frame, frame[list("dcab")], "hamming"), fc.cdist(X, X, "hamming")
+    )
+
+
+def test_squareform_accepts_the_rounding_of_one_minus_a_similarity():
+    D = 1 - np.corrcoef(np.random.default_rng(7).random((6, 50)) + 2 * np.arange(50))
+    assert_array_equal(fc.squareform(D), D[np.triu_indices(6, 1)])
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        *(lambda A, m=m: fc.cdist(A, A[:2], m) for m in ("se", "mahal", "js", "gower", "cos")),
+        lambda A: fc.cdist(np.ma.masked_less(A, 0.1), A[:2]),
+        lambda A: fc.squareform(A.reshape(2200, 2200).T, checks=False),
+        fc.scale,
+        fc.mahalanobis_scores,
+    ],
+)
+def test_temporaries_are_checked_against_memory(call, monkeypatch):
+    monkeypatch.setattr(fc._runtime, "available_memory", lambda: 35e6)
+    with pytest.raises(MemoryError, match="MB of memory"):
+        call(np.random.default_rng(0).random((121_000, 40)))

@@ -142,6 +142,8 @@ def test_nearly_parallel_rows_keep_their_digits():
         ([[0], [1], [2]], {"metric": "mahalanobis"}, [1, 2, 1]),
         ([[0], [1], [2]], {"metric": "seuclidean", "ddof": 0}, np.sqrt([1.5, 6, 1.5])),
         ([[0, np.nan], [3, 1]], {"nan_policy": "omit"}, [18**0.5]),
+        ([[1e9, 1, 2, 3], [np.nan, 1, 3, 2]], {"metric": "co", "nan_policy": "omit"}, [0.5]),
+        ([[0, 0], [1, np.inf], [1e-200, 0]], {"w": [1, 0]}, [np.nan, 1e-200, np.nan]),
         ([["a", "x", "p"], ["a", "y", "q"]], {"metric": "mismatches"}, [2]),
         ([["a", "x", "p"], ["a", "y", "q"]], {"metric": "matching"}, [2 / 3]),
         ([[1, 1, 0, 0, 0], [1, 0, 1, 0, 0]], {"metric": "jaccard"}, [1 - 1 / 3]),

@@ -47,6 +47,9 @@ def test_a_frame_stays_a_frame(library):
 
 
 def test_scale_errors():
+    assert_allclose(fc.scale([[1e308], [-1e308], [0]]), [[1], [-1], [0]])
+    with pytest.raises(ValueError, match="ddof"):
+        fc.pdist(X, "seuclidean", ddof=60)
     with pytest.raises(ValueError, match="by must be"):
         fc.scale(X, "mad")
     with pytest.raises(ValueError, match="row 1, column 'a' is inf"):

@@ -18,11 +18,6 @@ import fastclust as fc
 
 X = np.random.default_rng(0).integers(0, 5, (60, 8)).astype(float)
 
-# SciPy's tests that fail under the patch, and why.
-EXCEPTIONS = {
-    "test_gh_17703": "dice on counts: we read non-zero as true, and SciPy gives -1/3",
-}
-
 
 def is_patched():
     """SciPy overflows here."""
@@ -54,9 +49,7 @@ def test_scipys_own_tests_pass(tmp_path):
         capture_output=True,
         text=True,
     ).stdout
-    assert set(re.findall(r"^FAILED \S*::(\w+)", output, re.MULTILINE)) == set(EXCEPTIONS), (
-        output
-    )
+    assert not re.findall(r"^FAILED", output, re.MULTILINE), output
     assert int(re.search(r"(\d+) passed", output)[1]) > 500
     assert "error" not in output.splitlines()[-1]
 

@@ -1,10 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster.hierarchy import is_valid_linkage
+from scipy.spatial.distance import euclidean
 
 import fastclust as fc
 
@@ -28,6 +30,7 @@ def pts(*values):
         ([-2e-16, 1, 1], "ward", {}, [0, (4 / 3) ** 0.5]),
         ([-2e-16, 1, 1], "centroid", {}, [0, 1]),
         (pts(0, 2, 10), "ward", {}, [2, 108**0.5]),
+        (pts(0, 2, 10), "ward", {"metric": euclidean}, [2, 108**0.5]),
         (pts(0, 2, 10), "centroid", {}, [2, 9]),
         (pts(0, 1e200, 3e200), "average", {}, [1e200, 2.5e200]),
         (pts(0, 4, 9), "ward", {"sample_weight": (9, 1, 1)}, [5, 6.5 * (36 / 11) ** 0.5]),
@@ -51,6 +54,8 @@ def test_a_negative_at_rounding_level_can_be_cut(method):
     ("y", "method", "keywords", "message"),
     [
         (SQUARE, "single", {}, "precomputed.*euclidean"),
+        (pd.DataFrame(SQUARE).convert_dtypes(), "single", {}, "precomputed.*euclidean"),
+        (np.array(SQUARE, dtype=object), "single", {}, "precomputed.*euclidean"),
         ([[4, 4, 4], [1, 2, 3], [3, 1, 2]], "single", {"metric": "co"}, "row 0 is constant"),
         ([[1, 2], [0, 0], [3, 1]], "average", {"metric": "cosine"}, "row 1 is all zeros"),
         ([[1, 2], [0, np.nan], [3, 1]], "ward", {}, "row 1, column 1 is missing"),

@@ -153,13 +153,24 @@ def test_weights_act_as_copies(n, method):
         assert Z[-1, 3] == n
 
 
-def test_rows_that_outgrow_the_workspace():
+@pytest.mark.parametrize("method", METHODS[1:])
+def test_rows_that_outgrow_the_workspace(method):
     """Pairs form among the last rows, whose stretches are too short to reuse."""
-    n = 2400
-    X = np.zeros((n, 50))
-    X[:, 0] = 1.005 ** (np.arange(n, 0, -1) // 2) * (1 + 1e-9 * np.arange(n))
-    X[: n // 3, 0] = 1.01 ** np.arange(n // 3, 0, -1) * 1e3
-    assert_same_tree(fc.linkage(X, "weighted"), scipy.linkage(X, "weighted"))
+    if method in ("centroid", "median"):
+        X = np.random.default_rng(0).integers(0, 3, (3600, 50)).astype(float)
+        X[1200::2] = X[1201::2]
+    else:
+        X = np.zeros((900, 50))
+        X[:, 0] = np.r_[-1, 1e6 + np.arange(1, 300), np.cumsum(np.linspace(1.2, 1, 600))]
+    assert_array_equal(fc.linkage(X, method), scipy.linkage(pdist(X), method))
+
+
+@every_method
+@pytest.mark.parametrize("size", [1e-200, 1e200])
+def test_extreme_weights(size, method):
+    X = points("real", 20)
+    expected = scipy.linkage(X, method) * [1, 1, size**0.5 if method == "ward" else 1, 1]
+    assert_same_tree(fc.linkage(X, method, sample_weight=np.full(20, size)), expected)
 
 
 @pytest.mark.parametrize("method", METHODS[1:5])

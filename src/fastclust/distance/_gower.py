@@ -1,6 +1,7 @@
 """Gower's coefficient (Gower 1971): turns mixed columns into numbers, once, for the core."""
 
 import datetime as dt
+import numbers
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -27,54 +28,70 @@ _FLAGS |= {
 }
 
 
-def _magnitudes(column: Column) -> Array:
+def _seconds_since(epoch: Any, times: Array) -> Floats:
+    """Subtract whole seconds and fractions apart, since nanoseconds soon overflow."""
+    second = np.timedelta64(1, "s")
+    whole, start = (value.astype(f"{times.dtype.kind}8[s]") for value in (times, epoch))
+    carry = np.clip(whole - start, -second, second)  # so that the two parts never cancel
+    fraction = carry + (times - whole) - (epoch - start)
+    return np.asarray((whole - start - carry) / second + fraction / second)
+
+
+def _magnitudes(column: Column, epoch: Any) -> Floats:
+    if column.missing.all():
+        return np.full(len(column.values), np.nan)
+    if column.values.dtype.kind != ("f" if epoch is None else epoch.dtype.kind):
+        raise ValueError(
+            f"column {column.name!r} holds different kinds of value in the two tables"
+        )
     if column.kind == "time":
-        return column.values
-    if any(isinstance(level, str) for level in column.levels):
-        raise ValueError(f"column {column.name!r} holds text, so it cannot be numeric")
+        return _seconds_since(epoch, column.values)
+    if not all(isinstance(level, int | float) for level in column.levels):
+        raise ValueError(
+            f"column {column.name!r} holds text or objects, so it cannot be numeric"
+        )
     values = _input.numbers_of(column)
     if np.isinf(values).any():
-        row = int(np.isinf(values).argmax())
-        raise ValueError(f"column {column.name!r} is infinite in row {row}")
+        raise ValueError(
+            f"column {column.name!r} is infinite in row {np.isinf(values).argmax()}"
+        )
     return values
 
 
 @dataclass(frozen=True)
 class Numeric:
-    """Scores a value as its share of the range."""
+    """Scores a value as its share of the range. It works in halves, which cannot overflow."""
 
-    low: Any
-    span: Any
+    epoch: Any
+    half_low: float
+    half_span: float
 
     @classmethod
     def fit(cls, columns: list[Column], span: Any) -> Self:
         name = columns[0].name
-        parts = [_magnitudes(column)[~column.missing] for column in columns]
-        parts = [part for part in parts if len(part)] or [np.zeros(1)]
-        if len({part.dtype.kind for part in parts}) > 1:
-            raise ValueError(
-                f"column {name!r} holds different kinds of value in the two tables"
-            )
-        low, high = min(part.min() for part in parts), max(part.max() for part in parts)
-        is_time = parts[0].dtype.kind in "mM"
+        times = [
+            c.values[~c.missing] for c in columns if c.kind == "time" and not c.missing.all()
+        ]
+        epoch = times[0].min() if times else None
+        halves = np.concatenate([_magnitudes(column, epoch) for column in columns]) / 2
+        halves = halves[~np.isnan(halves)]
+        low, high = (halves.min(), halves.max()) if len(halves) else (0.0, 0.0)
         if span is None:
-            return cls(low, high - low) if is_time else cls(low, high / 2 - low / 2)
-        if is_time != isinstance(span, dt.timedelta | np.timedelta64):
+            return cls(epoch, low, high - low)
+        is_time = any(column.kind == "time" for column in columns)
+        if not isinstance(span, dt.timedelta | np.timedelta64 if is_time else numbers.Real):
             wanted = "a timedelta" if is_time else "a number"
             raise ValueError(f"the range of column {name!r} must be {wanted}, not {span!r}")
-        if not (span >= span * 0 if is_time else 0 <= span < np.inf):
+        size = float(np.timedelta64(span) / np.timedelta64(1, "s") if is_time else span)
+        if not 0 <= size < np.inf:
             raise ValueError(f"the range of column {name!r} must be finite and not negative")
-        return cls(low, np.timedelta64(span) if is_time else span / 2)
+        return cls(epoch, low, size / 2)
 
     def __call__(self, column: Column) -> Floats:
-        values, missing = _magnitudes(column), column.missing
-        if missing.all() or not self.span:
-            return np.where(missing, np.nan, 0.0)
-        if values.dtype.kind != np.asarray(self.low).dtype.kind:
-            raise ValueError(f"column {column.name!r} holds another kind of value than before")
-        if column.kind == "time":
-            return np.asarray((values - self.low) / self.span)
-        return np.asarray((values / 2 - self.low / 2) / self.span)  # halves cannot overflow
+        if not self.half_span and self.epoch is None and column.kind == "time":
+            return np.where(column.missing, np.nan, 0.0)  # fitted to nothing but gaps
+        gaps = _magnitudes(column, self.epoch) / 2 - self.half_low
+        return gaps / self.half_span if self.half_span else 0 * gaps
 
 
 def _levels(columns: list[Column]) -> list[Any]:
@@ -163,6 +180,7 @@ class Encoder:
 
     def __call__(self, job: core.Job, data: Table | Array) -> Floats:
         table = _as_table(data)
+        _input.reserve(table.n_rows * len(self.scorers), 2)
         pairs = zip(self.scorers, table.matching(self.names, len(self.scorers)), strict=True)
         return _input.stack([score(column) for score, column in pairs], table.n_rows)
 
@@ -195,15 +213,18 @@ def _scorer(parts: list[Column], kind: str | None, span: Any) -> Any:
 
 
 def fit(tables: list[Table], kinds: Any, w: Any, ranges: Any) -> Measure:
-    names = tables[0].names
+    names = tables[0].names if tables[0].is_named else range(tables[0].shape[1])
     spans = _input.by_column(ranges, names, None, "ranges")
     spans = [None if _table.is_missing(span) else span for span in spans]
     kinds = _input.by_column(kinds, names, None, "kinds")
     scorers = [*map(_scorer, _side_by_side(tables), kinds, spans)]
-    weights = _input.weight_vector(_input.by_column(w, names, 1.0, "w"), len(names), "w")
+    weights = _input.column_weights(w, names)
+    weights = np.ldexp(
+        weights, -np.frexp(weights.max(initial=0))[1]
+    )  # so that sums stay finite
     caps = [np.inf if isinstance(scorer, Numeric) else 1.0 for scorer in scorers]
     least = [0.5 if scorer is _asymmetric else -np.inf for scorer in scorers]
-    encoder = Encoder(names if tables[0].is_named else None, scorers)
+    encoder = Encoder([*names] if tables[0].is_named else None, scorers)
     return Measure("gower", np.concatenate([weights, caps, least]), encoder)
 
 

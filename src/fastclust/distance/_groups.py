@@ -74,6 +74,7 @@ def group_distances(
     with core.Job() as job:
         matrix = _input.native(job, _input.real_matrix(X))
         codes, names = _input.read_labels(labels, len(matrix))
+        _input.reserve(matrix.size, 4)
         _input.require_finite(np.where(codes[:, None] < 0, 0, matrix), X)
         if not names:
             raise ValueError("no row is in a group")
@@ -87,7 +88,7 @@ def group_distances(
         # Under a metric that ignores shifts, a far-off origin would only cost digits.
         origin = groups[0][0] if name in ("euclidean", "sqeuclidean", "cityblock") else 0.0
         centroids = [_moments.centre_and_spread(group - origin, 0)[0] for group in groups]
-        if isinstance(w := metric_kw.get("w"), dict):
+        if metric_kw.get("w") is not None:
             columns = _table.column_names(X) or range(matrix.shape[1])
-            metric_kw["w"] = _input.by_column(w, columns, 1.0, "w")
+            metric_kw["w"] = _input.column_weights(metric_kw["w"], columns)
         return _pairwise.condensed(job, np.array(centroids), metric, metric_kw)

@@ -32,12 +32,11 @@ class Sample:
         return _table.column_names(self.data)
 
     def stacked(self) -> Floats:
+        _input.reserve(sum(table.size for table in self.tables), 4)
         return np.concatenate(self.tables, dtype=np.float64)
 
     def weights(self, w: Any) -> Floats | None:
-        if isinstance(w, dict):
-            w = _input.by_column(w, self.names or range(self.width), 1.0, "w")
-        return None if w is None else _input.weight_vector(w, self.width, "w")
+        return None if w is None else _input.column_weights(w, self.names or range(self.width))
 
     def cannot_omit(self, metric: str) -> None:
         if self.omit:
@@ -60,13 +59,12 @@ def _unit_rows(weights: Floats | None, centre: bool, job: core.Job, matrix: Arra
     return core.unit_rows(job, _input.native(job, matrix), weights, centre)
 
 
-def _unit_rows_with_gaps(centre: bool, job: core.Job, matrix: Array) -> Floats:
-    """Shift and scale each row, so that the core's one-pass moments neither cancel nor overflow."""
+def _at_most_one(job: core.Job, matrix: Array) -> Floats:
+    """Scale each row exactly, so that the core's moments cannot overflow."""
+    _input.reserve(matrix.size, 3)
     rows = _input.native(job, matrix)
-    with np.errstate(all="ignore"):
-        if centre:
-            rows = rows - _moments.centre_and_spread(rows.T, 0)[0][:, None]
-        return np.asarray(rows / np.fmax.reduce(np.abs(rows), axis=1, keepdims=True, initial=0))
+    largest = np.fmax.reduce(np.abs(rows), axis=1, keepdims=True, initial=0)
+    return np.asarray(np.ldexp(rows, -np.frexp(largest)[1]))
 
 
 def _angular(centre: bool, sample: Sample, w: Any = None) -> Measure:
@@ -74,8 +72,7 @@ def _angular(centre: bool, sample: Sample, w: Any = None) -> Measure:
     flaw = "is constant" if centre else "is all zeros"
     if sample.omit:
         formula = "pair_correlation" if centre else "pair_cosine"
-        encode = partial(_unit_rows_with_gaps, centre)
-        return Measure(formula, weights, encode, omit=True, undefined=flaw)
+        return Measure(formula, weights, _at_most_one, omit=True)
     if sample.width == 0:
         return Measure("braycurtis")  # NaN throughout
     return Measure("cosine", None, partial(_unit_rows, weights, centre), undefined=flaw)
@@ -92,6 +89,8 @@ def _seuclidean(sample: Sample, V: Any = None, ddof: float = 1) -> Measure:
     if V is not None:
         spread = np.sqrt(_input.weight_vector(V, sample.width, "V", positive=True))
     elif len(stacked) > 1:
+        if ddof >= len(stacked):
+            raise ValueError(f"ddof must be below the {len(stacked)} rows, not {ddof}")
         _moments.require_spread(spread, sample.names)
     if sample.omit:  # every column counts the same in the rescaling
         return Measure("euclidean", None, partial(_standardised, centre, spread), omit=True)
@@ -127,6 +126,7 @@ def _mahalanobis(sample: Sample, VI: Any = None, ddof: float = 1) -> Measure:
 
 
 def _as_shares(job: core.Job, matrix: Array) -> Floats:
+    _input.reserve(matrix.size, 3)
     rows = _input.native(job, matrix)
     with np.errstate(all="ignore"):
         totals = rows.sum(axis=1, keepdims=True)
@@ -276,6 +276,11 @@ def apply_nan_policy(policy: str, data: Sequence[Data], tables: list[Any]) -> bo
     return False
 
 
+def _are_reordered(first: Data, second: Data) -> bool:
+    a, b = _table.column_names(first), _table.column_names(second)
+    return a is not None and b is not None and a != b and set(a) == set(b)
+
+
 def require_same_width(a: Any, b: Any) -> None:
     if a.shape[1] != b.shape[1]:
         raise ValueError(
@@ -288,7 +293,10 @@ def fit(
 ) -> tuple[Measure, list[Any]]:
     """Read each of `data`, and fit the metric to them together."""
     definition = look_up(metric)
-    tables = [*map(definition.read, data)]
+    read = definition.read
+    if read is _numbers_or_table and len(data) > 1 and _are_reordered(*data):
+        read = _table.read_table  # which matches columns by name, whatever their dtypes
+    tables = [*map(read, data)]
     if len(tables) > 1 and definition.name != "gower":  # which names the columns at fault
         require_same_width(*tables)
     omit = False

@@ -35,14 +35,15 @@ def centre_and_spread(matrix: Floats, ddof: float) -> tuple[Floats, Floats]:
     counts = present.sum(axis=0)
     with np.errstate(all="ignore"):
         low = np.fmin.reduce(matrix, axis=0, initial=np.inf)
-        shifted = np.where(present, matrix - low, 0.0)  # a constant column becomes exactly 0
+        shifted = np.where(present, matrix / 2 - low / 2, 0.0)  # exactly 0 in a constant column
         unit = np.ldexp(0.5, np.frexp(shifted.max(axis=0, initial=0))[1])
         shifted /= unit
         mean = shifted.sum(axis=0) / counts
         shifted -= mean
         shifted *= present
         squares = np.einsum("ij,ij->j", shifted, shifted)
-        return low + mean * unit, unit * np.sqrt(squares / np.maximum(counts - ddof, 0))
+        deviation = np.sqrt(squares / np.maximum(counts - ddof, 0))
+        return 2 * (low / 2 + mean * unit), 2 * (unit * deviation)
 
 
 def _named(names: Sequence[Hashable] | None, columns: Array) -> list[Hashable]:
@@ -91,6 +92,7 @@ def whitening(
             f"the number of observations ({n}) is too small, so the covariance is singular; "
             f"{d} columns need at least {int(max(d, ddof)) + 1}"
         )
+    _input.reserve(matrix.size, 3)
     centre, spread = centre_and_spread(matrix, ddof)
     require_spread(spread, names)
     standard = np.ascontiguousarray(((matrix - centre) / spread).T)

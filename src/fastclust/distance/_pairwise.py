@@ -207,6 +207,7 @@ def squareform(X: Data, force: str = "no", checks: bool = True) -> Array:
     """
     array = _input.real_array(X)
     if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
+        _input.reserve(array.size, 1)
         array = array.astype(array.dtype.newbyteorder("="), order="C")
     wanted = {"tomatrix": (1,), "tovector": (2,)}.get(force.lower(), (1, 2))
     if array.ndim not in wanted or array.shape[:1] != array.shape[-1:]:

@@ -13,6 +13,7 @@ from fastclust.distance import _moments
 def _scaled(
     values: Floats, model: Floats, by: str, ddof: float, names: Sequence[Hashable]
 ) -> Floats:
+    _input.reserve(values.size + model.size, 2)
     for matrix in (values, model):
         if len(
             cells := np.argwhere(~np.isfinite(matrix) if by == "whiten" else np.isinf(matrix))

@@ -93,9 +93,11 @@ def read(job: core.Job, y: Data, metric: Metric | None, keywords: dict[str, Any]
     if metric == "precomputed":
         return _stored(job, _input.real_array(y), keywords)
     is_frame = type(y) is not np.ndarray and _table.is_frame(y)
-    array = None if is_frame and y.shape[0] != y.shape[1] else _input.plain_array(y)
-    if array is None and not is_frame and np.ndim(y) == 1 and not _input.has_fields(y):
-        array = _input.real_array(y)
+    array = None if is_frame else _input.plain_array(y)
+    if array is None and not _input.has_fields(y):
+        shape = y.shape if is_frame else np.shape(y)
+        if len(shape) == 1 or (metric is None and shape == shape[::-1]):
+            array = _input.real_array(y)
     if array is not None and array.ndim == 1:
         return _stored(job, array, keywords)
     if metric is None and array is not None and looks_like_distances(job, array):

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from fastclust import _input
 from fastclust._bindings import core
 from fastclust._types import Data, Floats, Metric, Progress
@@ -45,6 +47,15 @@ def agglomerate(
     require_rows(distances)
     if sample_weight is not None:
         weights = _input.weight_vector(sample_weight, source.n, "sample_weight", positive=True)
+        exponent = int(np.frexp(weights.max())[1]) // 2
+        if abs(exponent) > 50 and isinstance(
+            method, str
+        ):  # products of sizes would leave range
+            Z = agglomerate(
+                job, distances, method, metric, np.ldexp(weights, -2 * exponent), overwrite
+            )
+            Z[:, 2] = np.ldexp(Z[:, 2], exponent if method == "ward" else 0)
+            return Z
     is_ward = weights is not None and rule == BUILT_IN["ward"]
     if not isinstance(method, str):
         return core.linkage(job, source, rule._unite, rule.squared, weights, is_ward, overwrite)
@@ -103,6 +114,8 @@ def linkage(
             source, rule = core.as_condensed(y), BUILT_IN.get(method)
             if source and rule and not (optimal_ordering or metric_kw):
                 return core.linkage(job, source, method, rule.squared, None, False, False)
+        if callable(metric):
+            metric = _metrics.prefer_name(metric, metric_kw)
         distances = _source.read(job, y, metric, metric_kw)
         overwrite = distances.is_private
         if not preserve_input:

@@ -138,9 +138,13 @@ bool fc_find_asymmetry(fc_job *job, const fc_source *square, double tolerance,
     for_bands(job, n, compare_band, &c);
     if (fc_failed(job))
         return false;
-    double allowed = 0;
+    double largest = 0;
     for (fc_index b = 0; b < bands; b++)
-        allowed = fc_greater(tolerance * c.bands[b].largest, allowed);
+        largest = fc_greater(c.bands[b].largest, largest);
+    // Small entries may come from 1 - s, and so carry the rounding of 1.
+    double of_one = 4 * (square->is_float32 ? FLT_EPSILON : DBL_EPSILON);
+    double allowed =
+        fc_greater(tolerance * largest, fc_lesser(of_one, sqrt(tolerance) * largest));
     for (fc_index i = 0; i < n; i++)
         for (fc_index j = i; j < n && c.bands[i / BAND].worst > allowed; j++)
             if (mismatch(square, i, j) > allowed)

@@ -55,7 +55,7 @@ STEP(take_least_maximum) { t->a = f.k ? lesser(greater(f.x, f.y), t->a) : greate
 
 // Minkowski sums in units of the largest gap so far, which neither overflow nor underflow.
 STEP(add_scaled_power) {
-    vec delta = keep(f.w > 0, gap(f));
+    vec delta = gap(f) * keep(f.w > 0, splat(1)); // an infinite gap stays NaN, as in SciPy
     vec high = greater(t->b, delta);
     vec ratio = power(lesser(t->b, delta) / greater(splat(DBL_TRUE_MIN), high), f.metric->p);
     t->a = choose(delta > t->b, t->a * ratio + f.w, t->a + f.w * ratio);
@@ -76,16 +76,16 @@ STEP(add_moments) {
     t->a += f.w * (f.x * f.y);
     t->b += f.w * (f.x * f.x);
     t->c += f.w * (f.y * f.y);
-    t->d += f.w * f.x;
-    t->e += f.w * f.y;
+}
+
+// Welford's update about the running means, which does not cancel.
+STEP(add_central_moments) {
+    vec share = keep(f.w > 0, f.w / t->used);
+    f.x -= t->d, f.y -= t->e, f.w *= 1 - share;
+    t->d += share * f.x, t->e += share * f.y;
+    add_moments(t, f);
 }
 FINISH(as_pair_cosine) { return from_cosine(t->a / root(t->b * t->c)); }
-FINISH(as_pair_correlation) {
-    vec xx = t->b - t->d * t->d / t->used, yy = t->c - t->e * t->e / t->used;
-    ivec varies = (xx > 1e-14 * t->b) & (yy > 1e-14 * t->c);
-    return choose(varies, from_cosine((t->a - t->d * t->e / t->used) / root(xx * yy)),
-                  splat(NAN));
-}
 
 // With m = (x + y) / 2 and u = |x - y| / (x + y), the term x log(x / m) + y log(y / m) is
 // m ((1 + u) log(1 + u) + (1 - u) log(1 - u)). For small u that cancels, and its series does
