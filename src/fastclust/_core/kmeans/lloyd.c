@@ -12,7 +12,7 @@
 
 enum {
     LINE = 64,
-    BATCH_FLOATS = 1 << 16, // of rows and scores
+    BATCH_FLOATS = 1 << 16, // of rows, their float32 copies, and scores
     MAX_BATCH = 512,
     FEWEST_GROUPS = 16, // the cap on a row's lower bounds is d, but within these
     MOST_GROUPS = 256,
@@ -38,7 +38,7 @@ size_t fc_lloyd_plan(fc_lloyd *lloyd, fc_index n, fc_index d, fc_index k, double
     c->error = (float)units * 0x1.1p-24f;
 
     const fc_index slots = c->groups << c->shift;
-    fc_index capacity = fc_clamp(BATCH_FLOATS / (d + slots), 2 * FC_BATCH_STEP, MAX_BATCH);
+    fc_index capacity = fc_clamp(BATCH_FLOATS / (2 * d + slots), 2 * FC_BATCH_STEP, MAX_BATCH);
     lloyd->capacity = capacity = fc_round_up(fc_clamp(n, 1, capacity), FC_BATCH_STEP);
     size_t used = 0;
     c->origin = carve(memory, &used, fc_round_up(d, FC_STRANDS), sizeof(double));
