@@ -67,6 +67,14 @@ def test_a_generator_is_left_where_scikit_learn_leaves_it():
     assert ours.random() == theirs.random()
 
 
+def test_a_fit_within_a_fit_disturbs_no_seed():
+    def meddle(_done, _total):
+        fc.kmeans(BLOBS[:9], 2, random_state=1)
+
+    options = {"n_init": 4, "max_iter": 2, "random_state": 0}
+    assert_same(fc.kmeans(BLOBS, 9, progress=meddle, **options), fc.kmeans(BLOBS, 9, **options))
+
+
 def test_a_callable_gives_ten_starts():
     starts = []
 

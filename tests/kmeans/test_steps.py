@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 import fastclust as fc
 from fastclust._bindings import core
-from fastclust.partition import _kmeans, _lloyd, _sample
+from fastclust.partition import _lloyd, _sample, _starts
 from oracles import kmeans as oracle
 
 KINDS = {
@@ -143,7 +143,7 @@ def test_pruned_seeding_picks_the_plain_rows(isa, kind):
         X = KINDS[kind](rng, n, d).astype(dtype)
         for weights in (None, rng.random(n) * (rng.random(n) < 0.7)):
             with core.Job() as job:
-                rows = _kmeans.greedy_rows(job, X, weights, k, np.random.RandomState(7))
+                rows = _starts.greedy_rows(job, X, weights, k, np.random.RandomState(7))
             weights = np.ones(n) if weights is None else weights
             assert_array_equal(
                 rows, oracle.greedy_rows(X, k, weights, np.random.RandomState(7))

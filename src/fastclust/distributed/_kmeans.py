@@ -15,7 +15,7 @@ from fastclust._types import Array, Data, Floats, Indices, Progress, Seed
 from fastclust.distributed import _seeding
 from fastclust.distributed._blocks import Blocks, DaskArray, gather, row_array, task
 from fastclust.distributed._sample import Reader, Sample
-from fastclust.partition import _kmeans, _lloyd, _sample
+from fastclust.partition import _kmeans, _lloyd, _sample, _starts
 
 _ADVICE = "Use smaller chunks."
 
@@ -173,12 +173,12 @@ def kmeans(
         As in `fastclust.kmeans`.
     """
     spherical = _sample.is_spherical(metric)
-    starts = _kmeans.count_starts(init, n_init, ("k-means||", "random"))
-    _kmeans.check_limits(max_iter, tol)
+    starts = _starts.count_starts(init, n_init, ("k-means||", "random"))
+    _starts.check_limits(max_iter, tol)
     blocks, random = Blocks(X), _input.random_source(random_state)
     k = _input.cluster_count(n_clusters, blocks.n)
     with core.Job(None, progress, "Use fewer clusters.") as job:
-        given = _kmeans.given_starts(job, init, blocks.array, k, starts, random, spherical)
+        given = _starts.given_starts(job, init, blocks.array, k, starts, random, spherical)
         sample = Sample(blocks, sample_weight, spherical)
         reader, tolerance = sample.reader, tol * sample.variance
         job.expect(starts * max_iter)

@@ -15,7 +15,7 @@ from fastclust._bindings import core
 from fastclust._types import Array, Floats, Indices
 from fastclust.distributed._blocks import Task, constant, gather, task
 from fastclust.distributed._sample import Reader, Sample
-from fastclust.partition import _kmeans, _lloyd
+from fastclust.partition import _kmeans, _lloyd, _starts
 
 ROUNDS = 5
 OVERSAMPLING = 2  # times the number of clusters, in each round
@@ -93,7 +93,7 @@ def _race(
 
 def random_centres(sample: Sample, k: int, random: np.random.RandomState) -> Floats:
     rows = _race(sample, [None] * len(sample.weights), k, random)
-    _kmeans.require_enough_weight(len(rows), k)
+    _starts.require_enough_weight(len(rows), k)
     return rows
 
 

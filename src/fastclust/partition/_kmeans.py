@@ -1,7 +1,6 @@
 """k-means."""
 
 import math
-import operator
 import warnings
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
@@ -12,7 +11,7 @@ import numpy as np
 from fastclust import _input, _table
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Indices, Progress, Seed
-from fastclust.partition import _lloyd, _sample
+from fastclust.partition import _lloyd, _sample, _starts
 
 __all__ = ["KMeansResult", "kmeans"]
 
@@ -86,87 +85,6 @@ def nearest_centres(
     lloyd = core.Lloyd(job, rows, len(centres), largest)
     lloyd.step(job, rows, None, _sample.scaled(centres, exponent))
     return lloyd.labels(job)
-
-
-def _at_least_one(value: Any, name: str) -> int:
-    try:
-        count = operator.index(value)
-    except TypeError:
-        raise TypeError(f"{name} must be an integer, not {value!r}") from None
-    if count < 1:
-        raise ValueError(f"{name} must be at least 1, not {count}")
-    return count
-
-
-def check_limits(max_iter: int, tol: float) -> None:
-    _at_least_one(max_iter, "max_iter")
-    if not 0 <= tol < math.inf:
-        raise ValueError(f"tol must be finite and at least 0, not {tol}")
-
-
-def count_starts(init: Any, n_init: int | str, seedings: tuple[str, ...]) -> int:
-    """The first of the seedings is the careful one, which needs only one start."""
-    is_named = isinstance(init, str)
-    if is_named and init not in seedings:
-        raise ValueError(f"init must be one of {seedings}, or the centres, not {init!r}")
-    if n_init == "auto":
-        return 10 if callable(init) or (is_named and init != seedings[0]) else 1
-    starts = _at_least_one(n_init, "n_init")
-    if is_named or callable(init) or starts == 1:
-        return starts
-    message = f"init gives the centres, so k-means runs once and not n_init={starts} times"
-    warnings.warn(message, RuntimeWarning, stacklevel=3)
-    return 1
-
-
-def _read_centres(job: core.Job, init: Data, k: int, d: int, spherical: bool) -> Floats:
-    centres = np.array(_input.real_array(init), dtype=np.float64, order="C")
-    if centres.shape != (k, d):
-        raise ValueError(f"init must have shape {k, d}, not {centres.shape}")
-    if not np.isfinite(centres).all():
-        row = np.isfinite(centres).all(axis=1).argmin()
-        raise ValueError(f"init must be finite, but its row {row} is {centres[row]}")
-    return _sample.directions(job, centres, init, "init") if spherical else centres
-
-
-def given_starts(
-    job: core.Job,
-    init: Any,
-    X: Any,
-    k: int,
-    starts: int,
-    random: np.random.RandomState,
-    spherical: bool,
-) -> Floats | None:
-    """Return the centres of every start, unless `init` names a seeding."""
-    if isinstance(init, str):
-        return None
-    drawn = (
-        [init(X, k, random_state=random) for _ in range(starts)] if callable(init) else [init]
-    )
-    return np.array([_read_centres(job, start, k, X.shape[1], spherical) for start in drawn])
-
-
-def require_enough_weight(count: int, k: int) -> None:
-    if count < k:
-        raise ValueError(f'init="random" needs {k} rows with weight, but only {count} have any')
-
-
-def greedy_rows(
-    job: core.Job, rows: Array, weights: Floats | None, k: int, random: np.random.RandomState
-) -> Indices:
-    """Pick rows by k-means++, using the random numbers as scikit-learn does."""
-    trials = 2 + int(math.log(k))
-    draws = random.random_sample(1 + (k - 1) * trials)
-    return core.seed_centres(job, rows, weights, k, trials, draws)
-
-
-def _random_rows(
-    n: int, weights: Floats | None, k: int, random: np.random.RandomState
-) -> Array:
-    require_enough_weight(n if weights is None else int(np.count_nonzero(weights)), k)
-    chances = np.full(n, 1 / n) if weights is None else weights / weights.sum()
-    return random.choice(n, k, replace=False, p=chances)
 
 
 def _same_clusters(labels: Indices, others: Indices, k: int) -> bool:
@@ -245,15 +163,17 @@ def kmeans(
         If fewer than `n_clusters` rows are distinct.
     """
     spherical = _sample.is_spherical(metric)
-    starts = count_starts(init, n_init, ("k-means++", "random"))
-    check_limits(max_iter, tol)
-    with core.Job(n_threads, progress, _ADVICE) as job:
+    starts = _starts.count_starts(init, n_init, ("k-means++", "random"))
+    _starts.check_limits(max_iter, tol)
+    with (
+        core.Job(n_threads, progress, _ADVICE) as job,
+        _starts.borrowed_source(random_state, init) as random,
+    ):
         matrix = _input.real_matrix(X)
         n, d = matrix.shape
         k = _input.cluster_count(n_clusters, n)
         weights = _sample.read_weights(sample_weight, n)
-        random = _input.random_source(random_state)
-        given = given_starts(job, init, matrix, k, starts, random, spherical)
+        given = _starts.given_starts(job, init, matrix, k, starts, random, spherical)
         rows, exponent, survey = _sample.read_sample(job, matrix, X, spherical)
         digits = 24 if rows.itemsize == 4 else 53
         grid = _lloyd.grid_for(n, survey.smallest, survey.largest, digits, weights.lightest)
@@ -265,9 +185,11 @@ def kmeans(
             if given is not None:
                 centres = _sample.within_reach(given[start], exponent)
             elif init == "random":
-                centres = rows[_random_rows(n, weights.values, k, random)]
+                centres = rows[_starts.random_rows(n, weights.values, k, random)]
             else:
-                centres = rows.take(greedy_rows(job, rows, weights.values, k, random), axis=0)
+                centres = rows.take(
+                    _starts.greedy_rows(job, rows, weights.values, k, random), axis=0
+                )
             lloyd = core.Lloyd(job, rows, k, survey.largest, grid)
             local = _lloyd.Local(job, lloyd, rows, weights.values)
             centres = _input.native(job, centres)
