@@ -6,6 +6,35 @@ enum { TILE_WIDTH = DOT_WIDE * FLOAT_LANES, STRANDS = 16 };
 
 _Static_assert((int)FC_SCREEN_ROWS <= DOT_TALL && FC_STRIP % TILE_WIDTH == 0, "tiles must fit");
 
+// In squares of four, which every instruction set transposes well.
+static void pack(const float *const *rows, fc_index d, float *panel) {
+    typedef float quad __attribute__((vector_size(16)));
+    fc_index k = 0;
+    for (; k + 4 <= d; k += 4) {
+        UNROLL
+        for (int lane = 0; lane < FLOAT_LANES; lane += 4) {
+            quad q[4];
+            UNROLL
+            for (int r = 0; r < 4; r++)
+                memcpy(&q[r], rows[lane + r] + k, sizeof(quad));
+            UNROLL
+            for (int step = 0; step < 2; step++) {
+                quad a = q[0], b = q[1], c = q[2], e = q[3];
+                q[0] = __builtin_shufflevector(a, c, 0, 4, 1, 5);
+                q[1] = __builtin_shufflevector(a, c, 2, 6, 3, 7);
+                q[2] = __builtin_shufflevector(b, e, 0, 4, 1, 5);
+                q[3] = __builtin_shufflevector(b, e, 2, 6, 3, 7);
+            }
+            UNROLL
+            for (int r = 0; r < 4; r++)
+                memcpy(panel + (k + r) * FLOAT_LANES + lane, &q[r], sizeof(quad));
+        }
+    }
+    for (; k < d; k++)
+        for (int lane = 0; lane < FLOAT_LANES; lane++)
+            panel[k * FLOAT_LANES + lane] = rows[lane][k];
+}
+
 FC_INLINE int screen_tile(int tall, const float *const *rows, fc_screen_terms r,
                           const float *strip, fc_screen_terms c, int first, fc_index d,
                           fc_hit *hits) {
@@ -99,7 +128,8 @@ static double gap(const double *x, const double *dx, const double *y, const doub
 static double narrow(const double *x, const double *dx, const double *centre, double scale,
                      fc_index d, float *out) {
     for (fc_index k = 0; k < d; k++)
-        out[k] = (float)(scale * ((x[k] - centre[k]) + dx[k]));
+        out[k] =
+            (float)fc_greater(fc_lesser(scale * ((x[k] - centre[k]) + dx[k]), 0x1p40), -0x1p40);
     double sums[STRANDS] = {0}, total = 0;
     fc_index k = 0;
     for (; k + STRANDS <= d; k += STRANDS)
@@ -112,4 +142,4 @@ static double narrow(const double *x, const double *dx, const double *centre, do
     return total;
 }
 
-FC_KERNEL_TABLE(screen) = {FLOAT_LANES, screen, gap, narrow};
+FC_KERNEL_TABLE(screen) = {FLOAT_LANES, pack, screen, gap, narrow};

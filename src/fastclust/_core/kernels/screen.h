@@ -24,6 +24,9 @@ typedef struct {
 typedef struct {
     fc_index panel; // columns side by side in a panel
 
+    // Lays that many rows side by side, feature after feature.
+    void (*pack)(const float *const *rows, fc_index d, float *panel);
+
     // Screens up to FC_SCREEN_ROWS rows against a strip, and returns how many pairs passed.
     int (*screen)(const float *const *rows, int n_rows, fc_screen_terms row_terms,
                   const float *strip, fc_screen_terms column_terms, fc_index d, fc_hit *hits);
@@ -34,6 +37,7 @@ typedef struct {
                   fc_index d);
 
     // Rounds scale ((x - centre) + dx) into `out`, and returns the result's squared length.
+    // Coordinates are clipped to 2^40 either way, which can only bring points closer.
     double (*narrow)(const double *x, const double *dx, const double *centre, double scale,
                      fc_index d, float *out);
 } fc_screen_kernels;

@@ -9,7 +9,7 @@
 #include "base/team.h"
 #include "vector/search.h"
 
-enum { RUN = 8192, AHEAD = 16 };
+enum { RUN = 8192 };
 
 typedef struct {
     fc_clusters *clusters;

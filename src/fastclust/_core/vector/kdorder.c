@@ -3,6 +3,7 @@
 #include "vector/kdorder.h"
 
 #include "base/team.h"
+#include "vector/draw.h"
 
 enum { SAMPLE = 16, PIVOT_SAMPLE = 127, TASK_SIZE = 4096 };
 
@@ -44,24 +45,19 @@ static fc_index partition(fc_best *items, fc_index count, double pivot) {
     return below;
 }
 
-static fc_index draw(uint64_t *state, fc_index count) {
-    *state = *state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return (fc_index)((double)(int64_t)(*state >> 12) * 0x1p-52 * (double)count);
-}
-
 static void select_rank(fc_best *items, fc_index count, fc_index rank);
 
 // In a long run, aims just past the rank so that the larger side drops out (Floyd and Rivest).
 static double choose_pivot(const fc_best *items, fc_index count, fc_index rank,
                            uint64_t *state) {
     if (count < 16 * PIVOT_SAMPLE) {
-        double a = items[draw(state, count)].value, b = items[count / 2].value;
-        double c = items[draw(state, count)].value;
+        double a = items[fc_draw(state, count)].value, b = items[count / 2].value;
+        double c = items[fc_draw(state, count)].value;
         return fc_greater(fc_lesser(a, b), fc_lesser(fc_greater(a, b), c));
     }
     fc_best sample[PIVOT_SAMPLE];
     for (fc_index s = 0; s < PIVOT_SAMPLE; s++)
-        sample[s] = items[draw(state, count)];
+        sample[s] = items[fc_draw(state, count)];
     fc_index aim = rank * PIVOT_SAMPLE / count + (2 * rank < count ? 3 : -3);
     select_rank(sample, PIVOT_SAMPLE, aim);
     double pivot = INFINITY;

@@ -1,6 +1,7 @@
 driver_sources += files(
     'boruvka.c',
     'clusters.c',
+    'columns.c',
     'distinct.c',
     'farthest.c',
     'greedy.c',

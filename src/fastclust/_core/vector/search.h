@@ -27,6 +27,9 @@ struct fc_search {
     fc_index patience;
 };
 
+// The sieve's entries have room for so many slots, and its bound for so many features.
+enum { FC_SIEVE_SLOTS = 1 << 29, FC_SIEVE_FEATURES = 1 << 20 };
+
 // Both open the clusters' slots, and give NULL on failure.
 fc_search *fc_kdtree_new(fc_clusters *c);
 fc_search *fc_sieve_new(fc_clusters *c);

@@ -11,12 +11,12 @@
 #include "base/team.h"
 #include "vector/farthest.h"
 
-enum { RUN = 32 };
+enum { RUN = 8 };
 
 static void run(fc_sieve *s, fc_task *task, fc_index count) {
     fc_clusters *c = s->search.clusters;
     s->count = count;
-    int workers = fc_hire(c->job, (double)(count * (c->points.d + 50)));
+    int workers = fc_hire(c->job, (double)(count * (2 * c->points.d + 100)));
     fc_parallel(c->job, workers, fc_chunks(count, RUN), task, s);
 }
 
@@ -42,10 +42,10 @@ void fc_sieve_try(const fc_sieve *s, fc_index slot, fc_index other, fc_finding *
 static void consult(fc_sieve *s, fc_index slot, int worker) {
     fc_clusters *c = s->search.clusters;
     const fc_shortlist *list = &s->lists[slot];
-    fc_index tried[FC_LISTED];
+    fc_index tried[FC_LONG_LIST];
     fc_finding f = FC_NO_FINDING;
-    for (int k = 0; k < FC_LISTED; k++) {
-        double bound = list->bound[k] / s->unit;
+    for (int k = 0; k < s->listed; k++) {
+        double bound = fc_entry_bound(list->entries[k]) / s->unit;
         if (bound > fc_lesser(f.best.value, fc_horizon(c, slot)) * FC_SLACK ||
             bound == INFINITY) {
             if (f.best.value < bound)
@@ -54,19 +54,20 @@ static void consult(fc_sieve *s, fc_index slot, int worker) {
                 c->reach[slot] = bound;
             return;
         }
-        fc_index other = list->slot[k];
+        fc_index other = fc_entry_slot(list->entries[k]);
         while (s->heir[other] != other)
             other = s->heir[other];
         bool skip = c->component ? c->component[other] == c->component[slot] : other == slot;
         for (int earlier = 0; earlier < k; earlier++)
             skip |= tried[earlier] == other;
         tried[k] = other;
-        if (!skip && k < FC_LISTED - 1)
+        if (!skip && k < s->listed - 1)
             fc_sieve_try(s, slot, other, &f, worker);
     }
     if (c->component)
         c->reach[slot] = fc_greater(
-            c->reach[slot], fc_lesser(f.best.value, list->bound[FC_LISTED - 1] / s->unit));
+            c->reach[slot],
+            fc_lesser(f.best.value, fc_entry_bound(list->entries[s->listed - 1]) / s->unit));
 }
 
 static void consult_lists(void *context, fc_index task, int worker) {
@@ -113,10 +114,10 @@ static void find(fc_search *search, fc_index slot) {
     fc_proceed(search->clusters->job, 0);
 }
 
-// A list with bounds of 0 rules nothing out.
+// A list with negative bounds rules nothing out.
 static void forget_list(fc_sieve *s, fc_index slot) {
-    for (int k = 0; k < FC_LISTED; k++)
-        s->lists[slot].bound[k] = 0, s->lists[slot].slot[k] = (int32_t)slot;
+    for (int k = 0; k < s->listed; k++)
+        s->lists[slot].entries[k] = fc_entry(-1, slot);
 }
 
 static void unite_pairs(void *context, fc_index task, int worker) {
@@ -132,7 +133,7 @@ static void unite_pairs(void *context, fc_index task, int worker) {
                           s->offset[pair.kept]);
         s->heir[pair.kept] = s->heir[pair.gone] = pair.kept;
         forget_list(s, pair.kept);
-        fc_sweep_update(s, pair);
+        fc_columns_update(s, pair);
     }
 }
 
@@ -161,6 +162,7 @@ fc_search *fc_sieve_new(fc_clusters *c) {
         return NULL;
     *s = (fc_sieve){
         .search = {c, find_all, find, merge, NULL, 64},
+        .listed = d < 256 ? FC_SHORT_LIST : FC_LONG_LIST,
         .lists = FC_NEW(job, fc_shortlist, n),
         .offset = FC_NEW(job, double *, n),
         .heir = fc_forest_new(job, n),
@@ -172,6 +174,6 @@ fc_search *fc_sieve_new(fc_clusters *c) {
         return NULL;
     for (fc_index slot = 0; slot < n; slot++)
         s->offset[slot] = s->zeros, forget_list(s, slot);
-    fc_sweep_open(s);
+    fc_columns_open(s);
     return fc_failed(job) ? NULL : &s->search;
 }

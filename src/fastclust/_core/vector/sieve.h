@@ -1,21 +1,49 @@
-// The state that sieve.c, which decides in float64, shares with sweep.c, which screens in
-// float32.
+// What the parts of the sieve share: columns.c rounds to float32, sweep.c screens with those
+// copies, and sieve.c decides in float64.
 #pragma once
 
 #include "kernels/screen.h"
 #include "vector/search.h"
 
-enum { FC_LISTED = 8 };
+// Longer lists cost more to keep, and save sweeps, which are dearer with more features.
+enum { FC_SHORT_LIST = 8, FC_LONG_LIST = 16 };
 
 // Lower bounds on the costs of some slots, in ascending order. No cluster that is made of other
 // slots alone costs less than the last bound.
+//
+// An entry is a float32 bound, in the sweep's units, widened to a double with the slot in the
+// bits that this leaves free. So entries can be sorted by min and max, with no branch.
 typedef struct {
-    float bound[FC_LISTED]; // in the sweep's units; infinite where the list is not full
-    int32_t slot[FC_LISTED];
+    double entries[FC_LONG_LIST]; // infinite where the list is not full
 } fc_shortlist;
+
+FC_INLINE uint64_t fc_bits_of(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+FC_INLINE double fc_from_bits(uint64_t bits) {
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+FC_INLINE double fc_entry(float bound, fc_index slot) {
+    return fc_from_bits(fc_bits_of(bound) | (uint64_t)slot);
+}
+
+FC_INLINE double fc_entry_bound(double entry) {
+    return fc_from_bits(fc_bits_of(entry) & -(uint64_t)FC_SIEVE_SLOTS);
+}
+
+FC_INLINE fc_index fc_entry_slot(double entry) {
+    return (fc_index)(fc_bits_of(entry) % FC_SIEVE_SLOTS);
+}
 
 typedef struct {
     fc_search search;
+    int listed; // entries in use in a list
 
     // By slot.
     fc_shortlist *lists;
@@ -48,10 +76,13 @@ FC_INLINE fc_centroid fc_sieve_centroid(const fc_sieve *s, fc_index slot) {
 void fc_sieve_try(const fc_sieve *s, fc_index slot, fc_index other, fc_finding *f, int worker);
 
 // Chooses the centre and scale, and packs every slot.
-void fc_sweep_open(fc_sieve *s);
+void fc_columns_open(fc_sieve *s);
 
 // Brings the float32 copies up to date with a merge. Safe for several pairs at once.
-void fc_sweep_update(fc_sieve *s, fc_pair pair);
+void fc_columns_update(fc_sieve *s, fc_pair pair);
+
+// Before a sweep of so many rows: notes the components, or drops dead columns if that pays.
+void fc_columns_tidy(fc_sieve *s, fc_index n_rows);
 
 // Makes new shortlists for the first `count` slots in the queue, and perhaps for others.
 void fc_sweep_shortlists(fc_sieve *s, fc_index count);

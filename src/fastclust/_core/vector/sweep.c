@@ -1,168 +1,35 @@
-// Sweeps of float32 dot products over all the live clusters.
-//
-// With x and y the rounded centroids, the squared gap is |x|^2 + |y|^2 - 2 x . y. A cluster's
-// floor is its |x|^2 plus its spread, less enough to cover every rounding on the way, so that
-// each estimate is a lower bound on the float64 cost. docs/large.md has the proof.
-#include "base/sort.h"
+// Sweeps of float32 dot products, between some clusters and all the live ones.
 #include "base/team.h"
 #include "vector/sieve.h"
 
-enum {
-    RUN = 64,
-    CENTRE_SAMPLE = 15,
-    BLOCK = 3 * FC_STRIP, // rows in a task; a multiple of FC_SCREEN_ROWS
-};
+enum { BLOCK = 3 * FC_STRIP }; // rows in a task; a multiple of FC_SCREEN_ROWS
 
 static const float NO_LIMITS[FC_STRIP];
 
-// Its bounds are 0 where the true ones are negative, and finite where they overflow.
+// Finite, and normal: a processor that flushes subnormal numbers would lose an entry's slot.
 FC_INLINE float as_bound(float estimate, float lightness) {
-    return (float)fc_lesser(fc_greater(estimate / lightness, 0), FLT_MAX);
+    float bound = estimate / lightness;
+    bound = bound < FLT_MAX ? bound : FLT_MAX;
+    return bound >= FLT_MIN ? bound : -FLT_MIN;
 }
 
-static void round_slot(fc_sieve *s, fc_index slot) {
-    const fc_clusters *c = s->search.clusters;
-    const fc_index d = c->points.d;
-    fc_centroid x = fc_sieve_centroid(s, slot);
-    double length =
-        fc_screen()->narrow(x.anchor, x.offset, s->centre, s->scale, d, s->rows + slot * d);
-    double spread = c->component ? 0 : c->spread[slot];
-    double offset =
-        x.offset == s->zeros ? 0 : fc_screen()->gap(x.offset, NULL, s->zeros, NULL, d);
-    double error = (double)(d + 32) * 0x1p-24;
-    s->floors[slot] =
-        (float)((1 - error / (1 - error)) * (length + spread * s->scale * s->scale) -
-                0x1p-72 * offset * s->scale * s->scale - 0x1p-80);
-}
-
-static void pack_column(fc_sieve *s, fc_index column) {
-    const fc_clusters *c = s->search.clusters;
-    const fc_index d = c->points.d, panel = fc_screen()->panel;
-    const bool is_real = column < s->columns;
-    const fc_index slot = s->slot[is_real ? column : 0];
-    float *to = s->panels + (column - column % panel) * d + column % panel;
-    for (fc_index k = 0; k < d; k++)
-        to[k * panel] = s->rows[slot * d + k];
-    s->floor[column] = is_real ? s->floors[slot] : NAN;
-    s->lightness[column] = c->component ? 1 : (float)(c->lightness[slot] / s->lightest);
-    if (is_real)
-        s->column[slot] = (int32_t)column;
-}
-
-static void pack_strip(void *context, fc_index task, int worker) {
-    (void)worker;
-    for (fc_index column = task * FC_STRIP; column < (task + 1) * FC_STRIP; column++)
-        pack_column(context, column);
-}
-
-static void run(fc_sieve *s, fc_task *task, void *context, fc_index count) {
-    const fc_clusters *c = s->search.clusters;
-    int workers = fc_hire(c->job, 0.5 * (double)(count * c->points.d));
-    fc_parallel(c->job, workers, fc_chunks(count, RUN), task, context);
-}
-
-// Drops the dead columns, once they cost more than that does, and notes the components.
-static void tidy(fc_sieve *s, fc_index n_rows) {
-    const fc_clusters *c = s->search.clusters;
-    if (c->component) {
-        for (fc_index k = 0; k < s->columns; k++)
-            s->label[k] = (int32_t)c->component[s->slot[k]];
-    } else if ((s->columns - fc_live(c)) * fc_max(n_rows, 1024) >
-               64 * (s->columns + FC_STRIP)) {
-        fc_index kept = 0;
-        for (fc_index k = 0; k < s->columns; k++) {
-            s->slot[kept] = s->slot[k];
-            kept += c->born[s->slot[k]] != FC_DEAD;
-        }
-        s->columns = kept;
-        run(s, pack_strip, s, kept);
-    }
-}
-
-void fc_sweep_update(fc_sieve *s, fc_pair pair) {
-    round_slot(s, pair.kept);
-    pack_column(s, s->column[pair.kept]);
-    s->floor[s->column[pair.gone]] = NAN;
-}
-
-// The error grows with the distance from the centre. A median is not dragged off by outliers.
-static void choose_centre(fc_sieve *s) {
-    const fc_clusters *c = s->search.clusters;
-    for (fc_index k = 0; k < c->points.d; k++) {
-        fc_best sample[CENTRE_SAMPLE];
-        for (fc_index i = 0; i < CENTRE_SAMPLE; i++)
-            sample[i] = (fc_best){fc_anchor(c, i * c->count / CENTRE_SAMPLE)[k], i};
-        fc_sort(c->job, sample, CENTRE_SAMPLE);
-        s->centre[k] = sample[CENTRE_SAMPLE / 2].value;
-    }
-}
-
-static void measure_slots(void *context, fc_index task, int worker) {
-    (void)worker;
-    fc_sieve *s = context;
-    const fc_clusters *c = s->search.clusters;
-    fc_range slots = fc_chunk(task, RUN, c->count);
-    for (fc_index slot = slots.begin; slot < slots.end; slot++)
-        c->reach[slot] =
-            fc_screen()->gap(fc_anchor(c, slot), NULL, s->centre, NULL, c->points.d);
-}
-
-static void round_slots(void *context, fc_index task, int worker) {
-    (void)worker;
-    fc_sieve *s = context;
-    fc_range slots = fc_chunk(task, RUN, s->search.clusters->count);
-    for (fc_index slot = slots.begin; slot < slots.end; slot++)
-        round_slot(s, slot);
-}
-
-void fc_sweep_open(fc_sieve *s) {
-    fc_clusters *c = s->search.clusters;
-    fc_job *job = c->job;
-    const fc_index n = c->count, d = c->points.d, room = fc_round_up(n, FC_STRIP);
-    s->centre = FC_NEW(job, double, d);
-    s->rows = FC_NEW(job, float, n *d), s->panels = FC_NEW(job, float, room *d);
-    s->floors = FC_NEW(job, float, n), s->floor = FC_NEW(job, float, room);
-    s->lightness = FC_NEW(job, float, room), s->limit = FC_ZEROS(job, float, room);
-    s->column = FC_NEW(job, int32_t, n), s->slot = FC_ZEROS(job, int32_t, n);
-    s->label = c->component ? FC_ZEROS(job, int32_t, room) : NULL;
-    if (fc_failed(job))
-        return;
-    choose_centre(s);
-    run(s, measure_slots, s, n);
-
-    double longest = 0x1p-800;
-    s->lightest = c->component ? 0.5 : 0;
-    uint64_t state = 0;
-    for (fc_index slot = 0; slot < n; slot++) {
-        longest = fc_greater(c->reach[slot], longest), c->reach[slot] = 0;
-        if (!c->component)
-            s->lightest = fc_greater(c->lightness[slot], s->lightest);
-        // In sorted data each column would beat all before it, so they are shuffled.
-        state = state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-        fc_index place = (fc_index)((state >> 32) * (uint64_t)(slot + 1) >> 32);
-        s->slot[slot] = s->slot[place], s->slot[place] = (int32_t)slot;
-    }
-    s->scale = ldexp(1, 12 - ilogb(longest) / 2);
-    s->unit = s->scale * s->scale * s->lightest;
-    s->columns = n;
-    run(s, round_slots, s, n);
-    run(s, pack_strip, s, n);
+FC_INLINE double insert(double *entries, int count, double entry) {
+    for (int k = count - 1; k > 0; k--)
+        entries[k] = fc_greater(entries[k - 1], fc_lesser(entries[k], entry));
+    entries[0] = fc_lesser(entries[0], entry);
+    return entries[count - 1];
 }
 
 // Returns the list's new last bound.
-FC_INLINE float enlist(fc_shortlist *list, float bound, int32_t slot) {
-    int k = FC_LISTED - 1;
-    if (bound >= list->bound[k])
-        return list->bound[k];
-    for (; k > 0 && bound < list->bound[k - 1]; k--)
-        list->bound[k] = list->bound[k - 1], list->slot[k] = list->slot[k - 1];
-    list->bound[k] = bound, list->slot[k] = slot;
-    return list->bound[FC_LISTED - 1];
+FC_INLINE float enlist(const fc_sieve *s, fc_shortlist *list, double entry) {
+    double last = s->listed == FC_SHORT_LIST ? insert(list->entries, FC_SHORT_LIST, entry)
+                                             : insert(list->entries, FC_LONG_LIST, entry);
+    return (float)fc_entry_bound(last);
 }
 
 static void clear_list(fc_shortlist *list) {
-    for (int k = 0; k < FC_LISTED; k++)
-        list->bound[k] = INFINITY;
+    for (int k = 0; k < FC_LONG_LIST; k++)
+        list->entries[k] = INFINITY;
 }
 
 // Rows meet columns in one of three ways.
@@ -205,10 +72,10 @@ FC_INLINE void take_hit(fc_sieve *s, purpose why, band *b, fc_index row, fc_inde
     int32_t slot = s->slot[b->column[row]], other = s->slot[column];
     float bound = as_bound(estimate, b->lightness[row] + s->lightness[column]);
     if (why == MUTUAL) {
-        b->limit[row] = enlist(&s->lists[slot], bound, other);
-        s->limit[column] = enlist(&s->lists[other], bound, slot);
+        b->limit[row] = enlist(s, &s->lists[slot], fc_entry(bound, other));
+        s->limit[column] = enlist(s, &s->lists[other], fc_entry(bound, slot));
     } else if (why == LISTING) {
-        b->limit[row] = enlist(&b->lists[row], bound, other);
+        b->limit[row] = enlist(s, &b->lists[row], fc_entry(bound, other));
     } else if (bound <= b->limit[row]) {
         fc_sieve_try(s, slot, other, &b->findings[row], worker);
         float limit = (float)(b->findings[row].best.value * s->unit);
@@ -328,7 +195,7 @@ static sweep sweep_queue(fc_sieve *s, purpose why, fc_index n_rows) {
 
 void fc_sweep_shortlists(fc_sieve *s, fc_index count) {
     fc_job *job = s->search.clusters->job;
-    tidy(s, count);
+    fc_columns_tidy(s, count);
     if (2 * count > s->columns) {
         sweep_all_pairs(s);
         return;
@@ -340,8 +207,8 @@ void fc_sweep_shortlists(fc_sieve *s, fc_index count) {
         *list = w.lists[k];
         for (fc_index part = 1; part < w.parts; part++) {
             const fc_shortlist *more = &w.lists[part * count + k];
-            for (int i = 0; i < FC_LISTED && more->bound[i] < INFINITY; i++)
-                enlist(list, more->bound[i], more->slot[i]);
+            for (int i = 0; i < s->listed && more->entries[i] < INFINITY; i++)
+                enlist(s, list, more->entries[i]);
         }
     }
     fc_release(job, mark);

@@ -23,7 +23,7 @@ static double probe(const fc_clusters *c, fc_index count) {
 // larger samples. The choice uses counts, not clocks: it decides ties, and must be repeatable.
 static fc_route choose_route(const fc_clusters *c) {
     const double n = (double)c->count, d = (double)c->points.d;
-    if (d <= 4 || d > 0x1p20 || n > INT32_MAX) // the sieve's bound and indexes have limits
+    if (d <= 4 || d > FC_SIEVE_FEATURES || n > FC_SIEVE_SLOTS)
         return FC_BY_TREE;
     // Nanoseconds, as measured. The more features, the more the late searches outweigh the
     // first ones that a probe sees; and unions prune less well than points.

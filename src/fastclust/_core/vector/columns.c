@@ -1,0 +1,142 @@
+// float32 copies of the centroids, as rows and as the columns that a sweep runs over.
+//
+// With x and y the rounded centroids, the squared gap is |x|^2 + |y|^2 - 2 x . y. A cluster's
+// floor is its |x|^2 plus its spread, less enough to cover every rounding on the way, so that
+// each estimate is a lower bound on the float64 cost. docs/large.md has the proof.
+#include "base/sort.h"
+#include "base/team.h"
+#include "vector/draw.h"
+#include "vector/sieve.h"
+
+enum { SAMPLE = 15 };
+
+static void round_slot(fc_sieve *s, fc_index slot) {
+    const fc_clusters *c = s->search.clusters;
+    const fc_index d = c->points.d;
+    const fc_centroid x = fc_sieve_centroid(s, slot);
+    const double square = s->scale * s->scale, error = (double)(d + 32) * 0x1p-24;
+    double size =
+        fc_screen()->narrow(x.anchor, x.offset, s->centre, s->scale, d, s->rows + slot * d);
+    double slack = 0x1p-100;
+    if (x.offset != s->zeros) {
+        size += fc_lesser(square * c->spread[slot], 0x1p100);
+        slack += 0x1p-72 * square * fc_screen()->gap(x.offset, NULL, s->zeros, NULL, d);
+    }
+    s->floors[slot] = (float)((1 - error / (1 - error)) * size - fc_lesser(slack, 0x1p110));
+}
+
+static void round_strip(void *context, fc_index task, int worker) {
+    (void)worker;
+    fc_sieve *s = context;
+    fc_range slots = fc_chunk(task, FC_STRIP, s->columns);
+    for (fc_index slot = slots.begin; slot < slots.end; slot++)
+        round_slot(s, slot);
+}
+
+// Packs one column, or a whole panel. Those past the last repeat column 0, and never pass.
+FC_INLINE void pack_columns(fc_sieve *s, fc_index first, fc_index count) {
+    const fc_clusters *c = s->search.clusters;
+    const fc_index d = c->points.d, panel = fc_screen()->panel;
+    const float *rows[FC_STRIP];
+    for (fc_index column = first; column < first + count; column++) {
+        const bool is_real = column < s->columns;
+        const fc_index slot = s->slot[is_real ? column : 0];
+        rows[column - first] = s->rows + slot * d;
+        s->floor[column] = is_real ? s->floors[slot] : NAN;
+        s->lightness[column] = c->component ? 1 : (float)(c->lightness[slot] / s->lightest);
+        if (is_real)
+            s->column[slot] = (int32_t)column;
+    }
+    float *to = s->panels + (first - first % panel) * d + first % panel;
+    if (count == panel)
+        fc_screen()->pack(rows, d, to);
+    else
+        for (fc_index k = 0; k < d; k++)
+            to[k * panel] = rows[0][k];
+}
+
+static void pack_strip(void *context, fc_index task, int worker) {
+    (void)worker;
+    for (fc_index first = 0, panel = fc_screen()->panel; first < FC_STRIP; first += panel)
+        pack_columns(context, task * FC_STRIP + first, panel);
+}
+
+static void for_each_strip(fc_sieve *s, fc_task *task) {
+    const fc_clusters *c = s->search.clusters;
+    int workers = fc_hire(c->job, 0.5 * (double)(s->columns * c->points.d));
+    fc_parallel(c->job, workers, fc_chunks(s->columns, FC_STRIP), task, s);
+}
+
+static double median(fc_job *job, fc_best sample[SAMPLE]) {
+    fc_sort(job, sample, SAMPLE);
+    return sample[SAMPLE / 2].value;
+}
+
+// The error grows with the distance from the centre. Medians are not dragged off by outliers.
+static void choose_frame(fc_sieve *s) {
+    const fc_clusters *c = s->search.clusters;
+    const double *points[SAMPLE];
+    fc_best sample[SAMPLE] = {0};
+    for (fc_index i = 0; i < SAMPLE; i++)
+        points[i] = fc_anchor(c, i * c->count / SAMPLE);
+    for (fc_index k = 0; k < c->points.d; k++) {
+        for (fc_index i = 0; i < SAMPLE; i++)
+            sample[i].value = points[i][k];
+        s->centre[k] = median(c->job, sample);
+    }
+    for (fc_index i = 0; i < SAMPLE; i++)
+        sample[i].value = fc_screen()->gap(points[i], NULL, s->centre, NULL, c->points.d);
+    s->scale = ldexp(1, -ilogb(fc_greater(median(c->job, sample), 0x1p-800)) / 2);
+
+    s->lightest = c->component ? 0.5 : 0;
+    for (fc_index slot = 0; slot < c->count && !c->component; slot++)
+        s->lightest = fc_greater(c->lightness[slot], s->lightest);
+    s->unit = s->scale * s->scale * s->lightest;
+}
+
+void fc_columns_open(fc_sieve *s) {
+    const fc_clusters *c = s->search.clusters;
+    fc_job *job = c->job;
+    const fc_index n = c->count, d = c->points.d, room = fc_round_up(n, FC_STRIP);
+    s->centre = FC_NEW(job, double, d);
+    s->rows = FC_NEW(job, float, n *d), s->panels = FC_NEW(job, float, room *d);
+    s->floors = FC_NEW(job, float, n), s->floor = FC_NEW(job, float, room);
+    s->lightness = FC_NEW(job, float, room), s->limit = FC_ZEROS(job, float, room);
+    s->column = FC_NEW(job, int32_t, n), s->slot = FC_ZEROS(job, int32_t, n);
+    s->label = c->component ? FC_ZEROS(job, int32_t, room) : NULL;
+    if (fc_failed(job))
+        return;
+    choose_frame(s);
+
+    // In sorted data each column would beat all before it, so they are shuffled.
+    uint64_t state = 0;
+    for (fc_index slot = 0; slot < n; slot++) {
+        fc_index place = fc_draw(&state, slot + 1);
+        s->slot[slot] = s->slot[place], s->slot[place] = (int32_t)slot;
+    }
+    s->columns = n;
+    for_each_strip(s, round_strip);
+    for_each_strip(s, pack_strip);
+}
+
+void fc_columns_update(fc_sieve *s, fc_pair pair) {
+    round_slot(s, pair.kept);
+    pack_columns(s, s->column[pair.kept], 1);
+    s->floor[s->column[pair.gone]] = NAN;
+}
+
+void fc_columns_tidy(fc_sieve *s, fc_index n_rows) {
+    const fc_clusters *c = s->search.clusters;
+    if (c->component) {
+        for (fc_index k = 0; k < s->columns; k++)
+            s->label[k] = (int32_t)c->component[s->slot[k]];
+    } else if ((s->columns - fc_live(c)) * fc_max(n_rows, 256) > 24 * s->columns) {
+        fc_index kept = 0;
+        for (fc_index k = 0; k < s->columns; k++) {
+            s->slot[kept] = s->slot[k];
+            kept += c->born[s->slot[k]] != FC_DEAD;
+        }
+        s->columns = kept;
+        for_each_strip(s, pack_strip);
+    }
+}
