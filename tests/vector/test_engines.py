@@ -122,7 +122,7 @@ def test_same_bits_on_any_threads_and_instruction_set(method, kind, d, route):
 @pytest.mark.parametrize("kind", ["outlier", "offset", "far blobs", "densities", "hub"])
 def test_float32_never_decides(method, kind):
     X = awkward(kind, 1200, 8) * (1 + np.random.default_rng(0).random((1200, 1)) / 1e9)
-    heights = [np.sort(engine(X, method, route)[:, 2]) for route in ("tree", "sieve")]
+    heights = [np.sort(engine(X, method, route)[:, 2]) for route in ("tree", "sweep")]
     assert_allclose(*heights, rtol=1e-12)
 
 

@@ -172,9 +172,9 @@ def test_what_is_not_offered_points_to_linkage(method, metric):
 
 @pytest.mark.parametrize("call", [fc.linkage, fc.linkage_vector])
 def test_errors_name_the_row(call):
-    X = points(40_000, 3)
-    X[39_990] = 0
-    with pytest.raises(ValueError, match="row 39990 is all zeros"):
+    X = points(1_000_000, 3)
+    X[999_990] = 0
+    with pytest.raises(ValueError, match="row 999990 is all zeros"):
         call(X, "average", "cosine")
     X[77, 1] = np.nan
     with pytest.raises(ValueError, match="row 77, column 1 is missing"):

@@ -4,14 +4,14 @@ cdef extern from "vector/vector.h" nogil:
         const double* weights
         fc_index n, d
     ctypedef enum fc_route:
-        FC_BY_PROBE, FC_BY_TREE, FC_BY_SIEVE
+        FC_BY_PROBE, FC_BY_TREE, FC_BY_SWEEP
     ctypedef struct fc_vector_options:
         fc_method method
         fc_route route
         c_bool strict
     void fc_linkage_vector(fc_job*, fc_points, fc_vector_options, double* Z)
 
-cdef dict ROUTES = {"probe": FC_BY_PROBE, "tree": FC_BY_TREE, "sieve": FC_BY_SIEVE}
+cdef dict ROUTES = {"probe": FC_BY_PROBE, "tree": FC_BY_TREE, "sweep": FC_BY_SWEEP}
 
 
 def linkage_vector(

@@ -15,7 +15,7 @@ from fastclust.hierarchy._rules import LanceWilliams
 __all__ = ["linkage_vector"]
 
 SCIPY_TIES_UP_TO = 32_768
-_ROUTE = "probe"  # or "tree" or "sieve", to test one search on data that suits the other
+_ROUTE = "probe"  # or "tree" or "sweep", to test one search on data that suits the other
 
 # Single linkage takes any metric.
 _METRICS = {
@@ -67,7 +67,9 @@ def _run_engine(
         return None
     largest = max(-points.min(), points.max())
     if not math.isfinite(largest):
-        core.survey(job, distances.source)  # names the rows at fault
+        is_sound = np.isfinite(distances.source.array).all(axis=1)
+        if len(is_sound) > 1 and not is_sound.all():  # the chain would try every pair first
+            raise _vector_callable.not_finite(job, 0, max(1, int(is_sound.argmin())))
         return None
     if weights is not None and not 2.0**-30 <= weights.min() <= weights.max() <= 2.0**30:
         return None
@@ -106,7 +108,11 @@ def _looks_tied(points: Floats) -> bool:
     """Whether even a few rows have equal distances. Then an attempt is hardly worth making."""
     few = points[:: 1 + len(points) // 32]
     distances = _pairwise.pdist(few, "sqeuclidean", n_threads=1)
-    return len(np.unique(distances)) < len(distances)
+    distances.sort()
+    close = distances[
+        distances < 0.99 * distances[len(distances) // 2]
+    ]  # sparse rows tie far off
+    return bool((close[1:] == close[:-1]).any())
 
 
 def attempt(

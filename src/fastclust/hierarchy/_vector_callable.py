@@ -11,6 +11,14 @@ from fastclust._bindings import core
 from fastclust._types import Array, Floats
 
 
+def not_finite(job: core.Job, i: int, j: int) -> ValueError:
+    cause = "" if job.explain is None else job.explain(i, j)
+    return ValueError(
+        f"distances must contain only finite values, but the one between rows {i} and {j} is "
+        f"not finite{cause and ': '}{cause}"
+    )
+
+
 def _linkage_of_path(path: list[int], heights: list[float]) -> Floats:
     """Every cluster is a run of the path, so it is enough to keep track of the runs' ends."""
     n = len(path)
@@ -33,11 +41,7 @@ def single(job: core.Job, rows: Array, metric: Callable[[Array, Array], float]) 
             i, j = (row, path[-1]) if row < path[-1] else (path[-1], row)
             values[k] = metric(rows[i], rows[j])
         if not np.isfinite(values).all():
-            i, j = sorted((path[-1], outside[np.isfinite(values).argmin()]))
-            raise ValueError(
-                f"distances must contain only finite values, but the one between rows {i} and "
-                f"{j} is not finite"
-            )
+            raise not_finite(job, *sorted((path[-1], outside[np.isfinite(values).argmin()])))
         nearest = np.minimum(bounds, values, out=bounds).argmin()
         path.append(int(outside[nearest]))
         heights.append(float(bounds[nearest]))

@@ -49,10 +49,6 @@ void fc_clusters_open(fc_clusters *c, fc_index padding) {
         c->spread = FC_NEW(job, double, room), c->lightness = FC_NEW(job, double, room);
         c->born = FC_NEW(job, fc_index, room), c->seen = FC_NEW(job, fc_index, room);
     }
-    if (c->method == FC_COMPLETE) {
-        c->node = FC_NEW(job, fc_index, room);
-        c->family = fc_family_new(job, 2 * c->points.n, c->points.d);
-    }
     int workers = fc_hire(job, 10 * (double)c->count);
     if (!fc_parallel(job, workers, fc_chunks(c->count, RUN), open_slots, c))
         return;

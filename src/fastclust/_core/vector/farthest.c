@@ -10,6 +10,8 @@
 // which can happen at most 63 times over on each side.
 enum { EAGER = 128, STACK = EAGER + 2 * 64 };
 
+enum { POLL_WORK = 1 << 11 };
+
 typedef struct node {
     const struct node *parts[2]; // the smaller first; NULL in a point
     double height;               // negative in a point
@@ -83,7 +85,7 @@ double fc_farthest(const fc_family *family, fc_index a, fc_index b, double limit
             bool swap = depth < EAGER && large.bound > small.bound;
             p = swap ? large : small, waiting[depth] = swap ? small : large;
             depth += waiting[depth].bound > attained;
-            if ((work += d) > 1 << 20 && (work = 0, !fc_proceed(family->job, worker)))
+            if ((work += d) > POLL_WORK && (work = 0, !fc_proceed(family->job, worker)))
                 return attained;
             continue;
         }

@@ -208,6 +208,10 @@ static void order_rows(fc_clusters *c) {
 fc_search *fc_kdtree_new(fc_clusters *c) {
     fc_job *job = c->job;
     order_rows(c);
+    if (c->method == FC_COMPLETE) {
+        c->node = FC_NEW(job, fc_index, c->count);
+        c->family = fc_family_new(job, 2 * c->points.n, c->points.d);
+    }
     fc_clusters_open(c, FC_LEAF);
     kdtree *t = FC_ZEROS(job, kdtree, 1);
     if (fc_failed(job))

@@ -7,6 +7,7 @@ driver_sources += files(
     'greedy.c',
     'kdorder.c',
     'kdtree.c',
+    'members.c',
     'reciprocal.c',
     'sieve.c',
     'sweep.c',

@@ -1,5 +1,5 @@
 // The two halves of an engine: a search finds nearest neighbours, and a strategy chooses
-// merges. Any strategy runs on either search.
+// merges.
 //
 // A search's answer depends on the clusters alone, ties included, and never on the threads or
 // the instruction set. So does the tree, therefore.
@@ -30,9 +30,10 @@ struct fc_search {
 // The sieve's entries have room for so many slots, and its bound for so many features.
 enum { FC_SIEVE_SLOTS = 1 << 29, FC_SIEVE_FEATURES = 1 << 20 };
 
-// Both open the clusters' slots, and give NULL on failure.
+// These open the clusters' slots, and give NULL on failure.
 fc_search *fc_kdtree_new(fc_clusters *c);
-fc_search *fc_sieve_new(fc_clusters *c);
+fc_search *fc_sieve_new(fc_clusters *c);   // for any method but complete
+fc_search *fc_members_new(fc_clusters *c); // for complete
 
 // Leaves that a search of the tree reads, on average, as told by a few.
 double fc_kdtree_probe(fc_search *tree, fc_index searches);

@@ -9,7 +9,6 @@
 
 #include "base/forest.h"
 #include "base/team.h"
-#include "vector/farthest.h"
 
 enum { RUN = 8 };
 
@@ -20,61 +19,53 @@ static void run(fc_sieve *s, fc_task *task, fc_index count) {
     fc_parallel(c->job, workers, fc_chunks(count, RUN), task, s);
 }
 
-void fc_sieve_try(const fc_sieve *s, fc_index slot, fc_index other, fc_finding *f, int worker) {
+void fc_sieve_try(const fc_sieve *s, fc_index slot, fc_index other, fc_finding *f) {
     const fc_clusters *c = s->search.clusters;
-    double cost;
-    if (c->family) {
-        double limit = f->best.value * FC_SLACK;
-        cost = fc_farthest(c->family, c->node[slot], c->node[other], limit, worker);
-    } else {
-        fc_centroid x = fc_sieve_centroid(s, slot), y = fc_sieve_centroid(s, other);
-        if (x.offset == y.offset)
-            x.offset = y.offset = NULL;
-        cost = fc_screen()->gap(x.anchor, x.offset, y.anchor, y.offset, c->points.d);
-        if (!c->component)
-            cost = (cost + (c->spread[slot] + c->spread[other])) /
-                   (c->lightness[slot] + c->lightness[other]);
-    }
+    fc_centroid x = fc_sieve_centroid(s, slot), y = fc_sieve_centroid(s, other);
+    if (x.offset == y.offset) // both are zero
+        x.offset = y.offset = NULL;
+    double cost = fc_screen()->gap(x.anchor, x.offset, y.anchor, y.offset, c->points.d);
+    if (!c->component)
+        cost = (cost + (c->spread[slot] + c->spread[other])) /
+               (c->lightness[slot] + c->lightness[other]);
     fc_consider(f, (fc_best){cost, slot ^ other});
 }
 
 // Settles the slot, if its shortlist is enough for that.
-static void consult(fc_sieve *s, fc_index slot, int worker) {
+static void consult(fc_sieve *s, fc_index slot) {
     fc_clusters *c = s->search.clusters;
-    const fc_shortlist *list = &s->lists[slot];
+    const double *entries = s->lists[slot].entries;
     fc_index tried[FC_LONG_LIST];
     fc_finding f = FC_NO_FINDING;
-    for (int k = 0; k < s->listed; k++) {
-        double bound = fc_entry_bound(list->entries[k]) / s->unit;
-        if (bound > fc_lesser(f.best.value, fc_horizon(c, slot)) * FC_SLACK ||
-            bound == INFINITY) {
-            if (f.best.value < bound)
-                f.best.index ^= slot, fc_settle(c, slot, f);
-            else
-                c->reach[slot] = bound;
-            return;
-        }
-        fc_index other = fc_entry_slot(list->entries[k]);
+    double bound;
+    bool rest_are_out;
+    for (int k = 0;; k++) {
+        bound = fc_entry_bound(entries[k]) / s->unit;
+        rest_are_out = bound > fc_lesser(f.best.value * FC_SLACK, fc_horizon(c, slot));
+        if (rest_are_out || k == s->listed - 1)
+            break;
+        fc_index other = fc_entry_slot(entries[k]);
         while (s->heir[other] != other)
             other = s->heir[other];
         bool skip = c->component ? c->component[other] == c->component[slot] : other == slot;
         for (int earlier = 0; earlier < k; earlier++)
             skip |= tried[earlier] == other;
         tried[k] = other;
-        if (!skip && k < s->listed - 1)
-            fc_sieve_try(s, slot, other, &f, worker);
+        if (!skip)
+            fc_sieve_try(s, slot, other, &f);
     }
-    if (c->component)
-        c->reach[slot] = fc_greater(
-            c->reach[slot],
-            fc_lesser(f.best.value, fc_entry_bound(list->entries[s->listed - 1]) / s->unit));
+    if (rest_are_out && f.best.value < bound)
+        f.best.index ^= slot, fc_settle(c, slot, f);
+    else if (c->component)
+        c->reach[slot] = fc_greater(c->reach[slot], fc_lesser(f.best.value, bound));
 }
 
 static void consult_lists(void *context, fc_index task, int worker) {
+    (void)worker;
     fc_sieve *s = context;
     fc_range places = fc_chunk(task, RUN, s->count);
     for (fc_index k = places.begin; k < places.end; k++)
-        consult(s, s->queue[k], worker);
+        consult(s, s->queue[k]);
 }
 
 static fc_index keep_needy(fc_sieve *s, fc_index count) {

@@ -70,10 +70,10 @@ FC_INLINE fc_centroid fc_sieve_centroid(const fc_sieve *s, fc_index slot) {
     return (fc_centroid){fc_anchor(s->search.clusters, slot), s->offset[slot]};
 }
 
-// Adds the exact cost between two slots to a search from the first. On a tie the slot whose
-// number differs least, bit by bit, wins, so that tied clusters do not all choose the same one;
-// the finding's index is that difference.
-void fc_sieve_try(const fc_sieve *s, fc_index slot, fc_index other, fc_finding *f, int worker);
+// Adds the float64 cost between two slots to a search from the first. On a tie the slot whose
+// number differs least, bit by bit, wins, so that tied clusters do not all choose the same one.
+// The finding's index is that difference.
+void fc_sieve_try(const fc_sieve *s, fc_index slot, fc_index other, fc_finding *f);
 
 // Chooses the centre and scale, and packs every slot.
 void fc_columns_open(fc_sieve *s);

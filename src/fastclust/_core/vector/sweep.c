@@ -66,7 +66,7 @@ static void add_row(const fc_sieve *s, band *b, fc_index column) {
 }
 
 FC_INLINE void take_hit(fc_sieve *s, purpose why, band *b, fc_index row, fc_index column,
-                        float estimate, int worker) {
+                        float estimate) {
     if (why == MUTUAL ? column <= b->column[row] : column == b->column[row])
         return;
     int32_t slot = s->slot[b->column[row]], other = s->slot[column];
@@ -77,7 +77,7 @@ FC_INLINE void take_hit(fc_sieve *s, purpose why, band *b, fc_index row, fc_inde
     } else if (why == LISTING) {
         b->limit[row] = enlist(s, &b->lists[row], fc_entry(bound, other));
     } else if (bound <= b->limit[row]) {
-        fc_sieve_try(s, slot, other, &b->findings[row], worker);
+        fc_sieve_try(s, slot, other, &b->findings[row]);
         float limit = (float)(b->findings[row].best.value * s->unit);
         b->limit[row] = limit < b->limit[row] ? limit : b->limit[row];
     }
@@ -100,7 +100,7 @@ FC_INLINE void sweep_band(fc_sieve *s, purpose why, band *b, fc_range strips, in
             int count = fc_screen()->screen(b->coordinates + r, n_rows, rows,
                                             s->panels + at * d, columns, d, hits);
             for (const fc_hit *hit = hits; hit < hits + count; hit++)
-                take_hit(s, why, b, r + hit->row, at + hit->column, hit->estimate, worker);
+                take_hit(s, why, b, r + hit->row, at + hit->column, hit->estimate);
             if ((work += (8 + count) * d) > 1 << 18 && (work = 0, !fc_proceed(c->job, worker)))
                 return;
         }

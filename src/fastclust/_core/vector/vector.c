@@ -29,6 +29,8 @@ static fc_route choose_route(const fc_clusters *c) {
     // first ones that a probe sees; and unions prune less well than points.
     double sweep = n * (0.1 + 0.005 * d);
     double leaf = (20 + 3 * d) * (1 + d / 32) * (c->method == FC_SINGLE ? 1 : 1.5);
+    if (c->method == FC_COMPLETE)
+        sweep = n * (3 + 0.4 * d), leaf = 20 * d * d;
     double affordable = fc_greater(sweep / leaf, 1.5);
     double leaves = 1, growth = 1;
     for (fc_index share = 64; share >= 4 && leaves * growth <= affordable; share /= 4) {
@@ -37,7 +39,7 @@ static fc_route choose_route(const fc_clusters *c) {
         double more = probe(c, c->count / share);
         growth = fc_lesser(more / leaves, share == 4 ? 4 : 1), leaves = more;
     }
-    return leaves * growth <= affordable ? FC_BY_TREE : FC_BY_SIEVE;
+    return leaves * growth <= affordable ? FC_BY_TREE : FC_BY_SWEEP;
 }
 
 static void agglomerate(fc_search *search) {
@@ -72,7 +74,9 @@ void fc_linkage_vector(fc_job *job, fc_points points, fc_vector_options options,
     if (c.count > 1 && !fc_failed(job)) {
         fc_route route = options.route == FC_BY_PROBE ? choose_route(&c) : options.route;
         fc_expect(job, c.count - 1);
-        fc_search *search = route == FC_BY_TREE ? fc_kdtree_new(&c) : fc_sieve_new(&c);
+        fc_search *search = route == FC_BY_TREE       ? fc_kdtree_new(&c)
+                            : c.method == FC_COMPLETE ? fc_members_new(&c)
+                                                      : fc_sieve_new(&c);
         if (search)
             agglomerate(search);
     }

@@ -10,7 +10,7 @@ typedef struct {
     fc_index n, d;
 } fc_points;
 
-typedef enum { FC_BY_PROBE, FC_BY_TREE, FC_BY_SIEVE } fc_route;
+typedef enum { FC_BY_PROBE, FC_BY_TREE, FC_BY_SWEEP } fc_route;
 
 typedef struct {
     fc_method method; // average is of squared distances; weighted and users' rules are not here
