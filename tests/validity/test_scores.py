@@ -165,3 +165,16 @@ def test_progress_rises_to_its_total():
     calls = []
     fc.silhouette(*sample(500, 3), progress=lambda *call: calls.append(call))
     assert calls[-1][0] == calls[-1][1] > 0
+
+
+@pytest.mark.parametrize("labels", [[0, 1, 1, 2, 2], [2, 0, 0, 1, 1]])
+@pytest.mark.parametrize(("far", "unit"), [(1e20, 1), (-1e200, 1), (1, 2.0**-500)])
+def test_a_far_cluster_costs_the_others_no_digits(far, unit, labels):
+    X = np.array([[far], [0], [unit], [10 * unit], [11 * unit]])
+    assert fc.sum_of_squares(X, labels).within == unit**2
+    assert_allclose(fc.davies_bouldin(X, labels), 0.2 / 3)
+
+
+def test_a_wide_cluster_leaves_the_others_their_sums():
+    parts = fc.sum_of_squares([[-1e200], [1e200], [0], [1]], [0, 0, 1, 1])
+    assert parts.within_by_cluster.tolist() == [np.inf, 0.5]

@@ -21,9 +21,10 @@ cdef extern from "validity/spread.h" nogil:
     ctypedef struct fc_spread:
         const fc_index* anchors
         const fc_index* sizes
+        double* units
         double* offsets
         double* squares
-    double fc_measure_spread(
+    void fc_measure_spread(
         fc_job*, const double* rows, fc_index n, fc_index d, const fc_index* clusters,
         fc_index k, fc_spread)
 
@@ -71,17 +72,16 @@ def census(
 def spread(
     Job job not None, cnp.ndarray rows not None, clusters, cnp.ndarray anchors not None, sizes
 ):
-    """Return the unit, each centroid's offset from its anchor, and each row's square."""
+    """Return the clusters' units and offsets from their anchors, and the rows' squares."""
     cdef fc_index n = extent(rows, 0), d = extent(rows, 1), k = extent(anchors, 0)
     cdef const double* x = doubles(rows, n * d)
     cdef const fc_index* codes = indices_between(clusters, n, -1, k)
-    offsets, squares = job.empty((k, d)), job.empty((n,))
+    units, offsets, squares = job.empty((k,)), job.empty((k, d)), job.empty((n,))
     cdef fc_spread out = fc_spread(
         indices_between(anchors, k, 0, n), indices_between(sizes, k, 1, n + 1),
-        out_doubles(offsets, k * d), out_doubles(squares, n),
+        out_doubles(units, k), out_doubles(offsets, k * d), out_doubles(squares, n),
     )
-    cdef double unit
     with nogil:
-        unit = fc_measure_spread(&job.state, x, n, d, codes, k, out)
+        fc_measure_spread(&job.state, x, n, d, codes, k, out)
     job.finish()
-    return unit, offsets, squares
+    return units, offsets, squares

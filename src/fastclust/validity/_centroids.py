@@ -15,21 +15,26 @@ _BLOCK_SIZE = 1 << 20  # distances between centroids to hold at a time
 
 
 class Spread:
-    """Centroids, relative to one row, and each row's squared distance from its own.
+    """Centroids, about a new origin, and each row's squared distance from its own.
 
-    Lengths are multiples of `unit`, so that their squares stay in range.
+    The squares are in their clusters' `units`, which keep them in range.
     """
 
     def __init__(self, job: core.Job, X: Data, matrix: Floats, partition: Partition) -> None:
         self.partition = partition
         anchors = partition.least(partition.rows)
-        self.unit, offsets, squares = core.spread(
+        self.units, offsets, squares = core.spread(
             job, matrix, partition.codes, anchors, partition.sizes
         )
-        if math.isnan(self.unit):
+        # The values nearest 0 remove a common offset, and cost no cluster its digits.
+        points = matrix[anchors]
+        origin = np.take_along_axis(points, abs(points).argmin(axis=0)[None], axis=0)
+        with np.errstate(all="ignore"):
+            self.centroids = points - origin + offsets * self.units[:, None]
+            is_in_range = np.isfinite(np.ptp(self.centroids, axis=0)).all()
+        if not is_in_range:
             _input.require_finite(np.where(partition.codes[:, None] < 0, 0, matrix), X)
             raise ValueError("the differences between rows overflow; scale the data down")
-        self.centroids = (matrix[anchors] - matrix[anchors[0]]) / self.unit + offsets
         self.squares = squares[partition.rows]
 
     @classmethod
@@ -37,24 +42,35 @@ class Spread:
         matrix = _input.native(job, _input.real_matrix(X))
         return cls(job, X, matrix, Partition(labels, len(matrix)).require(least, score))
 
-    def between(self) -> float:
+    def _between(self) -> tuple[float, float]:
+        """Return the sum of squares between clusters, and the unit of its lengths."""
         sizes = self.partition.sizes[:, None]
         gaps = self.centroids - self.centroids[0]
+        unit = math.ldexp(0.5, math.frexp(abs(gaps).max(initial=0))[1])
+        gaps /= unit
         gaps -= (sizes * gaps).sum(axis=0) / sizes.sum()
-        return float((sizes * gaps**2).sum())
+        return float((sizes * gaps**2).sum()), unit
+
+    def _within(self, unit: float) -> Floats:
+        factors = self.units / unit
+        return self.partition.totals(self.squares) * factors * factors
 
     def sum_of_squares(self) -> Decomposition:
         with np.errstate(over="ignore", under="ignore"):
-            within = self.partition.totals(self.squares) * self.unit * self.unit
-            return Decomposition.of(within, self.between() * self.unit * self.unit)
+            between, unit = self._between()
+            return Decomposition.of(self._within(1), between * unit * unit)
 
     def calinski_harabasz(self) -> float:
-        n, k = len(self.squares), self.partition.k
-        return float(ratio(self.between() * (n - k), self.squares.sum() * (k - 1)))
+        n, k, own = len(self.squares), self.partition.k, self.units.max()
+        with np.errstate(over="ignore", under="ignore"):
+            (between, unit), within = self._between(), self._within(own).sum()
+            return float(
+                ratio(between * (n - k), within * (k - 1)) * (unit / own) * (unit / own)
+            )
 
     def davies_bouldin(self, job: core.Job) -> float:
         k, source = self.partition.k, Measure("euclidean").over(self.centroids)
-        radii = self.partition.totals(np.sqrt(self.squares)) / self.partition.sizes
+        radii = self.partition.totals(np.sqrt(self.squares)) / self.partition.sizes * self.units
         worst, step = np.empty(k), 1 + _BLOCK_SIZE // k
         for first in range(0, k, step):
             block = slice(first, first + step)
