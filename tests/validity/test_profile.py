@@ -98,3 +98,12 @@ def test_pairs_with_no_column_in_common_are_skipped(isa, metric, unit):
     assert result["medoid"].tolist()[:3] == [2, 4, 5]
     assert_allclose(result["diameter"] / unit, [3, 0, 0, 8])
     assert_allclose(result["separation"] / unit, [5, 5, np.nan, np.nan])
+
+
+def test_times_are_exact_over_their_whole_range():
+    days = ["1700-01-01", "2250-01-01", "2250-01-01T00:00:00.000000001", "NaT"]
+    times = np.array(days, "M8[ns]")
+    summary = fc.profile(times[:, None], [0, 0, 1, 2], "matching", nan_policy="omit")
+    expected = np.array(["1975-01-01T12", days[2], "NaT", days[1]], "M8[ns]")
+    np.testing.assert_array_equal(summary["0_median"], expected)
+    np.testing.assert_array_equal(summary["0_mean"][:3], expected[:3])

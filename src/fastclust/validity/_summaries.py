@@ -14,29 +14,38 @@ def _sorted_by_group(values: Array, groups: Indices) -> Array:
     return values[order[np.argsort(narrow, kind="stable")]]
 
 
-def _mean_and_median(values: Floats, groups: Indices, k: int) -> tuple[Floats, Floats]:
-    counts = np.bincount(groups, minlength=k)
+def _middles(values: Array, groups: Indices, counts: Indices) -> tuple[Array, Array]:
+    """Return each group's two middle values, or zeros if it is empty."""
     starts = np.where(counts > 0, np.cumsum(counts) - counts, len(values))
-    ordered = np.append(_sorted_by_group(values, groups), np.nan)
-    low, high = ordered[starts + np.maximum(counts - 1, 0) // 2], ordered[starts + counts // 2]
+    ordered = np.append(_sorted_by_group(values, groups), 0)
+    return ordered[starts + np.maximum(counts - 1, 0) // 2], ordered[starts + counts // 2]
+
+
+def _of_numbers(values: Floats, groups: Indices, counts: Indices) -> list[Array]:
+    low, high = _middles(values, groups, counts)
     with np.errstate(all="ignore"):
         median = np.where(low == high, low, low / 2 + high / 2)
         origin = np.where(np.isfinite(median), median, 0)  # which keeps a constant exact
-        mean = origin + np.bincount(groups, values - origin[groups], k) / counts
-    return mean, median
+        mean = origin + np.bincount(groups, values - origin[groups], len(counts)) / counts
+    return [mean, np.where(counts > 0, median, np.nan)]
 
 
-def _of_times(times: Array, groups: Indices, k: int) -> list[Array]:
-    times = times.astype(np.result_type(times, np.dtype(f"{times.dtype.kind}8[us]")))
-    origin = times.min() if len(times) else np.zeros((), times.dtype)
-    gaps = times - origin
-    summaries = _mean_and_median(gaps.astype(np.float64), groups, k)
-    return [origin + summary.round().astype(gaps.dtype) for summary in summaries]
+def _of_times(times: Array, groups: Indices, counts: Indices) -> list[Array]:
+    """Work in halves: the gap between two dates need not fit 64 bits, nor a date a float."""
+    dtype = np.result_type(times, np.dtype(f"{times.dtype.kind}8[us]"))
+    ticks = times.astype(dtype).astype(np.int64)
+    low, high = _middles(ticks, groups, counts)
+    median = low // 2 + high // 2 + (low & high & 1)
+    origins = median[groups]
+    gaps = 2.0 * (ticks // 2 - origins // 2) + (ticks % 2 - origins % 2)
+    shifts = np.bincount(groups, gaps, len(counts)) / np.maximum(counts, 1)
+    mean, nat = median + shifts.round().astype(np.int64), np.array("NaT", dtype)
+    return [np.where(counts > 0, summary.astype(dtype), nat) for summary in (mean, median)]
 
 
-def _mode(column: Column, groups: Indices, k: int) -> tuple[Array, Floats]:
+def _mode(column: Column, groups: Indices, present: Indices) -> tuple[Array, Floats]:
     """Of tied values, the mode is the one that the group meets first."""
-    codes, levels = column.factorized()
+    (codes, levels), k = column.factorized(), len(present)
     keys = groups * len(levels) + codes[~column.missing].astype(np.int64)
     keys, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
     owners, codes = np.divmod(keys, max(len(levels), 1))
@@ -46,18 +55,19 @@ def _mode(column: Column, groups: Indices, k: int) -> tuple[Array, Floats]:
     for group, code in zip(owners[winners], codes[winners], strict=True):
         modes[group] = bool(levels[code]) if column.kind == "boolean" else levels[code]
     most = np.bincount(owners[winners], counts[winners], k)
-    return modes, ratio(most, np.bincount(groups, minlength=k))
+    return modes, ratio(most, present)
 
 
 def summarise(column: Column, numeric: bool, groups: Indices, k: int) -> dict[str, Array]:
     missing = column.missing
     gaps = ratio(np.bincount(groups[missing], minlength=k), np.bincount(groups, minlength=k))
     groups = groups[~missing]
+    counts = np.bincount(groups, minlength=k)
     if not numeric:
-        modes, shares = _mode(column, groups, k)
+        modes, shares = _mode(column, groups, counts)
         return {"mode": modes, "mode_share": shares, "missing": gaps}
     if column.kind == "time":
-        mean, median = _of_times(column.values[~missing], groups, k)
+        mean, median = _of_times(column.values[~missing], groups, counts)
     else:
-        mean, median = _mean_and_median(_input.numbers_of(column)[~missing], groups, k)
+        mean, median = _of_numbers(_input.numbers_of(column)[~missing], groups, counts)
     return {"mean": mean, "median": median, "missing": gaps}
