@@ -155,3 +155,10 @@ def test_nearly_empty_penguins_are_not_medoids():
     assert not set(sparse) & set(fit.medoids)
     np.testing.assert_array_equal(fit.predict(table), fit.labels)
     assert [fit.predict(table.iloc[[i]])[0] for i in range(344)] == fit.labels.tolist()
+
+
+def test_a_start_is_not_chosen_among_sums_that_overflow():
+    X = np.random.default_rng(0).normal(size=(12, 3))
+    assert fc.pam(X * 2.0**1015, 3).medoids.tolist() == fc.pam(X, 3).medoids.tolist()
+    with pytest.raises(ValueError, match="overflows"):
+        fc.pam(X * 2e307, 3)

@@ -51,7 +51,7 @@ class PAMResult:
 
         Ranges, levels and covariances are those of the training rows, so a row's label does
         not depend on its batch. Under Gower, an unseen category is a mismatch, and no column's
-        column's term exceeds 1.
+        term exceeds 1.
 
         Parameters
         ----------

@@ -72,7 +72,7 @@ static void make_best_moves(fc_seating *s, fc_pam_options options, fc_index slot
         if (!fc_proceed(s->job, 0))
             break;
         fc_move move = best_move(&ledger, count, moves);
-        if (move.row == FC_NONE)
+        if (move.row == FC_NONE || !isfinite(move.loss)) // overflows cannot be ranked
             break;
         fc_make_move(s, move);
     }
@@ -110,6 +110,8 @@ double fc_pam(fc_job *job, const fc_source *source, fc_pam_options options, fc_i
         swap_eagerly(&s, options);
     } else {
         make_best_moves(&s, options, 0);
+        if (s.k < k)
+            return INFINITY;
         if (k > 1 && s.loss > 0)
             make_best_moves(&s, options, k);
     }
