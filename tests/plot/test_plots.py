@@ -208,3 +208,26 @@ def test_bad_arguments_leave_no_figure_behind(draw, message):
     with pytest.raises(ValueError, match=message):
         draw()
     assert not plt.get_fignums()
+
+
+def test_a_heat_map_takes_a_multiindex_and_a_users_rule():
+    index = pd.MultiIndex.from_product([range(10), ["a", "b", "c"]])
+    rule = fc.LanceWilliams.flexible(-0.25)
+    heat = plot.heatmap(pd.DataFrame(X, index), row_linkage=rule)
+    assert_array_equal(heat.row_order, fc.leaves_list(fc.linkage(X, rule)))
+    names = [text.get_text() for text in heat.panels["heatmap"].get_yticklabels()]
+    assert names == [str(list(index)[row]) for row in heat.row_order]
+
+
+@pytest.mark.parametrize("name", ["center", "vmin", "vmax"])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_a_colour_scale_is_finite(name, value):
+    with pytest.raises(ValueError, match=f"{name} must be finite"):
+        plot.heatmap(X, **{name: value})
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_clusters_fill_the_axes_at_any_scale(unit):
+    ax = plot.clusters(X * unit, LABELS)
+    ax.figure.canvas.draw()
+    assert np.ptp([ax.get_xlim(), ax.get_ylim()]) < 30 * unit

@@ -1,5 +1,7 @@
 """What every function of a tree owes: checks, any depth, progress, and safe exports."""
 
+import copy
+import pickle
 import re
 
 import numpy as np
@@ -139,3 +141,29 @@ def test_a_name_stays_one_newick_label(name):
     text = fc.to_newick([[0, 1, 1, 2]], [name, "z"])
     label = re.fullmatch(r"\(([^\s(),:;\[\]'_]+|'(?:[^']|'')*'):1\.0,z:1\.0\);", text)[1]
     assert name == (label[1:-1].replace("''", "'") if label[0] == "'" else label)
+
+
+@pytest.mark.parametrize("protocol", [None, 0, 5])
+def test_deep_nodes_are_copied_with_their_links_and_attributes(protocol):
+    def clone(x):
+        return copy.deepcopy(x) if protocol is None else pickle.loads(pickle.dumps(x, protocol))
+
+    root, nodes = fc.to_tree(oracle.chain(3000), rd=True)
+    nodes[0].colour = "red"
+    for listed in (clone(nodes), clone(nodes[::-1])[::-1], clone((root, nodes))[1]):
+        assert listed[-1] is not root
+        assert listed[-1].pre_order(id) == [id(listed[leaf]) for leaf in root.pre_order()]
+        assert [repr(node) for node in listed] == [repr(node) for node in nodes]
+        assert vars(listed[0]) == vars(nodes[0])
+    assert clone(root).pre_order() == root.pre_order()
+    assert copy.copy(root).left is root.left
+
+
+def test_a_mappings_keys_are_not_taken_for_names():
+    with pytest.raises(TypeError, match="not a mapping"):
+        fc.to_newick([[0, 1, 1, 2]], {0: "ant", 1: "bee"})
+
+
+def test_a_branch_too_long_for_a_float_is_an_error():
+    with pytest.raises(ValueError, match="overflows"):
+        fc.to_newick([[0, 1, -1e308, 2], [2, 3, 1e308, 3]])

@@ -55,8 +55,14 @@ def thresholds(values: ArrayLike, name: str) -> Floats:
     return array
 
 
-def kept_for_height(tree: Tree, height: float) -> Array:
-    return _tree.ceilings(tree) <= thresholds(float(height), "height")
+def kept_for(tree: Tree, n_clusters: int | None, height: float | None, min_size: int) -> Array:
+    if operator.index(min_size) < 1:
+        raise ValueError(f"min_size must be at least 1, not {min_size}")
+    if n_clusters is not None and height is None:
+        return kept_for_count(tree, n_clusters, min_size)
+    if height is not None and n_clusters is None:
+        return _tree.ceilings(tree) <= thresholds(float(height), "height")
+    raise ValueError("pass either n_clusters or height, and not both")
 
 
 def cut(
@@ -82,13 +88,7 @@ def cut(
         Labels from 0, in order of each cluster's first row.
     """
     tree = _tree.read(Z)
-    if operator.index(min_size) < 1:
-        raise ValueError(f"min_size must be at least 1, not {min_size}")
-    if n_clusters is not None and height is None:
-        return flatten(tree, kept_for_count(tree, n_clusters, min_size), min_size)
-    if height is not None and n_clusters is None:
-        return flatten(tree, kept_for_height(tree, height), min_size)
-    raise ValueError("pass either n_clusters or height, and not both")
+    return flatten(tree, kept_for(tree, n_clusters, height, min_size), min_size)
 
 
 def _scipys_ranks(tree: Tree, ceilings: Floats) -> Indices:

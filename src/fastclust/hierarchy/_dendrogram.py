@@ -113,13 +113,7 @@ def dendrogram(
     """
     tree = _tree.read(Z)
     n = tree.n
-    if orientation not in ("top", "bottom", "left", "right"):
-        raise ValueError("orientation must be one of 'top', 'left', 'bottom', or 'right'")
-    if labels is not None and len(labels) != n:
-        raise ValueError(
-            f"Dimensions of Z and labels must be consistent. Z has {n} leaves, and there are "
-            f"{len(labels)} labels."
-        )
+    side, names = _layout.leaf_side(orientation), _layout.leaf_names(labels, n)
     if not isinstance(p, numbers.Real):
         raise TypeError(f"p must be a number, not {p!r}")
     if color_threshold is None or color_threshold == "default":
@@ -136,7 +130,7 @@ def dendrogram(
 
     links = np.flatnonzero(~contracted)
     links = links[np.argsort((starts + tree.sizes)[n + links], kind="stable")]  # post-order
-    left, right = (side[links] for side in _layout.sides(tree, flipped))
+    left, right = (nodes[links] for nodes in _layout.sides(tree, flipped))
     if link_color_func is None:
         across = np.argsort(starts[right])
         by_place = _colours(y[n + links[across]], float(color_threshold), above_threshold_color)
@@ -144,8 +138,6 @@ def dendrogram(
     else:
         colours = [_link_colour(link_color_func, node) for node in (n + links).tolist()]
     colour_of = dict(zip(left.tolist() + right.tolist(), 2 * colours, strict=True))
-
-    names = None if labels is None else list(labels)
 
     def label(node: int) -> Any:
         if leaf_label_func:
@@ -164,7 +156,7 @@ def dendrogram(
         axes = _dendrogram_axes.Frame(ax, orientation, len(leaves), tree.heights)
         axes.draw_links(np.stack([icoord, dcoord], axis=2), colours, above_threshold_color)
         axes.draw_marks(marks[is_marked])
-        axes.draw_labels([] if no_labels else texts, leaf_font_size, leaf_rotation)
+        axes.draw_labels([] if no_labels else texts, side, leaf_font_size, leaf_rotation)
     return {
         "icoord": icoord.tolist(),
         "dcoord": dcoord.tolist(),

@@ -15,7 +15,6 @@ class Frame:
 
     def __init__(self, ax: Any, orientation: str, n_leaves: int, heights: Floats) -> None:
         self.ax = require("matplotlib.pyplot", "plot").gca() if ax is None else ax
-        self.orientation = orientation
         self.is_upright = orientation in ("top", "bottom")
         low, high = (h + 0.05 * h for h in (heights.min(initial=0), heights.max(initial=0)))
         self.span = (high - low) or 1.0
@@ -43,7 +42,7 @@ class Frame:
             self.ax.add_artist(Ellipse((x, y), width, height, facecolor="k", alpha=0.5))
 
     def draw_labels(
-        self, texts: Sequence[Any], size: float | None, angle: float | None
+        self, texts: Sequence[Any], side: str, size: float | None, angle: float | None
     ) -> None:
         if size is None:
             size = (12, 10, 8, 6, 5)[bisect_left((20, 30, 50, 85), len(texts))]
@@ -51,8 +50,7 @@ class Frame:
             angle = 45 * bisect_left((20, 40), len(texts)) if self.is_upright else 0
         axis = self.ax.xaxis if self.is_upright else self.ax.yaxis
         if texts:
-            opposite = {"top": "bottom", "bottom": "top", "left": "right", "right": "left"}
-            axis.set_ticks_position(opposite[self.orientation])
+            axis.set_ticks_position(side)
         axis.set_ticks(5 + 10 * np.arange(len(texts)))
         axis.set_ticklabels(texts, size=size, rotation=angle, parse_math=False)
         for line in axis.get_ticklines():

@@ -3,11 +3,22 @@
 import re
 from collections.abc import Callable, Iterable
 from typing import Any, Literal, overload
+from weakref import WeakValueDictionary
 
 import numpy as np
 
 from fastclust._types import Data
-from fastclust.hierarchy import _tree
+from fastclust.hierarchy import _layout, _tree
+
+
+class _Queue:
+    """Nodes to pickle or copy, children first. It lives as long as the pickler's memo."""
+
+    def __init__(self) -> None:
+        self.nodes: list[ClusterNode] = []
+
+
+_queues: WeakValueDictionary[int, _Queue] = WeakValueDictionary()  # by the id() of each node
 
 
 class ClusterNode:
@@ -42,6 +53,21 @@ class ClusterNode:
 
     def __repr__(self) -> str:
         return f"ClusterNode(id={self.id}, dist={self.dist}, count={self.count})"
+
+    def __getstate__(self) -> tuple[_Queue, dict[str, Any]]:
+        """Put the descendants before the links to them, so that pickle need not recurse."""
+        queue, pending = _queues.get(id(self), _Queue()), [self]
+        found = []
+        while pending:
+            if id(node := pending.pop()) not in _queues:
+                _queues[id(node)] = queue
+                found.append(node)
+                pending += [child for child in (node.left, node.right) if child is not None]
+        queue.nodes += reversed(found)
+        return queue, vars(self)
+
+    def __setstate__(self, state: tuple[_Queue, dict[str, Any]]) -> None:
+        vars(self).update(state[1])
 
     def __lt__(self, node: "ClusterNode") -> bool:
         return self.dist < _height_of(node)
@@ -123,12 +149,12 @@ def to_newick(Z: Data, labels: Iterable[Any] | None = None) -> str:
     """
     tree = _tree.read(Z)
     n = tree.n
-    names = [_quoted(str(name)) for name in (range(n) if labels is None else labels)]
-    if len(names) != n:
-        raise ValueError(f"labels must name each of the {n} leaves, but there are {len(names)}")
-    with np.errstate(over="raise"):
-        lengths = (tree.heights[:, None] - _tree.node_heights(tree)[tree.children]).tolist()
-    children = tree.children.tolist()
+    names = [_quoted(str(name)) for name in _layout.leaf_names(labels, n) or range(n)]
+    with np.errstate(over="ignore"):
+        spans = tree.heights[:, None] - _tree.node_heights(tree)[tree.children]
+    if np.isinf(spans).any():
+        raise ValueError("a branch's length overflows; scale the heights down")
+    children, lengths = tree.children.tolist(), spans.tolist()
     parts: list[str] = []
     pending: list[int | str] = [";", 2 * n - 2]
     while pending:

@@ -14,8 +14,6 @@ from fastclust.hierarchy import _cut, _layout, _tree
 from fastclust.plot import _style, _text
 from fastclust.validity._partition import Partition
 
-_ORIENTATIONS = ("top", "bottom", "left", "right")
-
 
 class Drawing:
     """A tree on an Axes. Points are given as (place along the leaves, height)."""
@@ -83,9 +81,8 @@ class Drawing:
         if not len(nodes):
             return []
         label = f"inversions ({len(nodes):,})"
-        nodes = nodes[
-            np.argsort(self.y[nodes], kind="stable")[-25:]
-        ]  # more would hide the tree
+        # More than these would hide the tree.
+        nodes = nodes[np.argsort(self.y[nodes], kind="stable")[-25:]]
         style: dict[str, Any] = {
             "color": _style.INK,
             "markerfacecolor": "white",
@@ -107,15 +104,9 @@ def _level(drawing: Drawing, kept: Array) -> float:
 
 
 def _draw_cut(
-    drawing: Drawing, n_clusters: int | None, height: float | None, min_size: int
+    drawing: Drawing, kept: Array, height: float | None, min_size: int
 ) -> list[Line2D]:
-    tree = drawing.tree
-    if n_clusters is None:
-        assert height is not None
-        kept, level = _cut.kept_for_height(tree, height), float(height)
-    else:
-        kept = _cut.kept_for_count(tree, n_clusters, min_size)
-        level = _level(drawing, kept)
+    tree, level = drawing.tree, _level(drawing, kept) if height is None else float(height)
     partition = Partition(_cut.flatten(tree, kept, min_size))
     first_leaves = drawing.order[tree.starts()]
     by_node = _style.colours(partition)[partition.codes[first_leaves]]
@@ -157,24 +148,16 @@ def dendrogram(
     Axes
     """
     tree = _tree.read(Z)
-    names = None if labels is None else list(labels)
-    if names is not None and len(names) != tree.n:
-        raise ValueError(f"labels must name each of the {tree.n} leaves, not {len(names)}")
-    if orientation not in _ORIENTATIONS:
-        raise ValueError(f"orientation must be one of {_ORIENTATIONS}, not {orientation!r}")
+    names, side = _layout.leaf_names(labels, tree.n), _layout.leaf_side(orientation)
     is_cut = n_clusters is not None or height is not None
-    if is_cut:  # so that a bad cut raises before anything is drawn
-        _cut.cut(Z, n_clusters, height=height, min_size=min_size)
+    kept = _cut.kept_for(tree, n_clusters, height, min_size) if is_cut else None
 
     drawing = Drawing(ax := _style.axes(ax), tree, orientation, margin=0.015)
-    keys = _draw_cut(drawing, n_clusters, height, min_size) if is_cut else []
-    if not is_cut:
+    keys = [] if kept is None else _draw_cut(drawing, kept, height, min_size)
+    if kept is None:
         drawing.links()
     _style.legend(ax, keys + drawing.mark_inversions())
 
-    side: Any = {"top": "bottom", "bottom": "top", "left": "right", "right": "left"}[
-        orientation
-    ]
     drawing.leaf_axis.set_ticks_position(side)
     ax.spines["bottom" if drawing.is_upright else "left"].set_visible(False)
     _text.label_leaves(drawing.leaf_axis, drawing.order, names)

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from fastclust import _input, _table
 from fastclust._bindings import core
 from fastclust._types import Data, Floats, Indices
-from fastclust.hierarchy import _linkage, _tree
+from fastclust.hierarchy import LanceWilliams, _linkage, _tree
 from fastclust.plot import _style, _text
 from fastclust.plot._dendrogram import Drawing
 from fastclust.validity._partition import Partition
@@ -42,7 +42,7 @@ class Heatmap:
 def _tree_of(rows: Floats, linkage: Any, name: str) -> _tree.Tree | None:
     if linkage is False:
         return None
-    if linkage is None or isinstance(linkage, str):
+    if linkage is None or isinstance(linkage, str | LanceWilliams):
         try:
             linkage = _linkage.linkage(rows, linkage or "ward", "euclidean", nan_policy="omit")
         except ValueError as error:
@@ -80,8 +80,10 @@ def _strip(row_colors: Any, n: int) -> tuple[Floats, list[Any]]:
 def _colouring(
     matrix: Floats, cmap: Any, center: float | None, vmin: float | None, vmax: float | None
 ) -> dict[str, Any]:
-    finite = matrix[np.isfinite(matrix)]
-    least, most = (finite.min(), finite.max()) if len(finite) else (0, 1)
+    for name, value in {"center": center, "vmin": vmin, "vmax": vmax}.items():
+        if value is not None and not np.isfinite(value):
+            raise ValueError(f"{name} must be finite, not {value}")
+    least, most = _style.extent(matrix)
     low = min(least, np.inf if vmax is None else vmax) if vmin is None else vmin
     high = max(most, low) if vmax is None else vmax
     if not low <= high:
@@ -93,6 +95,12 @@ def _colouring(
             shades(0.5 + (np.linspace(low, high, 256) - center) / reach / 2)
         )
     return {"cmap": shades.with_extremes(bad=_style.UNCLUSTERED), "vmin": low, "vmax": high}
+
+
+def _row_names(X: Data) -> list[Any] | None:
+    """Return a frame's index, unless it only counts the rows."""
+    names = list(getattr(X, "index", ())) if _table.is_frame(X) else []
+    return None if all(str(name) == str(row) for row, name in enumerate(names)) else names
 
 
 def _lay_out(figure: Figure, row_tree: bool, col_tree: bool, strip: bool) -> dict[str, Axes]:
@@ -130,8 +138,8 @@ def heatmap(
     ----------
     X : array or frame of shape (n, d)
         Missing values are grey. A frame's column names and index label the axes.
-    row_linkage, col_linkage : array, str or False, optional
-        A linkage matrix; the name of a method, Ward's by default; or False to keep the order.
+    row_linkage, col_linkage : array, str, LanceWilliams or False, optional
+        A linkage matrix; a method of `linkage`, Ward's by default; or False to keep the order.
     row_colors : sequence of length n, optional
         Cluster labels, or matplotlib colours, for a strip beside the rows.
     center : float, optional
@@ -174,9 +182,7 @@ def heatmap(
     if strip is not None:
         panels["row_colors"].imshow(strip[rows, None], **cells)
     ax.yaxis.tick_right()
-    index = getattr(X, "index", None) if _table.is_frame(X) else None
-    is_named = index is not None and not np.array_equal(index, np.arange(len(matrix)))
-    _text.label_leaves(ax.yaxis, rows, list(X.index) if is_named else None)
+    _text.label_leaves(ax.yaxis, rows, _row_names(X))
     _text.label_leaves(ax.xaxis, columns, _table.column_names(X))
     bar = figure.colorbar(image, ax=ax, shrink=0.35, aspect=14, anchor=(0, 0), pad=0.03)
     panels["colorbar"] = bar.ax

@@ -80,11 +80,6 @@ def silhouette(
     return ax
 
 
-def _extent(values: Floats) -> tuple[float, float]:
-    finite = values[np.isfinite(values)]
-    return (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
-
-
 def choose_k(
     choice: validity.Choice, score: str | None = None, *, ax: Axes | None = None
 ) -> Axes:
@@ -112,7 +107,9 @@ def choose_k(
     for name, colour, dashes in zip(others, _style.HUES, ("--", "-.", ":", "-"), strict=False):
         curve = choice.scores[name]
         curve = np.where(
-            np.isfinite(curve), np.interp(curve, _extent(curve), _extent(values)), np.nan
+            np.isfinite(curve),
+            np.interp(curve, _style.extent(curve), _style.extent(values)),
+            np.nan,
         )
         sense = "higher" if name == "calinski_harabasz" else "lower"
         label = f"{_SCORES[name]}\n(rescaled; {sense} is better)"
@@ -176,5 +173,6 @@ def clusters(X: Data, labels: Any, *, ax: Axes | None = None) -> Axes:
     _style.legend(ax, _style.cluster_keys(partition, markers))
     for number, (axis, share) in enumerate(zip((ax.xaxis, ax.yaxis), shares, strict=True), 1):
         axis.set_label_text(f"Principal axis {number} ({share:.0%} of variance)", usetex=False)
-    ax.set_aspect("equal", adjustable="datalim")
+    if abs(scores).max() > 1e-29:  # matplotlib would stretch a smaller span to 1e-30
+        ax.set_aspect("equal", adjustable="datalim")
     return ax

@@ -46,6 +46,11 @@ def markers(partition: Partition) -> list[str]:
     return [*(_MARKERS[place % len(_MARKERS)] for place in _places(partition)), "x"]
 
 
+def extent(values: Floats) -> tuple[float, float]:
+    finite = values[np.isfinite(values)]
+    return (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
+
+
 def axes(ax: Axes | None) -> Axes:
     if ax is None:
         ax = plt.figure(layout="constrained").add_subplot()
