@@ -109,3 +109,8 @@ def test_odd_lists_of_k():
 def test_bad_arguments(y, options, message):
     with pytest.raises(ValueError, match=message):
         fc.choose_k(y, **options)
+
+
+def test_ks_is_not_one_number():
+    with pytest.raises(TypeError, match="ks must list"):
+        fc.choose_k(np.eye(6), 5)

@@ -1,4 +1,4 @@
-"""What the estimators that take a metric share."""
+"""What the estimators share."""
 
 from typing import Any
 
@@ -15,6 +15,11 @@ _SKLEARN_NAMES: dict[Metric, str] = {
     "l2": "euclidean",
 }
 _FOR_MIXED_COLUMNS = ("gower", "hamming", "matching", "mismatches")
+
+
+def with_parameters_of(ours: Any, theirs: Any) -> Any:
+    """Set up the scikit-learn estimator to which a fit is handed."""
+    return theirs.set_params(**{name: getattr(ours, name) for name in theirs.get_params()})
 
 
 class MetricClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_memory
 
 from fastclust import _input, hierarchy
 from fastclust._types import Array, Data, Floats, Indices, Metric
-from fastclust.estimators._base import MetricClusterer
+from fastclust.estimators._base import MetricClusterer, with_parameters_of
 from fastclust.hierarchy import _cut, _tree
 
 
@@ -131,8 +131,7 @@ class AgglomerativeClustering(_TreeClusterer):
     def _fit_with_connectivity(self, X: Data) -> Self:
         if self.metric_params:
             raise ValueError('with connectivity, use metric="precomputed", not metric_params')
-        theirs = sklearn.cluster.AgglomerativeClustering()
-        theirs.set_params(**{name: getattr(self, name) for name in theirs.get_params()})
+        theirs = with_parameters_of(self, sklearn.cluster.AgglomerativeClustering())
         theirs.set_params(compute_distances=True).fit(self._validate(X, min_rows=2))
         for name in filter(lambda name: name.endswith("_"), vars(theirs)):
             setattr(self, name, getattr(theirs, name))

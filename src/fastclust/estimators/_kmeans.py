@@ -18,6 +18,7 @@ from fastclust import _input
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Seed
 from fastclust.distance import cdist
+from fastclust.estimators._base import with_parameters_of
 from fastclust.partition._kmeans import kmeans, nearest_centres
 
 
@@ -100,8 +101,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             raise ValueError(f'algorithm must be "lloyd" or "elkan", not {self.algorithm!r}')
         X = self._validate(X, reset=True)
         if issparse(X):
-            theirs = sklearn.cluster.KMeans()
-            theirs.set_params(**{name: getattr(self, name) for name in theirs.get_params()})
+            theirs = with_parameters_of(self, sklearn.cluster.KMeans())
             theirs.fit(X, sample_weight=sample_weight)
             fit = theirs.cluster_centers_, theirs.labels_, theirs.inertia_, theirs.n_iter_
         else:

@@ -57,6 +57,8 @@ class Choice:
 
 
 def _read_ks(ks: Iterable[int], n: int) -> list[int]:
+    if not isinstance(ks, Iterable):
+        raise TypeError(f"ks must list the numbers to try, as range(2, 11) does, not be {ks!r}")
     if ks is _USUAL_KS:
         ks = [k for k in ks if k < n]
     counts = sorted({_input.cluster_count(k, n) for k in ks})
