@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-
 # An import statement inside a peer's function would add to its time on tiny inputs.
 load = cache(import_module)
 

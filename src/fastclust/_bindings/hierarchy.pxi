@@ -71,3 +71,45 @@ def linkage(
         fc_linkage(&job.state, &source.state, options, z)
     job.finish()
     return Z
+
+
+cdef extern from "hierarchy/kruskal.h" nogil:
+    ctypedef struct fc_edge "fc_merge":
+        fc_index a, b
+        double height
+    fc_index fc_kruskal(fc_job*, const fc_edge*, fc_index count, fc_index n, fc_edge* forest)
+    void write_edges "fc_write_linkage"(fc_job*, const fc_edge*, fc_index n, c_bool, double* Z)
+
+EDGE = np.dtype([("a", np.int64), ("b", np.int64), ("height", np.float64)])
+
+
+def spanning_forest(Job job not None, cnp.ndarray edges not None, fc_index n):
+    """Return the lightest forest among edges of dtype EDGE between n rows."""
+    edges = np.array(edges, EDGE)
+    cdef const fc_edge* given = <fc_edge*>cnp.PyArray_DATA(edges)
+    cdef fc_index count = cnp.PyArray_SIZE(edges), at, kept
+    for at in range(count):
+        if not (0 <= given[at].a < n and 0 <= given[at].b < n):
+            raise ValueError("the core was given an edge to a row that does not exist")
+        if given[at].height != given[at].height:
+            raise ValueError("the core was given an edge with no height")
+    cdef cnp.ndarray forest = job.empty((min(count, n),), EDGE)
+    cdef fc_edge* to = <fc_edge*>cnp.PyArray_DATA(forest)
+    with nogil:
+        kept = fc_kruskal(&job.state, given, count, n, to)
+    job.finish()
+    return forest[:kept]
+
+
+def linkage_of_edges(Job job not None, cnp.ndarray edges not None, fc_index n):
+    """Return the single linkage of a connected graph."""
+    cdef cnp.ndarray tree = spanning_forest(job, edges, n)
+    if len(tree) != n - 1:
+        raise ValueError("the core was given a graph that is not connected")
+    Z = job.empty((n - 1, 4))
+    cdef const fc_edge* merges = <fc_edge*>cnp.PyArray_DATA(tree)
+    cdef double* to = out_doubles(Z, 4 * (n - 1))
+    with nogil:
+        write_edges(&job.state, merges, n, False, to)
+    job.finish()
+    return Z

@@ -1,9 +1,13 @@
 from collections.abc import Callable
 
-from fastclust._types import Floats
+import numpy as np
+
+from fastclust._types import Array, Floats
 
 from .distance import Source
 from .job import Job
+
+EDGE: np.dtype[np.void]
 
 def linkage(
     job: Job,
@@ -14,3 +18,5 @@ def linkage(
     ward_start: bool,
     overwrite: bool,
 ) -> Floats: ...
+def spanning_forest(job: Job, edges: Array, n: int) -> Array: ...
+def linkage_of_edges(job: Job, edges: Array, n: int) -> Floats: ...

@@ -1,8 +1,6 @@
 from collections.abc import Sequence
 from typing import TypeAlias
 
-import numpy as np
-
 from fastclust._types import Array, Floats, Indices
 
 from .job import Job
@@ -43,8 +41,3 @@ def transfer_rows(
     targets: Sequence[int],
     totals: Floats,
 ) -> None: ...
-
-EDGE: np.dtype[np.void]
-
-def spanning_forest(job: Job, edges: Array, n: int) -> Array: ...
-def linkage_of_edges(job: Job, edges: Array, n: int) -> Floats: ...

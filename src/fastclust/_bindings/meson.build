@@ -5,6 +5,7 @@ py.extension_module(
     '_fastclust_core.pyx',
     c_args: [
         (cc.get_id() == 'clang-cl' ? '-imsvc' : '-isystem') + numpy_config.stdout().strip(),
+        '-Wno-missing-field-initializers', # Cython's type objects trail new Pythons
         '-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION',
         '-DFC_VERSION="' + meson.project_version() + '"',
         '-DFC_COMPILER="' + cc.get_id() + ' ' + cc.version() + '"',

@@ -1,2 +1,2 @@
-driver_sources += files('../distance/sheet.c', 'ledger.c', 'pam.c', 'seating.c')
+driver_sources += files('ledger.c', 'pam.c', 'seating.c')
 kernel_sources += files('../kernels/swaps.c')
