@@ -79,7 +79,8 @@ class Numeric:
         if span is None:
             return cls(epoch, low, high - low)
         is_time = any(column.kind == "time" for column in columns)
-        if not isinstance(span, dt.timedelta | np.timedelta64 if is_time else numbers.Real):
+        accepted = (dt.timedelta, np.timedelta64) if is_time else (numbers.Real,)
+        if not issubclass(type(span), accepted):
             wanted = "a timedelta" if is_time else "a number"
             raise ValueError(f"the range of column {name!r} must be {wanted}, not {span!r}")
         size = float(np.timedelta64(span) / np.timedelta64(1, "s") if is_time else span)

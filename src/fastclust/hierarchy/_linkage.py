@@ -62,9 +62,9 @@ def agglomerate(
     if rule.squared and (not source.is_stored or callable(metric)):
         require_euclidean(method, metric)
     if source.n > 128 and not source.is_stored:
-        Z = _vector.attempt(job, distances, method, weights)
-        if Z is not None:
-            return Z
+        tree = _vector.attempt(job, distances, method, weights)
+        if tree is not None:
+            return tree
     return core.linkage(job, source, method, rule.squared, weights, is_ward, overwrite)
 
 
