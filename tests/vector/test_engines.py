@@ -70,7 +70,9 @@ KINDS = [
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize(("n", "d"), [(500, 1), (2100, 2), (900, 3), (700, 6), (450, 37)])
+@pytest.mark.parametrize(
+    ("n", "d"), [(500, 1), (2100, 2), (900, 3), (700, 6), (450, 37), (220, 259)]
+)
 def test_is_scipys_tree_without_ties(method, n, d, route, isa):
     X = np.random.default_rng(n).standard_normal((n, d))
     assert_same_tree(engine(X, method, route), hierarchy.linkage(X, method, metric_for(method)))

@@ -67,7 +67,7 @@ def _run_engine(
         return None
     largest = max(-points.min(), points.max())
     if not math.isfinite(largest):
-        is_sound = np.isfinite(distances.source.array).all(axis=1)
+        is_sound = np.asarray(np.isfinite(distances.source.array).all(axis=1))
         if len(is_sound) > 1 and not is_sound.all():  # the chain would try every pair first
             raise _vector_callable.not_finite(job, 0, max(1, int(is_sound.argmin())))
         return None
