@@ -7,4 +7,5 @@ from fastclust.hierarchy import _vector
 def route(request, monkeypatch):
     """Run the test once on each search, whether or not it suits the data."""
     monkeypatch.setattr(_vector, "_ROUTE", request.param)
+    monkeypatch.setattr(_vector, "_FEW_ROWS", 0)
     return request.param

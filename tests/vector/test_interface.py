@@ -71,7 +71,7 @@ def test_single_under_any_metric(metric):
     ],
 )
 def test_extraarg(metric, keyword, value):
-    X = points(200, 3)
+    X = points(300, 3)
     expected = hierarchy.linkage(distance.pdist(X, metric, **{keyword: value}))
     assert_same_tree(fc.linkage_vector(X, "single", metric, value), expected)
     assert_same_tree(fc.linkage_vector(X, "single", metric, **{keyword: value}), expected)
@@ -128,7 +128,13 @@ def test_gower_on_a_frame():
 
 
 @pytest.mark.parametrize("method", EUCLIDEAN)
-def test_degenerate_shapes(method):
+def test_few_rows_have_scipys_ties(method):
+    X = points(256, 2).round()
+    assert_same_tree(fc.linkage_vector(X, method), hierarchy.linkage(X, method))
+
+
+@pytest.mark.parametrize("method", EUCLIDEAN)
+def test_degenerate_shapes(method, route):
     assert fc.linkage_vector([[1.0, 2.0]], method).shape == (0, 4)
     for X in (np.ones((50, 3)), np.zeros((50, 9)), np.zeros((5, 0)), [[0.0], [-0.0]]):
         Z = fc.linkage_vector(X, method)

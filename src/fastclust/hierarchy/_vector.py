@@ -15,6 +15,7 @@ from fastclust.hierarchy._rules import LanceWilliams
 __all__ = ["linkage_vector"]
 
 SCIPY_TIES_UP_TO = 32_768
+_FEW_ROWS = 256  # whose distances take less time to store than an engine takes to start
 _ROUTE = "probe"  # or "tree" or "sweep", to test one search on data that suits the other
 
 # Single linkage takes any metric.
@@ -193,7 +194,7 @@ def linkage_vector(
             raise ValueError("X has no rows, so there is nothing to cluster")
         if method != "single" and distances.measure is not None and distances.measure.omit:
             raise _not_offered(f"{method} linkage with missing values")
-        Z = _run_engine(job, distances, method)
+        Z = _run_engine(job, distances, method) if distances.source.n > _FEW_ROWS else None
         if Z is None:
             Z = core.linkage(job, distances.source, method, rule.squared, None, False, False)
         return Z
