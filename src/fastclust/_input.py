@@ -9,7 +9,7 @@ import numpy as np
 
 from fastclust import _table
 from fastclust._bindings import core
-from fastclust._types import Array, Data, Floats, Indices, Seed
+from fastclust._types import Array, Data, Floats, Seed
 
 FLOAT64 = np.dtype(np.float64)
 FLOAT32 = np.dtype(np.float32)
@@ -186,35 +186,3 @@ def random_source(seed: Seed) -> np.random.RandomState:
     if seed is None:  # NumPy's global state, as in scikit-learn
         return np.random.mtrand._rand
     return seed if isinstance(seed, np.random.RandomState) else np.random.RandomState(seed)
-
-
-def read_labels(labels: Any, n: int | None = None) -> tuple[Indices, list[Any]]:
-    """Return codes from 0, with -1 for "in no cluster", and the sorted labels they stand for."""
-    values = np.asarray(labels) if hasattr(labels, "dtype") else _label_list(labels)
-    if values.ndim != 1 or (n is not None and len(values) != n):
-        raise ValueError(f"labels must have one entry for each of {n} rows, not {values.shape}")
-    if values.dtype.kind in "iu" and len(values):
-        low, high = int(values.min()), int(values.max())
-        if low >= -1 and high <= 2 * len(values):  # counting beats sorting
-            shifted = values.astype(np.int64) + 1
-            used = np.flatnonzero(np.bincount(shifted)[1:])
-            ranks = np.full(high + 2, -1, dtype=np.int64)
-            ranks[used + 1] = np.arange(len(used))
-            return ranks[shifted], used.tolist()
-    items = values.tolist()
-    distinct = dict.fromkeys(items)
-    if any(map(_table.is_missing, distinct)):
-        row = next(i for i, label in enumerate(items) if _table.is_missing(label))
-        raise ValueError(f"the label of row {row} is missing; use -1 for rows in no cluster")
-    distinct.pop(-1, None)
-    try:
-        names = sorted(distinct)
-    except TypeError:
-        names = list(distinct)
-    codes = {name: code for code, name in enumerate(names)}
-    return np.array([codes.get(label, -1) for label in items], dtype=np.int64), names
-
-
-def _label_list(labels: Any) -> Array:
-    items = list(labels)  # NumPy would turn tuples into rows, and -1 among text into "-1"
-    return np.fromiter(items, dtype=object, count=len(items))

@@ -114,3 +114,10 @@ def test_axioms_by_brute_force(D):
         holds = not any(fails(*triple) for triple in product(range(len(D)), repeat=3))
         assert getattr(result, axiom) == holds
         assert holds or fails(*result.witnesses[axiom])
+
+
+def test_labels_that_cannot_be_read_by_position():
+    with pytest.raises(TypeError, match="one column"):
+        fc.group_distances(X[:2], pd.DataFrame({"a": [0, 0], "b": [0, 0]}))
+    with pytest.raises(ValueError, match="label of row 1 is missing"):
+        fc.group_distances(X[:3], np.ma.masked_equal([0, 9, 1], 9))

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastclust import _input, _table
 from fastclust._bindings import core
+from fastclust._labels import read_labels
 from fastclust._types import Data, Floats, Metric
 from fastclust.distance import _metrics, _moments, _pairwise
 
@@ -73,7 +74,7 @@ def group_distances(
     """
     with core.Job() as job:
         matrix = _input.native(job, _input.real_matrix(X))
-        codes, names = _input.read_labels(labels, len(matrix))
+        codes, names = read_labels(labels, len(matrix))
         _input.reserve(matrix.size, 4)
         _input.require_finite(np.where(codes[:, None] < 0, 0, matrix), X)
         if not names:

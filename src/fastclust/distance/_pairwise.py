@@ -45,7 +45,7 @@ def rows_for_callable(data: Data) -> Array:
     return rows
 
 
-def _bind(
+def bind_keywords(
     metric: Callable[..., float], tables: list[Array], keywords: dict[str, Any]
 ) -> Callable[[Array, Array], float]:
     keywords = dict(keywords)
@@ -55,7 +55,7 @@ def _bind(
     return (lambda u, v: metric(u, v, **keywords)) if keywords else metric
 
 
-def _call_on_pairs(
+def call_on_pairs(
     job: core.Job,
     function: Callable[[Array, Array], float],
     a: Array,
@@ -84,7 +84,7 @@ def condensed(
     if callable(metric) and callable(metric := _metrics.prefer_name(metric, keywords)):
         rows = _apart_from(out, rows_for_callable(X))
         out = _output(job, out, dtype, len(rows) * (len(rows) - 1) // 2)
-        return _call_on_pairs(job, _bind(metric, [rows], keywords), rows, None, out)
+        return call_on_pairs(job, bind_keywords(metric, [rows], keywords), rows, None, out)
     measure, (table,) = _metrics.fit(job, metric, (X,), keywords)
     rows = _apart_from(out, measure.encode(job, table))
     out = _output(job, out, dtype, len(rows) * (len(rows) - 1) // 2)
@@ -164,7 +164,7 @@ def cdist(
             a, b = (_apart_from(out, rows_for_callable(X)) for X in (XA, XB))
             _metrics.require_same_width(a, b)
             out = _output(job, out, dtype, len(a), len(b))
-            return _call_on_pairs(job, _bind(metric, [a, b], kwargs), a, b, out)
+            return call_on_pairs(job, bind_keywords(metric, [a, b], kwargs), a, b, out)
         measure, (first, second) = _metrics.fit(job, metric, (XA, XB), kwargs)
         a = _apart_from(out, measure.encode(job, first))
         b = _apart_from(out, measure.encode(job, second))

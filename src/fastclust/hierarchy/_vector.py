@@ -187,7 +187,7 @@ def linkage_vector(
     with core.Job(n_threads, progress, "Use fewer rows or columns.") as job:
         if callable(metric) and len(rows := _pairwise.rows_for_callable(X)):
             return _vector_callable.single(
-                job, rows, _pairwise._bind(metric, [rows], metric_kw)
+                job, rows, _pairwise.bind_keywords(metric, [rows], metric_kw)
             )
         distances = _source.from_observations(job, X, metric, metric_kw)
         if distances.source.n == 0:

@@ -55,9 +55,9 @@ class UsersMetric:
     def __call__(self, job: core.Job, new: Data) -> Floats:
         width = self.medoids.shape[1]
         rows = _aligned(_pairwise.rows_for_callable(new), new, self.names, width)
-        function = _pairwise._bind(self.metric, [rows], self.keywords)
+        function = _pairwise.bind_keywords(self.metric, [rows], self.keywords)
         out = job.empty((len(rows), len(self.medoids)))
-        return _pairwise._call_on_pairs(job, function, rows, self.medoids, out)
+        return _pairwise.call_on_pairs(job, function, rows, self.medoids, out)
 
 
 @dataclass(frozen=True)

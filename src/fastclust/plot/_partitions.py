@@ -47,7 +47,8 @@ def silhouette(
     Axes
     """
     partition = Partition(labels).require(1, "a plot of silhouettes")
-    if metric is None and not metric_kw and np.shape(y) == partition.codes.shape:
+    names_metric = metric is not None or metric_kw.keys() - {"n_threads", "progress"}
+    if not names_metric and np.shape(y) == partition.codes.shape:
         widths = _input.real_array(y)[partition.rows]
     else:
         widths = validity.silhouette(y, partition.codes, metric, **metric_kw)[partition.rows]

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fastclust import _input
 from fastclust._bindings import core
+from fastclust._labels import read_labels
 from fastclust._types import Array, Floats, Indices
 
 
@@ -14,7 +14,7 @@ class Partition:
     """`codes` has an entry for every row; `rows` and `clusters` leave out those labelled -1."""
 
     def __init__(self, labels: Any, n: int | None = None) -> None:
-        self.codes, self.names = _input.read_labels(labels, n)
+        self.codes, self.names = read_labels(labels, n)
         self.k = len(self.names)
         self.rows = np.flatnonzero(self.codes >= 0).astype(np.int64, copy=False)
         self.clusters = self.codes[self.rows]
