@@ -126,7 +126,7 @@ def test_labels_stay_text():
 def test_silhouettes_from_widths_or_distances():
     widths = fc.silhouette(X, LABELS)
     for y in (widths, X, fc.pdist(X)):
-        ax = plot.silhouette(y, LABELS)
+        ax = plot.silhouette(y, LABELS, n_threads=1)
         for label, steps in enumerate(ax.patches):
             assert_array_equal(steps.get_data().values, np.sort(widths[label == LABELS])[::-1])
         assert_allclose(ax.lines[0].get_xdata(), widths.mean())
