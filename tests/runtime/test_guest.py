@@ -73,7 +73,9 @@ def test_progress_bar(capsys):
 @pytest.fixture
 def eager_polls():
     before = core.poll_every(0)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # shells may ignore it
     yield
+    signal.signal(signal.SIGINT, handler)
     core.poll_every(before)
 
 
