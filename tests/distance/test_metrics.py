@@ -1,3 +1,6 @@
+import platform
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -31,12 +34,16 @@ def rows(metric, n, d, seed=0):
 
 @pytest.mark.parametrize("metric", EXACT)
 def test_scipys_bits_at_every_small_size(metric, isa):
+    # On Arm, SciPy is built with FMA.
+    same = partial(
+        assert_allclose, rtol=0 if platform.machine() in ("x86_64", "AMD64") else 1e-14
+    )
     for n, d in [(n, 1 + n % 19) for n in range(70)] + [(300, 65), (40, 1100), (1100, 3)]:
         X, w = rows(metric, n, d, n), np.random.default_rng(n).random(d)
-        assert_array_equal(fc.pdist(X, metric), scipy.pdist(X, metric))
-        assert_array_equal(fc.pdist(X, metric, w=w), scipy.pdist(X, metric, w=w))
-        assert_array_equal(fc.cdist(X[:5], X, metric), scipy.cdist(X[:5], X, metric))
-        assert_array_equal(fc.cdist(X, X[:1], metric), scipy.cdist(X, X[:1], metric))
+        same(fc.pdist(X, metric), scipy.pdist(X, metric))
+        same(fc.pdist(X, metric, w=w), scipy.pdist(X, metric, w=w))
+        same(fc.cdist(X[:5], X, metric), scipy.cdist(X[:5], X, metric))
+        same(fc.cdist(X, X[:1], metric), scipy.cdist(X, X[:1], metric))
 
 
 @pytest.mark.parametrize("metric", ALL)

@@ -1,3 +1,5 @@
+import platform
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,10 +7,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster import hierarchy as scipy
-from scipy.spatial.distance import pdist, squareform
+from scipy.spatial.distance import squareform
 from sklearn import datasets
 
 import fastclust as fc
+from fastclust import pdist  # SciPy's bits on x86-64; on Arm, SciPy's own use FMA
 from oracles.linkage import replay
 
 METHODS = ["single", "complete", "average", "weighted", "ward", "centroid", "median"]
@@ -41,7 +44,7 @@ def points(kind, n, d=4):
 @pytest.mark.parametrize("name", ["iris", "wine", "digits"])
 def test_real_data(name, method):
     X = getattr(datasets, f"load_{name}")().data
-    expected = scipy.linkage(X, method)
+    expected = scipy.linkage(X if platform.machine() == "x86_64" else pdist(X), method)
     assert_same_tree(fc.linkage(X, method), expected)
     assert_array_equal(getattr(fc, method)(pdist(X)), expected)
 

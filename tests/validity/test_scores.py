@@ -67,7 +67,7 @@ def test_any_dissimilarities_and_labels(data, n, unit):
 @pytest.mark.parametrize("score", FROM_PAIRS)
 def test_the_same_bits_whatever_the_threads_storage_and_memory(isa, score, monkeypatch):
     X, labels = sample(2300, 6, low=-1)
-    y, expected = pdist(X), numbers(score(X, labels, n_threads=1))
+    y, expected = fc.pdist(X), numbers(score(X, labels, n_threads=1))
     for n_threads in (2, 5):
         assert_array_equal(numbers(score(X, labels, n_threads=n_threads)), expected)
     assert_array_equal(numbers(score(y, labels)), expected)
