@@ -92,7 +92,7 @@ FC_INLINE bool fc_is_current(const fc_clusters *c, fc_index slot) {
 
 // The cost above which a slot's neighbour is of no interest.
 FC_INLINE double fc_horizon(const fc_clusters *c, fc_index slot) {
-    return c->component ? c->reach[c->leader[c->component[slot]]] : DBL_MAX;
+    return c->component ? c->reach[atomic_load(&c->leader[c->component[slot]])] : DBL_MAX;
 }
 
 FC_INLINE bool fc_needs_search(const fc_clusters *c, fc_index slot) {
