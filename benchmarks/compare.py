@@ -124,7 +124,7 @@ def main() -> None:
     )
     parser.add_argument("--save", action="store_true", help="rewrite the benchmarks page")
     parser.add_argument(
-        "--patience", type=float, default=10, help="seconds beyond which a call is not repeated"
+        "--patience", type=float, default=20, help="seconds beyond which a call is not repeated"
     )
     options = parser.parse_args()
     if unknown := set(options.keys) - set(targets):
