@@ -48,12 +48,10 @@ def agglomerate(
     if sample_weight is not None:
         weights = _input.weight_vector(sample_weight, source.n, "sample_weight", positive=True)
         exponent = int(np.frexp(weights.max())[1]) // 2
-        if abs(exponent) > 50 and isinstance(
-            method, str
-        ):  # products of sizes would leave range
-            Z = agglomerate(
-                job, distances, method, metric, np.ldexp(weights, -2 * exponent), overwrite
-            )
+        # Products of such sizes would leave the range of a float.
+        if abs(exponent) > 50 and isinstance(method, str):
+            moderate = np.ldexp(weights, -2 * exponent)
+            Z = agglomerate(job, distances, method, metric, moderate, overwrite)
             Z[:, 2] = np.ldexp(Z[:, 2], exponent if method == "ward" else 0)
             return Z
     is_ward = weights is not None and rule == BUILT_IN["ward"]
