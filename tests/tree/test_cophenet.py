@@ -20,10 +20,12 @@ def test_equals_the_definition(heights, seed):
     assert_array_equal(fc.cophenet(tree), oracle.cophenetic(tree))
 
 
-@pytest.mark.parametrize("n", [127, 128, 129, 256, 385])
+@pytest.mark.parametrize("n", [15, 16, 17, 33, 511, 513])
 def test_sizes_around_whole_runs(n, isa):
     rng = np.random.default_rng(n)
-    for tree in (oracle.chain(n), oracle.random_tree(rng, n, rng.random(n - 1))):
+    heights = rng.integers(-9, 9, n - 1)
+    trees = [oracle.random_tree(rng, n, order) for order in (heights, np.sort(heights))]
+    for tree in (oracle.chain(n), *trees):
         assert_array_equal(fc.cophenet(tree), oracle.cophenetic(tree))
 
 

@@ -4,7 +4,11 @@
 #include "base/cpu.h"
 #include "base/types.h"
 
-enum { FC_RUN = 128 }; // leaves whose running maxima are tabulated together
+// One floor for the leaves before a position, and one for the others.
+typedef struct {
+    fc_index position;
+    double left, right;
+} fc_floors;
 
 // A value x counts as x * scale - centre, so that sums neither overflow nor cancel.
 typedef struct {
@@ -12,8 +16,9 @@ typedef struct {
 } fc_units;
 
 typedef struct {
-    // out[p] = the greater of `floor` and values[p], for one run.
-    void (*raise_run)(const int32_t *values, int32_t floor, int32_t *out);
+    // out[j] = the greater of pattern[j] and the floor at positions[j]. Reads whole vectors.
+    void (*raise_row)(const double *pattern, const fc_index *positions, fc_floors floors,
+                      fc_index count, double *out);
 
     // Adds the sums of y, y * y and y * z to `moments`, with the same bits at any vector width.
     void (*compare)(const double *y, fc_units of_y, const double *z, fc_units of_z,

@@ -1,82 +1,122 @@
 // Cophenetic distances (Sokal and Rohlf 1962). O(n^2) time on any shape of tree, O(n) memory.
 //
 // In leaf order, each gap between neighbours belongs to one merge, and two leaves are joined by
-// the latest merge in the gaps between them. Two running maxima thus give a whole row, so the
-// result is written once, in order, and is compared while it is still in cache.
+// the highest merge in the gaps between them. That order is cut into a few runs. Each run has a
+// pattern, by row: the highest gap on the way from the run to that row. A row of the result is
+// its run's pattern, raised to the gaps on the way out of the run. So the result is written
+// once, in order and with no look-ups, and is compared while it is still in cache.
 #include "tree/cophenet.h"
 
-#include "distance/scan.h"
+#include "base/team.h"
 
-// Merges and positions fit 32 bits, since n^2 / 2 distances fit in memory.
+enum { RUNS = 32, SHORTEST_RUN = 16 };
+enum { BAND = 1 << 22 }; // most distances in a task: many huge pages, so that few are shared
+
 typedef struct {
+    fc_job *job;
     const fc_tree *tree;
     const fc_comparison *comparison;
-    fc_index length; // of the arrays by position: n, rounded up to whole runs
-    int32_t *positions;
-    int32_t *gaps;                   // gaps[p] lies between positions p - 1 and p
-    int32_t *from_left, *from_right; // the running maxima on entering a run from either side
-    int32_t *lines;                  // one for each worker
+    fc_index run_length, height;
+    fc_index *positions; // by row
+    fc_index *members;   // each run's rows, in ascending order
+    bool
+        by_number; // under inversions, merges are ranked by their numbers and not their heights
+    double *gaps;  // gaps[p] lies between positions p - 1 and p
+    double *patterns;
+    double *lines; // one for each worker
     double *out;
 } filling;
 
-// The running maxima from position `own`, which is left out, to the two ends of `span`.
-static void run_out(const int32_t *gaps, fc_index own, fc_range span, int32_t *line) {
-    int32_t latest = 0;
-    for (fc_index p = own + 1; p < span.end; p++)
-        line[p] = latest = gaps[p] > latest ? gaps[p] : latest;
-    latest = 0;
-    for (fc_index p = own - 1; p >= span.begin; p--)
-        line[p] = latest = gaps[p + 1] > latest ? gaps[p + 1] : latest;
+// The highest gap on the way from `inner` to each other position of `outer`.
+static void run_out(const double *gaps, fc_range inner, fc_range outer, double *line) {
+    double highest = -INFINITY;
+    for (fc_index p = inner.end; p < outer.end; p++)
+        line[p] = highest = fc_greater(gaps[p], highest);
+    highest = -INFINITY;
+    for (fc_index p = inner.begin; p > outer.begin; p--)
+        line[p - 1] = highest = fc_greater(gaps[p], highest);
 }
 
-static void fill_row(const filling *f, fc_index row, int32_t *line, double *out) {
-    const fc_index n = f->tree->n, own = f->positions[row];
-    const fc_range home = fc_chunk(own / FC_RUN, FC_RUN, f->length);
-    line[own] = 0;
-    run_out(f->gaps, own, home, line);
-    for (fc_index p = home.end; p < n; p += FC_RUN)
-        fc_cophenet()->raise_run(f->from_left + p, line[p - 1], line + p);
-    for (fc_index p = home.begin - FC_RUN; p >= 0; p -= FC_RUN)
-        fc_cophenet()->raise_run(f->from_right + p, line[p + FC_RUN], line + p);
-
-    const int32_t *positions = f->positions;
-    const double *heights = f->tree->heights;
-    for (fc_index j = row + 1; j < n; j++)
-        out[j - row - 1] = heights[line[positions[j]]];
+static void fill_row(const filling *f, fc_index row, double *line, double *out) {
+    const fc_index n = f->tree->n, own = f->positions[row], run = own / f->run_length;
+    const fc_range home = fc_chunk(run, f->run_length, n);
+    line[own] = -INFINITY;
+    run_out(f->gaps, (fc_range){own, own + 1}, home, line);
+    fc_floors floors = {own, line[home.begin], line[home.end - 1]};
+    fc_cophenet()->raise_row(f->patterns + run * n + row + 1, f->positions + row + 1, floors,
+                             n - row - 1, out);
+    for (const fc_index *mate = f->members + home.end - 1; *mate > row; mate--)
+        out[*mate - row - 1] = line[f->positions[*mate]];
+    for (fc_index j = 0; f->by_number && j < n - row - 1; j++)
+        out[j] = f->tree->heights[(fc_index)out[j]];
 }
 
-static void visit(void *context, int worker, fc_index row, fc_range columns, const double *y) {
-    const filling *f = context;
+static void compare_row(const filling *f, fc_index row, double *line, const double *z) {
     const fc_comparison *c = f->comparison;
-    double *z = f->out + (fc_condensed_row(f->tree->n, row) + columns.begin);
-    if (columns.begin == row + 1)
-        fill_row(f, row, f->lines + worker * f->length, z);
-    if (c)
-        fc_cophenet()->compare(y, c->given, z, c->cophenetic, fc_length(columns),
-                               c->moments + 3 * row);
+    const fc_source source = *c->distances;
+    const fc_index start = fc_stored_row(&source, row) + row + 1, count = source.n - row - 1;
+    for (fc_index j = 0; source.is_float32 && j < count; j++)
+        line[j] = fc_stored_at(&source, start + j);
+    const double *y = source.is_float32 ? line : (const double *)source.stored + start;
+    fc_cophenet()->compare(y, c->given, z, c->cophenetic, count, c->moments + 3 * row);
+}
+
+static void fill_band(void *context, fc_index band, int worker) {
+    const filling *f = context;
+    const fc_index n = f->tree->n;
+    const fc_range rows = fc_chunk(band, f->height, n - 1);
+    double *line = f->lines + worker * n;
+    for (fc_index row = rows.begin; row < rows.end; row++) {
+        double *z = f->out + (fc_condensed_row(n, row) + row + 1);
+        fill_row(f, row, line, z);
+        if (f->comparison)
+            compare_row(f, row, line, z);
+    }
+    fc_advance(f->job, fc_pairs(n - rows.begin) - fc_pairs(n - rows.end));
+}
+
+static bool has_inversion(const fc_tree *tree) {
+    for (fc_index at = 0; at < 2 * (tree->n - 1); at++) {
+        fc_index child = tree->children[at] - tree->n;
+        if (child >= 0 && tree->heights[child] > tree->heights[at / 2])
+            return true;
+    }
+    return false;
+}
+
+static void draw_patterns(const filling *f) {
+    const fc_index n = f->tree->n;
+    fc_index listed[RUNS] = {0};
+    for (fc_index row = 0; row < n; row++) {
+        fc_index run = f->positions[row] / f->run_length;
+        f->members[run * f->run_length + listed[run]++] = row;
+    }
+    for (fc_index run = 0; run * f->run_length < n; run++) {
+        run_out(f->gaps, fc_chunk(run, f->run_length, n), (fc_range){0, n}, f->lines);
+        for (fc_index row = 0; row < n; row++)
+            f->patterns[run * n + row] = f->lines[f->positions[row]];
+    }
 }
 
 void fc_cophenetic(fc_job *job, const fc_tree *tree, const fc_comparison *comparison,
                    double *out) {
-    const fc_index n = tree->n, length = fc_round_up(n, FC_RUN);
-    fc_source pairs = comparison ? *comparison->distances : fc_condensed_source(out, n);
-    int workers = fc_scan_workers(job, &pairs);
-    fc_index *starts = FC_NEW(job, fc_index, 2 * n - 1);
-    filling f = {tree, comparison, length, .out = out};
-    f.positions = FC_NEW(job, int32_t, n), f.gaps = FC_ZEROS(job, int32_t, length + 1);
-    f.from_left = FC_NEW(job, int32_t, length), f.from_right = FC_NEW(job, int32_t, length);
-    f.lines = FC_NEW(job, int32_t, workers *length);
+    const fc_index n = tree->n, run_length = fc_max(fc_chunks(n, RUNS), SHORTEST_RUN);
+    const fc_index runs = fc_chunks(n, run_length);
+    const int workers = fc_hire(job, 0.4 * (double)fc_pairs(n));
+    const fc_index height = 1 + fc_min(BAND / n, n / (8 * workers));
+    filling f = {job,        tree,   comparison,
+                 run_length, height, .by_number = has_inversion(tree),
+                 .out = out};
+    f.lines = FC_ZEROS(job, double, (workers * n));
+    f.positions = FC_NEW(job, fc_index, 2 * n - 1), f.members = FC_NEW(job, fc_index, n);
+    f.gaps = FC_NEW(job, double, n), f.patterns = FC_NEW(job, double, (runs * n));
     if (fc_failed(job))
         return;
-    fc_tree_starts(tree, NULL, starts);
-    for (fc_index i = 0; i < n; i++)
-        f.positions[i] = (int32_t)starts[i];
+    fc_tree_starts(tree, NULL, f.positions);
     for (fc_index k = 0; k < n - 1; k++)
-        f.gaps[starts[tree->children[2 * k + 1]]] = (int32_t)k;
-    for (fc_index p = 0; p < n; p += FC_RUN) {
-        fc_range run = {p, p + FC_RUN};
-        run_out(f.gaps, run.begin - 1, run, f.from_left);
-        run_out(f.gaps, run.end, run, f.from_right);
-    }
-    fc_scan(job, &pairs, workers, visit, &f);
+        f.gaps[f.positions[tree->children[2 * k + 1]]] =
+            f.by_number ? (double)k : tree->heights[k];
+    draw_patterns(&f);
+    fc_expect(job, fc_pairs(n));
+    fc_parallel(job, workers, fc_chunks(n - 1, height), fill_band, &f);
 }
