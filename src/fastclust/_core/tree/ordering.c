@@ -9,38 +9,33 @@
 //     cost(u, w) = min over m, k of cost(u, m) + d(m, k) + cost(k, w),
 //
 // which is two (min, +) products. Only this merge needs d(u, w), so the cost takes its place.
-// On the way back from the root, ties go to the lowest positions.
+// The way back finds the m and k that gave each cost, the lowest positions on a tie. It reads a
+// distance again only if the merge's shortest one would have been short enough there.
 #include "tree/ordering.h"
 
 #include "base/team.h"
 #include "distance/block.h"
+#include "distance/pairwise.h"
 #include "distance/scan.h"
+#include "kernels/min_plus.h"
 #include "kernels/rows.h"
 #include "tree/min_plus.h"
 
-// Where the paths through two sibling subtrees meet: at positions best.index / n and % n.
-typedef struct {
-    _Alignas(64) fc_best best;
-    fc_block block;
-    double *line;
-} seam_search;
+enum { BAND = 32 }; // leaves whose stored distances are entered by one task
 
 typedef struct {
     fc_job *job;
     const fc_tree *tree;
     const fc_source *source;
     fc_index *starts, *leaves; // each node's first position, and the leaf at each position
+    fc_index *offsets;         // of each leaf's row of costs
     fc_grid costs;
+    double *shortest; // by merge: the least distance between its two sides
     int workers;
-    _Atomic bool suspect;
 
-    // On the way back: for each leaf that could end a subtree's path at the seam, the length of
-    // that path and its other end.
-    fc_range few, many;
-    bool at_root;
-    double *lengths;
-    fc_index *far_ends;
-    seam_search *searches;
+    double *lengths; // by position, of paths that end there
+    double *line;
+    fc_block block;
 } ordering;
 
 static fc_range span_of(const ordering *o, fc_index node) {
@@ -52,16 +47,57 @@ static fc_range half_of(const ordering *o, fc_index node, int side) {
     return span_of(o, k < 0 ? node : o->tree->children[2 * k + side]);
 }
 
-static void enter_distances(void *context, int worker, fc_index row, fc_range columns,
-                            const double *values) {
+// Half of a row's distances land in a column. In leaf order, the next rows fill the same cache
+// lines.
+static void enter_band(void *context, fc_index task, int worker) {
     (void)worker;
-    ordering *o = context;
-    const fc_grid costs = {.values = o->costs.values, .n = o->costs.n};
-    fc_extent extent = fc_rows()->extent(values, fc_length(columns));
-    if (!extent.finite || !isfinite(fc_greater(extent.high, -extent.low) * (double)costs.n))
-        o->suspect = true;
-    for (fc_index j = columns.begin, own = o->starts[row]; j < columns.end; j++)
-        *fc_cell(&costs, own, o->starts[j]) = values[j - columns.begin];
+    const ordering *o = context;
+    const fc_source source = *o->source;
+    const fc_range band = fc_chunk(task, BAND, source.n);
+    const fc_index *starts = o->starts, *offsets = o->offsets; // which rise together
+    double *costs = o->costs.values;
+    for (fc_index own = band.begin; own < band.end; own++) {
+        const fc_index i = o->leaves[own], from = fc_stored_row(&source, i),
+                       offset = offsets[i];
+#pragma GCC unroll 4
+        for (fc_index j = i + 1; j < source.n; j++) {
+            double *to = costs + (fc_min(offset, offsets[j]) + fc_max(own, starts[j]));
+
+            *to = fc_stored_at(&source, from + j);
+        }
+    }
+}
+
+static void enter_distances(ordering *o) {
+    const fc_index n = o->tree->n, d = o->source->metric.d;
+    if (o->source->stored) {
+        fc_parallel(o->job, o->workers, fc_chunks(n, BAND), enter_band, o);
+        return;
+    }
+    double *rows = FC_NEW(o->job, double, (n * d));
+    if (!rows)
+        return;
+    for (fc_index p = 0; p < n; p++)
+        memcpy(rows + p * d, o->source->rows + o->leaves[p] * d, (size_t)d * sizeof *rows);
+    fc_source sorted = *o->source;
+    sorted.rows = rows;
+    fc_pdist(o->job, &sorted, o->costs.values, false);
+}
+
+// The least distance that a merge spans. Fails the job unless sums of n of them are finite.
+static double survey_merge(const ordering *o, fc_index node) {
+    const fc_range left = half_of(o, node, 0), right = half_of(o, node, 1);
+    double least = INFINITY;
+    for (fc_index u = left.begin; u < left.end && (u % 64 || fc_proceed(o->job, 0)); u++) {
+        fc_extent row = fc_rows()->extent(fc_cell(&o->costs, u, right.begin), fc_length(right));
+        if (!row.finite || !isfinite(fc_greater(row.high, -row.low) * (double)o->tree->n)) {
+            fc_survey(o->job, o->source, false, NULL);
+            fc_fail(o->job, FC_NOT_FINITE);
+            break;
+        }
+        least = fc_lesser(row.low, least);
+    }
+    return least;
 }
 
 static void copy_block(const fc_grid *from, const fc_grid *to, fc_range rows,
@@ -112,92 +148,112 @@ static void find_costs(ordering *o) {
     double *space = FC_NEW(o->job, double, o->workers *fc_product_space(tree->n));
     fc_expect(o->job, work);
 
-    fc_scan(o->job, o->source, o->workers, enter_distances, o);
-    if (o->suspect) {
-        fc_survey(o->job, o->source, false, NULL);
-        fc_fail(o->job, FC_NOT_FINITE);
+    enter_distances(o);
+    for (fc_index k = 0; k < tree->n - 1 && fc_proceed(o->job, 0); k++) {
+        o->shortest[k] = survey_merge(o, tree->n + k);
+        if (k < tree->n - 2 && !fc_failed(o->job))
+            extend_costs(o, tree->children[2 * k], tree->children[2 * k + 1], scratch, space);
     }
-    for (fc_index k = 0; k < tree->n - 2 && fc_proceed(o->job, 0); k++)
-        extend_costs(o, tree->children[2 * k], tree->children[2 * k + 1], scratch, space);
 }
 
-// Returns the leaves at which a path through the node can end if it starts at `end`, or
-// anywhere if that is FC_NONE, and notes the best path to each.
-static fc_range list_paths(ordering *o, fc_index node, fc_index end) {
+// A path through a subtree, as the positions of its ends: towards its sibling, and away.
+typedef struct {
+    fc_index inner, outer;
+} path;
+
+// Notes the best path through a node from each of its leaves.
+static void list_free_paths(ordering *o, fc_index node) {
     fc_range span = span_of(o, node), left = half_of(o, node, 0), right = half_of(o, node, 1);
-    if (node < o->tree->n) {
-        o->lengths[span.begin] = 0, o->far_ends[span.begin] = span.begin;
-        return span;
-    }
-    if (end != FC_NONE) {
-        fc_range ends = end < left.end ? right : left;
-        for (fc_index m = ends.begin; m < ends.end; m++)
-            o->lengths[m] = *fc_cell(&o->costs, end, m), o->far_ends[m] = end;
-        return ends;
-    }
     for (fc_index m = span.begin; m < span.end; m++)
-        o->lengths[m] = INFINITY, o->far_ends[m] = m < left.end ? right.begin : left.begin;
-    for (fc_index u = left.begin; u < left.end && fc_proceed(o->job, 0); u++) {
+        o->lengths[m] = node < o->tree->n ? 0 : INFINITY;
+    for (fc_index u = left.begin; node >= o->tree->n && u < left.end; u++) {
         const double *cost = fc_cell(&o->costs, u, right.begin);
-        for (fc_index w = right.begin; w < right.end; w++, cost++) {
-            if (*cost < o->lengths[u])
-                o->lengths[u] = *cost, o->far_ends[u] = w;
-            if (*cost < o->lengths[w])
-                o->lengths[w] = *cost, o->far_ends[w] = u;
-        }
-    }
-    return span;
-}
-
-// The distances from position m to the block's leaves, which start at position `first`. Only
-// the root's have not been overwritten.
-static const double *read_again(const ordering *o, seam_search *s, fc_index m, fc_index first) {
-    if (o->at_root)
-        return fc_cell(&o->costs, m, first);
-    const fc_source source = *o->source;
-    const fc_index row = o->leaves[m], *ids = s->block.ids, count = s->block.count;
-    if (!source.stored)
-        fc_block_read(&s->block, (fc_range){row, row + 1}, s->line, 0);
-    else // scattered, so keep many loads in flight
-        for (fc_index c = 0; c < count; c++)
-            s->line[c] = fc_stored(&source, row, ids[c]);
-    return s->line;
-}
-
-static void search_seam(void *context, fc_index task, int worker) {
-    const ordering *o = context;
-    seam_search *s = &o->searches[worker];
-    fc_range part = fc_chunk(task, fc_block_width(o->source), fc_length(o->many));
-    fc_index first = o->many.begin + part.begin, count = fc_length(part);
-    memcpy(s->block.ids, o->leaves + first, (size_t)count * sizeof(fc_index));
-    fc_block_pack(&s->block, count);
-    for (fc_index m = o->few.begin; m < o->few.end; m++) {
-        const double *distances = read_again(o, s, m, first);
-        for (fc_index c = 0; c < count; c++)
-            s->line[c] = o->lengths[m] + distances[c] + o->lengths[first + c];
-        fc_best k = fc_rows()->least(s->line, count);
-        if (k.index != FC_NONE)
-            s->best = fc_better((fc_best){k.value, m * o->tree->n + first + k.index}, s->best);
-        if (m % 256 == 255 && !fc_proceed(o->job, worker))
+        o->lengths[u] = fc_rows()->extent(cost, fc_length(right)).low;
+        fc_min_plus()->lower_row(0, cost, fc_length(right), o->lengths + right.begin);
+        if (u % 64 == 63 && !fc_proceed(o->job, 0))
             return;
     }
 }
 
-// Chooses the leaves, one from each range, at which the two paths are best joined.
-static void find_seam(ordering *o, const fc_range ends[2], fc_index seam[2]) {
-    const fc_index n = o->tree->n;
-    bool shorter =
-        o->at_root ? ends[1].begin < ends[0].begin : fc_length(ends[1]) < fc_length(ends[0]);
-    o->few = ends[shorter], o->many = ends[!shorter];
-    fc_best best = {INFINITY, o->few.begin * n + o->many.begin};
-    fc_index tasks = fc_chunks(fc_length(o->many), fc_block_width(o->source));
-    int workers = tasks == 1 ? 1 : o->workers;
-    for (int w = 0; w < workers; w++)
-        o->searches[w].best = best;
-    fc_parallel(o->job, workers, tasks, search_seam, o);
-    for (int w = 0; w < workers; w++)
-        best = fc_better(o->searches[w].best, best);
-    seam[shorter] = best.index / n, seam[!shorter] = best.index % n;
+// The leaves at which a path through the node can end, if it starts at `end`.
+static fc_range ends_from(const ordering *o, fc_index node, fc_index end) {
+    return half_of(o, node, end < half_of(o, node, 0).end);
+}
+
+// The lengths of those paths.
+static const double *lengths_from(ordering *o, fc_index end, fc_range ends) {
+    if (end < ends.begin)
+        return fc_cell(&o->costs, end, ends.begin);
+    for (fc_index m = ends.begin; m < ends.end; m++)
+        o->lengths[m] = m == end ? 0 : *fc_cell(&o->costs, m, end);
+    return o->lengths + ends.begin;
+}
+
+static path best_path_from(ordering *o, fc_index node, fc_index inner) {
+    const fc_range ends = ends_from(o, node, inner);
+    const double *lengths = lengths_from(o, inner, ends);
+    return (path){inner, ends.begin + fc_rows()->least(lengths, fc_length(ends)).index};
+}
+
+// The root's distances are still in place, and its outer ends are free.
+static void join_root(ordering *o, const fc_index children[2], path paths[2]) {
+    const fc_range left = span_of(o, children[0]), right = span_of(o, children[1]);
+    list_free_paths(o, children[0]), list_free_paths(o, children[1]);
+    const double *onward = o->lengths + right.begin;
+    fc_best best = {INFINITY, left.begin};
+    for (fc_index m = left.begin; m < left.end && (m % 64 || fc_proceed(o->job, 0)); m++) {
+        const double *distances = fc_cell(&o->costs, m, right.begin);
+        double rest = fc_min_plus()->least_sum(distances, onward, fc_length(right));
+        best = fc_better((fc_best){o->lengths[m] + rest, m}, best);
+    }
+    fc_best next = {INFINITY, right.begin};
+    for (fc_index k = right.begin; k < right.end; k++)
+        next =
+            fc_better((fc_best){*fc_cell(&o->costs, best.index, k) + o->lengths[k], k}, next);
+    paths[0] = best_path_from(o, children[0], best.index);
+    paths[1] = best_path_from(o, children[1], next.index);
+}
+
+// Given the outer ends of a merge's two paths, finds the inner ends.
+static void join(ordering *o, fc_index merge, path paths[2]) {
+    const fc_index n = o->tree->n, *children = o->tree->children + 2 * merge;
+    const fc_range left = ends_from(o, children[0], paths[0].outer);
+    const fc_range right = ends_from(o, children[1], paths[1].outer);
+    const double *before = lengths_from(o, paths[0].outer, left);
+    const double *after = lengths_from(o, paths[1].outer, right);
+    const double goal = *fc_cell(&o->costs, paths[0].outer, paths[1].outer);
+    const double shortest = o->shortest[merge];
+
+    // Sums are in the order of the way up, so these bounds hold to the last bit.
+    const double lead = fc_rows()->extent(before, fc_length(left)).low + shortest;
+    const double tail = fc_rows()->extent(after, fc_length(right)).low;
+    const fc_index width = fc_block_width(o->source);
+    fc_best best = {INFINITY, left.begin * n + right.begin};
+    fc_range rows = left; // those that may still win
+    for (fc_index k = right.begin; k < right.end && fc_length(rows) > 0;) {
+        fc_index count = 0, *ids = o->block.ids;
+        for (; k < right.end && count < width; k++) {
+            ids[count] = o->leaves[k];
+            count += lead + after[k - right.begin] <= goal;
+        }
+        fc_block_pack(&o->block, count);
+        for (fc_index m = rows.begin; m < rows.end && count > 0; m++) {
+            if (before[m - left.begin] + shortest + tail > goal)
+                continue;
+            fc_block_read(&o->block, (fc_range){o->leaves[m], o->leaves[m] + 1}, o->line, 0);
+            for (fc_index c = 0; c < count; c++)
+                o->line[c] = before[m - left.begin] + o->line[c] +
+                             after[o->starts[ids[c]] - right.begin];
+            fc_best found = fc_rows()->least(o->line, count);
+            if (found.index != FC_NONE)
+                best = fc_better((fc_best){found.value, m * n + o->starts[ids[found.index]]},
+                                 best);
+            rows.end = found.value <= goal ? m : rows.end;
+            if (!fc_proceed(o->job, 0))
+                return;
+        }
+    }
+    paths[0].inner = best.index / n, paths[1].inner = best.index % n;
 }
 
 // Toggles `flipped` where a merge's second child comes first on the best path.
@@ -205,25 +261,22 @@ static void trace_back(ordering *o, bool *flipped) {
     const fc_index n = o->tree->n, width = fc_block_width(o->source);
     fc_index *firsts = FC_NEW(o->job, fc_index, 2 * n),
              *lasts = FC_NEW(o->job, fc_index, 2 * n);
-    o->lengths = FC_NEW(o->job, double, n), o->far_ends = FC_NEW(o->job, fc_index, n);
-    o->searches = FC_NEW(o->job, seam_search, o->workers);
-    for (int w = 0; w < o->workers && !fc_failed(o->job); w++) {
-        o->searches[w].block = fc_block_new(o->job, o->source, width);
-        o->searches[w].line = FC_NEW(o->job, double, width);
-    }
-    if (fc_failed(o->job))
-        return;
-    firsts[2 * n - 2] = lasts[2 * n - 2] = FC_NONE;
-    for (fc_index k = n - 2; k >= 0 && fc_proceed(o->job, 0); k--) {
-        o->at_root = k == n - 2;
-        bool flip = o->at_root ? flipped[k] : firsts[n + k] >= half_of(o, n + k, 0).end;
+    o->lengths = FC_NEW(o->job, double, n), o->line = FC_NEW(o->job, double, width);
+    o->block = fc_block_new(o->job, o->source, width);
+    for (fc_index k = n - 2; k >= 0 && !fc_failed(o->job); k--) {
+        const fc_index *children = o->tree->children + 2 * k;
+        const bool flip = k == n - 2 ? flipped[k] : firsts[n + k] > lasts[n + k];
+        path paths[2] = {{0}};
+        if (k == n - 2) {
+            join_root(o, children, paths);
+        } else {
+            paths[flip].outer = firsts[n + k], paths[!flip].outer = lasts[n + k];
+            join(o, k, paths);
+        }
         flipped[k] ^= flip;
-        fc_index a = o->tree->children[2 * k + flip], b = o->tree->children[2 * k + !flip];
-        fc_range ends[2] = {list_paths(o, a, firsts[n + k]), list_paths(o, b, lasts[n + k])};
-        fc_index seam[2];
-        find_seam(o, ends, seam);
-        lasts[a] = seam[0], firsts[a] = o->far_ends[seam[0]];
-        firsts[b] = seam[1], lasts[b] = o->far_ends[seam[1]];
+        firsts[children[flip]] = paths[flip].outer, lasts[children[flip]] = paths[flip].inner;
+        firsts[children[!flip]] = paths[!flip].inner,
+        lasts[children[!flip]] = paths[!flip].outer;
     }
 }
 
@@ -232,6 +285,7 @@ void fc_order_leaves(fc_job *job, const fc_tree *tree, const fc_source *source, 
     fc_tree sorted = {n, FC_NEW(job, fc_index, 2 * n - 2), tree->sizes, tree->heights};
     ordering o = {.job = job, .tree = &sorted, .source = source};
     o.starts = FC_NEW(job, fc_index, 2 * n - 1), o.leaves = FC_NEW(job, fc_index, n);
+    o.offsets = FC_NEW(job, fc_index, n), o.shortest = FC_NEW(job, double, n);
     o.costs = (fc_grid){.values = FC_NEW(job, double, fc_pairs(n)), .n = n};
     if (fc_failed(job))
         return;
@@ -242,7 +296,7 @@ void fc_order_leaves(fc_job *job, const fc_tree *tree, const fc_source *source, 
     }
     fc_tree_starts(&sorted, NULL, o.starts);
     for (fc_index i = 0; i < n; i++)
-        o.leaves[o.starts[i]] = i;
+        o.leaves[o.starts[i]] = i, o.offsets[i] = fc_condensed_row(n, o.starts[i]);
     find_costs(&o);
     trace_back(&o, flipped);
 }
