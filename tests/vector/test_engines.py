@@ -53,6 +53,12 @@ def awkward(kind, n, d):
             X += 1e9
         case "far blobs":
             X += 1e6 * rng.integers(3, size=(n, 1))
+        case "far groups":
+            X += 1e7 * rng.standard_normal((7, d))[rng.integers(7, size=n)]
+        case "years":
+            X[:, 0] = 1e4 * rng.integers(5, size=n)
+        case "near duplicates":
+            X = X[rng.integers(n // 20, size=n)] + 1e-6 * rng.standard_normal((n, d))
         case "densities":
             X *= 10.0 ** -rng.integers(0, 9, (n, 1))
         case "hub":
@@ -108,7 +114,9 @@ def test_any_small_table(route, X, method):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize(("kind", "d"), [("grid", 2), ("grid", 12), ("far blobs", 9)])
+@pytest.mark.parametrize(
+    ("kind", "d"), [("grid", 2), ("grid", 12), ("far blobs", 9), ("years", 7)]
+)
 def test_same_bits_on_any_threads_and_instruction_set(method, kind, d, route):
     X = awkward(kind, 9000 if (route, d) == ("tree", 2) else 900, d)
     expected, widest = engine(X, method, route, 1), core.active_isa()
@@ -121,11 +129,23 @@ def test_same_bits_on_any_threads_and_instruction_set(method, kind, d, route):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("kind", ["outlier", "offset", "far blobs", "densities", "hub"])
+@pytest.mark.parametrize(
+    "kind",
+    ["outlier", "offset", "far blobs", "densities", "hub", "far groups", "near duplicates"],
+)
 def test_float32_never_decides(method, kind):
     X = awkward(kind, 1200, 8) * (1 + np.random.default_rng(0).random((1200, 1)) / 1e9)
     heights = [np.sort(engine(X, method, route)[:, 2]) for route in ("tree", "sweep")]
     assert_allclose(*heights, rtol=1e-12)
+
+
+@pytest.mark.parametrize("method", ["single", "ward"])
+@pytest.mark.parametrize("kind", ["far groups", "years"])
+@pytest.mark.parametrize("d", [5, 67])
+def test_far_groups_are_screened_in_frames_of_their_own(method, kind, d, isa):
+    X = awkward(kind, 1500, d)
+    X[17] *= 3
+    assert_same_tree(engine(X, method, "sweep"), hierarchy.linkage(X, method))
 
 
 @pytest.mark.parametrize("kind", ["plain", "duplicates", "grid", "gaps", "offset", "densities"])

@@ -101,19 +101,26 @@ static int screen(const float *const *rows, int n_rows, fc_screen_terms r, const
 }
 
 // Feature k goes to sum k mod STRANDS, whatever the width of a vector.
+FC_INLINE void add_squares(const double *x, const double *dx, const double *y, const double *dy,
+                           fc_index first, fc_index count, vec *sums) {
+    UNROLL
+    for (int v = 0; v < STRANDS / LANES; v++) {
+        fc_index k = first + v * LANES, left = count - v * LANES;
+        vec step = load_some(x + k, left, 0) - load_some(y + k, left, 0);
+        if (dx)
+            step += load_some(dx + k, left, 0) - load_some(dy + k, left, 0);
+        sums[v] += step * step;
+    }
+}
+
 static double gap(const double *x, const double *dx, const double *y, const double *dy,
                   fc_index d) {
     vec sums[STRANDS / LANES] = {0};
-    for (fc_index first = 0; first < d; first += STRANDS) {
-        UNROLL
-        for (int v = 0; v < STRANDS / LANES; v++) {
-            fc_index k = first + v * LANES;
-            vec step = load_some(x + k, d - k, 0) - load_some(y + k, d - k, 0);
-            if (dx)
-                step += load_some(dx + k, d - k, 0) - load_some(dy + k, d - k, 0);
-            sums[v] += step * step;
-        }
-    }
+    fc_index first = 0;
+    for (; first + STRANDS <= d; first += STRANDS)
+        add_squares(x, dx, y, dy, first, STRANDS, sums);
+    if (first < d)
+        add_squares(x, dx, y, dy, first, d - first, sums);
     double strands[STRANDS];
     memcpy(strands, sums, sizeof strands);
     UNROLL
@@ -127,18 +134,23 @@ static double gap(const double *x, const double *dx, const double *y, const doub
 
 static double narrow(const double *x, const double *dx, const double *centre, double scale,
                      fc_index d, float *out) {
-    for (fc_index k = 0; k < d; k++)
-        out[k] =
-            (float)fc_greater(fc_lesser(scale * ((x[k] - centre[k]) + dx[k]), 0x1p40), -0x1p40);
-    double sums[STRANDS] = {0}, total = 0;
-    fc_index k = 0;
-    for (; k + STRANDS <= d; k += STRANDS)
-        for (int s = 0; s < STRANDS; s++)
-            sums[s] += (double)out[k + s] * out[k + s];
-    for (; k < d; k++)
-        total += (double)out[k] * out[k];
-    for (int s = 0; s < STRANDS; s++)
-        total += sums[s];
+    typedef float half __attribute__((vector_size(VECTOR_BYTES / 2)));
+    vec sums = {0};
+    for (fc_index k = 0; k < d; k += LANES) {
+        vec wide = load_some(x + k, d - k, 0) - load_some(centre + k, d - k, 0);
+        wide = scale * (wide + load_some(dx + k, d - k, 0));
+        wide = greater(lesser(wide, splat(0x1p40)), splat(-0x1p40));
+        half rounded = __builtin_convertvector(wide, half);
+        if (k + LANES <= d)
+            memcpy(out + k, &rounded, sizeof rounded);
+        else
+            for (int lane = 0; lane < d - k; lane++)
+                out[k + lane] = rounded[lane];
+        sums += wide * wide;
+    }
+    double total = 0;
+    for (int lane = 0; lane < LANES; lane++)
+        total += sums[lane];
     return total;
 }
 

@@ -36,7 +36,7 @@ typedef struct {
     double (*gap)(const double *x, const double *dx, const double *y, const double *dy,
                   fc_index d);
 
-    // Rounds scale ((x - centre) + dx) into `out`, and returns the result's squared length.
+    // Rounds scale ((x - centre) + dx) into `out`, and returns its squared length before that.
     // Coordinates are clipped to 2^40 either way, which can only bring points closer.
     double (*narrow)(const double *x, const double *dx, const double *centre, double scale,
                      fc_index d, float *out);

@@ -3,26 +3,32 @@
 // With x and y the rounded centroids, the squared gap is |x|^2 + |y|^2 - 2 x . y. A cluster's
 // floor is its |x|^2 plus its spread, less enough to cover every rounding on the way, so that
 // each estimate is a lower bound on the float64 cost. docs/large.md has the proof.
-#include "base/sort.h"
 #include "base/team.h"
 #include "vector/draw.h"
 #include "vector/sieve.h"
 
-enum { SAMPLE = 15 };
+double fc_sieve_round(const fc_sieve *s, fc_index slot, fc_index frame, float *out) {
+    const fc_centroid x = fc_sieve_centroid(s, slot);
+    return fc_screen()->narrow(x.anchor, x.offset, s->centres[frame], s->scale,
+                               s->search.clusters->points.d, out);
+}
 
-static void round_slot(fc_sieve *s, fc_index slot) {
+float fc_sieve_floor(const fc_sieve *s, fc_index slot, double squared_length) {
     const fc_clusters *c = s->search.clusters;
     const fc_index d = c->points.d;
-    const fc_centroid x = fc_sieve_centroid(s, slot);
-    const double square = s->scale * s->scale, error = (double)(d + 32) * 0x1p-24;
-    double size =
-        fc_screen()->narrow(x.anchor, x.offset, s->centre, s->scale, d, s->rows + slot * d);
+    const double *offset = s->offset[slot], square = s->scale * s->scale;
+    double size = squared_length;
     double slack = 0x1p-100;
-    if (x.offset != s->zeros) {
+    if (offset != s->zeros) {
         size += fc_lesser(square * c->spread[slot], 0x1p100);
-        slack += 0x1p-72 * square * fc_screen()->gap(x.offset, NULL, s->zeros, NULL, d);
+        slack += 0x1p-72 * square * fc_screen()->gap(offset, NULL, s->zeros, NULL, d);
     }
-    s->floors[slot] = (float)((1 - error / (1 - error)) * size - fc_lesser(slack, 0x1p110));
+    return (float)((1 - fc_screen_error(d)) * size - fc_lesser(slack, 0x1p110));
+}
+
+static void round_slot(fc_sieve *s, fc_index slot) {
+    float *row = s->rows + slot * s->search.clusters->points.d;
+    s->floors[slot] = fc_sieve_floor(s, slot, fc_sieve_round(s, slot, s->frame[slot], row));
 }
 
 static void round_strip(void *context, fc_index task, int worker) {
@@ -67,54 +73,41 @@ static void for_each_strip(fc_sieve *s, fc_task *task) {
     fc_parallel(c->job, workers, fc_chunks(s->columns, FC_STRIP), task, s);
 }
 
-static double median(fc_job *job, fc_best sample[SAMPLE]) {
-    fc_sort(job, sample, SAMPLE);
-    return sample[SAMPLE / 2].value;
+static void find_borders(fc_sieve *s) {
+    memset(s->borders, 0, sizeof s->borders);
+    for (fc_index column = 0; column < s->columns; column++)
+        s->borders[s->frame[s->slot[column]] + 1]++;
+    for (fc_index frame = 0; frame < s->frames; frame++)
+        s->borders[frame + 1] += s->borders[frame];
 }
 
-// The error grows with the distance from the centre. Medians are not dragged off by outliers.
-static void choose_frame(fc_sieve *s) {
-    const fc_clusters *c = s->search.clusters;
-    const double *points[SAMPLE];
-    fc_best sample[SAMPLE] = {0};
-    for (fc_index i = 0; i < SAMPLE; i++)
-        points[i] = fc_anchor(c, i * c->count / SAMPLE);
-    for (fc_index k = 0; k < c->points.d; k++) {
-        for (fc_index i = 0; i < SAMPLE; i++)
-            sample[i].value = points[i][k];
-        s->centre[k] = median(c->job, sample);
+// In sorted data each column would beat all before it, so those of a frame are shuffled.
+static void deal_columns(fc_sieve *s) {
+    for (fc_index slot = 0; slot < s->columns; slot++)
+        s->slot[slot] = (int32_t)slot;
+    find_borders(s);
+    fc_index dealt[FC_FRAMES] = {0};
+    uint64_t state = 0;
+    for (fc_index slot = 0; slot < s->columns; slot++) {
+        int32_t *own = s->slot + s->borders[s->frame[slot]];
+        fc_index last = dealt[s->frame[slot]]++, place = fc_draw(&state, last + 1);
+        own[last] = own[place], own[place] = (int32_t)slot;
     }
-    for (fc_index i = 0; i < SAMPLE; i++)
-        sample[i].value = fc_screen()->gap(points[i], NULL, s->centre, NULL, c->points.d);
-    s->scale = ldexp(1, -ilogb(fc_greater(median(c->job, sample), 0x1p-800)) / 2);
-
-    s->lightest = c->component ? 0.5 : 0;
-    for (fc_index slot = 0; slot < c->count && !c->component; slot++)
-        s->lightest = fc_greater(c->lightness[slot], s->lightest);
-    s->unit = s->scale * s->scale * s->lightest;
 }
 
 void fc_columns_open(fc_sieve *s) {
     const fc_clusters *c = s->search.clusters;
     fc_job *job = c->job;
     const fc_index n = c->count, d = c->points.d, room = fc_round_up(n, FC_STRIP);
-    s->centre = FC_NEW(job, double, d);
     s->rows = FC_NEW(job, float, n *d), s->panels = FC_NEW(job, float, room *d);
     s->floors = FC_NEW(job, float, n), s->floor = FC_NEW(job, float, room);
     s->lightness = FC_NEW(job, float, room), s->limit = FC_ZEROS(job, float, room);
-    s->column = FC_NEW(job, int32_t, n), s->slot = FC_ZEROS(job, int32_t, n);
+    s->column = FC_NEW(job, int32_t, n), s->slot = FC_NEW(job, int32_t, n);
     s->label = c->component ? FC_ZEROS(job, int32_t, room) : NULL;
     if (fc_failed(job))
         return;
-    choose_frame(s);
-
-    // In sorted data each column would beat all before it, so they are shuffled.
-    uint64_t state = 0;
-    for (fc_index slot = 0; slot < n; slot++) {
-        fc_index place = fc_draw(&state, slot + 1);
-        s->slot[slot] = s->slot[place], s->slot[place] = (int32_t)slot;
-    }
     s->columns = n;
+    deal_columns(s);
     for_each_strip(s, round_strip);
     for_each_strip(s, pack_strip);
 }
@@ -137,6 +130,7 @@ void fc_columns_tidy(fc_sieve *s, fc_index n_rows) {
             kept += c->born[s->slot[k]] != FC_DEAD;
         }
         s->columns = kept;
+        find_borders(s);
         for_each_strip(s, pack_strip);
     }
 }

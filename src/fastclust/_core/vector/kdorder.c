@@ -45,7 +45,7 @@ static fc_index partition(fc_best *items, fc_index count, double pivot) {
     return below;
 }
 
-static void select_rank(fc_best *items, fc_index count, fc_index rank);
+static fc_range select_rank(fc_best *items, fc_index count, fc_index rank);
 
 // In a long run, aims just past the rank so that the larger side drops out (Floyd and Rivest).
 static double choose_pivot(const fc_best *items, fc_index count, fc_index rank,
@@ -66,30 +66,38 @@ static double choose_pivot(const fc_best *items, fc_index count, fc_index rank,
     return pivot;
 }
 
-// Puts the `rank` smallest values first.
-static void select_rank(fc_best *items, fc_index count, fc_index rank) {
+// Puts the `rank` smallest values first. Returns the run of equal values that this cuts, if
+// any.
+static fc_range select_rank(fc_best *items, fc_index count, fc_index rank) {
+    fc_index first = 0;
     for (uint64_t state = (uint64_t)count; 0 < rank && rank < count;) {
         double pivot = choose_pivot(items, count, rank, &state);
         fc_index below = partition(items, count, pivot);
         if (below == 0 && (below = partition(items, count, nextafter(pivot, INFINITY))) > rank)
-            return;
+            return (fc_range){first, first + below};
         if (below > rank)
             count = below;
         else
-            items += below, count -= below, rank -= below;
+            items += below, first += below, count -= below, rank -= below;
+    }
+    return (fc_range){0, 0};
+}
+
+// Points that tie at the cut are divided by another feature, or the halves would overlap.
+static void cut(const ordering *o, fc_best *items, fc_index count, fc_index rank) {
+    for (fc_index before = count + 1; rank < count && count < before;) {
+        const double *feature = o->points + widest_feature(o, items, count);
+        for (fc_index i = 0; i < count; i++)
+            items[i].value = feature[items[i].index * o->d];
+        fc_range tied = select_rank(items, count, rank);
+        before = count, count = fc_length(tied) > o->leaf ? fc_length(tied) : 0;
+        items += tied.begin, rank -= tied.begin;
     }
 }
 
 static void split(const ordering *o, fc_index cell, fc_index span) {
     fc_range range = fc_chunk(cell, span, o->count);
-    fc_best *items = o->items + range.begin;
-    fc_index count = fc_length(range);
-    if (count > span / 2) {
-        const double *feature = o->points + widest_feature(o, items, count);
-        for (fc_index i = 0; i < count; i++)
-            items[i].value = feature[items[i].index * o->d];
-        select_rank(items, count, span / 2);
-    }
+    cut(o, o->items + range.begin, fc_length(range), span / 2);
     if (span <= TASK_SIZE && span > 2 * o->leaf)
         split(o, 2 * cell, span / 2), split(o, 2 * cell + 1, span / 2);
 }

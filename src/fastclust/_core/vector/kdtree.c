@@ -70,7 +70,8 @@ static double farthest_pair(const fc_query *query, fc_index other, double limit)
 // Returns the number of leaves read.
 FC_INLINE fc_index search_from(kdtree *t, fc_index slot, int worker) {
     fc_clusters *c = t->search.clusters;
-    errand e = {{slot, fc_horizon(c, slot), FC_SLACK, .cost = c->family ? farthest_pair : NULL},
+    errand e = {{slot, fc_horizon(c, slot), c->component ? 1 : FC_SLACK,
+                 .cost = c->family ? farthest_pair : NULL},
                 c,
                 worker};
     fc_boxes()->nearest(&t->boxes, &e.query);

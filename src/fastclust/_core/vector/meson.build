@@ -4,6 +4,7 @@ driver_sources += files(
     'columns.c',
     'distinct.c',
     'farthest.c',
+    'frames.c',
     'greedy.c',
     'kdorder.c',
     'kdtree.c',

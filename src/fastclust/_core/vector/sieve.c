@@ -19,7 +19,7 @@ static void run(fc_sieve *s, fc_task *task, fc_index count) {
     fc_parallel(c->job, workers, fc_chunks(count, RUN), task, s);
 }
 
-void fc_sieve_try(const fc_sieve *s, fc_index slot, fc_index other, fc_finding *f) {
+double fc_sieve_cost(const fc_sieve *s, fc_index slot, fc_index other) {
     const fc_clusters *c = s->search.clusters;
     fc_centroid x = fc_sieve_centroid(s, slot), y = fc_sieve_centroid(s, other);
     if (x.offset == y.offset) // both are zero
@@ -28,7 +28,7 @@ void fc_sieve_try(const fc_sieve *s, fc_index slot, fc_index other, fc_finding *
     if (!c->component)
         cost = (cost + (c->spread[slot] + c->spread[other])) /
                (c->lightness[slot] + c->lightness[other]);
-    fc_consider(f, (fc_best){cost, slot ^ other});
+    return cost;
 }
 
 // Settles the slot, if its shortlist is enough for that.
@@ -52,10 +52,11 @@ static void consult(fc_sieve *s, fc_index slot) {
             skip |= tried[earlier] == other;
         tried[k] = other;
         if (!skip)
-            fc_sieve_try(s, slot, other, &f);
+            fc_consider(&f, (fc_best){fc_sieve_cost(s, slot, other), fc_rank(c, slot, other)});
     }
+    s->ceiling[slot] = f.best.value;
     if (rest_are_out && f.best.value < bound)
-        f.best.index ^= slot, fc_settle(c, slot, f);
+        f.best.index = fc_rank(c, slot, f.best.index), fc_settle(c, slot, f);
     else if (c->component)
         c->reach[slot] = fc_greater(c->reach[slot], fc_lesser(f.best.value, bound));
 }
@@ -85,7 +86,11 @@ static fc_index settle_from_lists(fc_sieve *s, fc_index count) {
 static void search_queue(fc_sieve *s, fc_index count) {
     if (s->search.clusters->method < FC_CENTROID) // otherwise old bounds do not hold
         count = settle_from_lists(s, count);
+    // Once points look beyond their own far group, only an exact sweep can tell them anything.
+    bool look_afar = s->search.clusters->component && s->frames > 1 && count < s->columns;
     if (count > 0)
+        fc_columns_tidy(s, count);
+    if (count > 0 && !look_afar)
         fc_sweep_shortlists(s, count);
     if ((count = settle_from_lists(s, count)) > 0)
         fc_sweep_exactly(s, count);
@@ -135,8 +140,7 @@ static void merge(fc_search *search, const fc_pair *pairs, fc_index count) {
         double **offset = &s->offset[pairs[k].kept], *other = s->offset[pairs[k].gone];
         if (*offset != s->zeros)
             continue;
-        s->heir[pairs[k].kept] =
-            FC_NONE; // tells unite_pairs() that the room holds no offset yet
+        s->heir[pairs[k].kept] = FC_NONE; // tells unite_pairs() that the room is blank
         *offset = other != s->zeros ? other : s->unused_offsets;
         s->unused_offsets += other != s->zeros ? 0 : search->clusters->points.d;
     }
@@ -156,6 +160,7 @@ fc_search *fc_sieve_new(fc_clusters *c) {
         .listed = d < 256 ? FC_SHORT_LIST : FC_LONG_LIST,
         .lists = FC_NEW(job, fc_shortlist, n),
         .offset = FC_NEW(job, double *, n),
+        .ceiling = FC_NEW(job, double, n),
         .heir = fc_forest_new(job, n),
         .zeros = FC_ZEROS(job, double, d),
         .unused_offsets = c->component ? NULL : FC_NEW(job, double, n / 2 * d),
@@ -165,6 +170,7 @@ fc_search *fc_sieve_new(fc_clusters *c) {
         return NULL;
     for (fc_index slot = 0; slot < n; slot++)
         s->offset[slot] = s->zeros, forget_list(s, slot);
+    fc_frames_open(s);
     fc_columns_open(s);
     return fc_failed(job) ? NULL : &s->search;
 }

@@ -1,5 +1,5 @@
-// What the parts of the sieve share: columns.c rounds to float32, sweep.c screens with those
-// copies, and sieve.c decides in float64.
+// What the parts of the sieve share: frames.c chooses centres, columns.c rounds to float32
+// around them, sweep.c screens with those copies, and sieve.c decides in float64.
 #pragma once
 
 #include "kernels/screen.h"
@@ -7,6 +7,8 @@
 
 // Longer lists cost more to keep, and save sweeps, which are dearer with more features.
 enum { FC_SHORT_LIST = 8, FC_LONG_LIST = 16 };
+
+enum { FC_FRAMES = 64 };
 
 // Lower bounds on the costs of some slots, in ascending order. No cluster that is made of other
 // slots alone costs less than the last bound.
@@ -49,8 +51,10 @@ typedef struct {
     fc_shortlist *lists;
     double **offset; // `zeros` until the slot has merged
     fc_index *heir;  // the slot into which a dead one has merged
+    double *ceiling; // the least cost found at the last look at the list
     int32_t *column;
-    float *rows, *floors;
+    uint8_t *frame;
+    float *rows, *floors; // in that frame
 
     double *zeros, *unused_offsets;
     fc_index *queue; // slots that need a sweep
@@ -58,10 +62,14 @@ typedef struct {
     fc_index count; // of the items in the current parallel loop
 
     // float32 coordinates are scale (x - centre), and a cost of 1 is `unit` in their terms.
-    double *centre, scale, unit, lightest;
+    fc_index frames;
+    const double *centres[FC_FRAMES];
+    double radii[FC_FRAMES]; // in those terms; only for single linkage in several frames
+    double scale, unit, lightest;
+    float blur; // an estimate below this share of its two floors says little
 
     // By column: the live slots, and some that have died since they were packed.
-    fc_index columns;
+    fc_index columns, borders[FC_FRAMES + 1]; // where each frame's columns begin
     int32_t *slot, *label;
     float *panels, *floor, *lightness, *limit;
 } fc_sieve;
@@ -70,12 +78,30 @@ FC_INLINE fc_centroid fc_sieve_centroid(const fc_sieve *s, fc_index slot) {
     return (fc_centroid){fc_anchor(s->search.clusters, slot), s->offset[slot]};
 }
 
-// Adds the float64 cost between two slots to a search from the first. On a tie the slot whose
-// number differs least, bit by bit, wins, so that tied clusters do not all choose the same one.
-// The finding's index is that difference.
-void fc_sieve_try(const fc_sieve *s, fc_index slot, fc_index other, fc_finding *f);
+// Of tied neighbours the one of least rank wins, and a finding holds ranks. Applied to a rank,
+// this gives the slot back. Components that all choose the lowest slot join in one round;
+// clusters that did so would make one pair, so they take the number that differs least.
+FC_INLINE fc_index fc_rank(const fc_clusters *c, fc_index slot, fc_index other) {
+    return c->component ? other : slot ^ other;
+}
 
-// Chooses the centre and scale, and packs every slot.
+// What a floor gives up, as a share of the squared length, to cover every rounding.
+FC_INLINE double fc_screen_error(fc_index d) {
+    double roundings = (double)(d + 32) * 0x1p-24;
+    return roundings / (1 - roundings);
+}
+
+// The float64 cost between two slots.
+double fc_sieve_cost(const fc_sieve *s, fc_index slot, fc_index other);
+
+// Chooses the centres and the scale, and each slot's frame.
+void fc_frames_open(fc_sieve *s);
+
+// Rounds a slot's centroid in any frame, and returns its squared length there.
+double fc_sieve_round(const fc_sieve *s, fc_index slot, fc_index frame, float *out);
+float fc_sieve_floor(const fc_sieve *s, fc_index slot, double squared_length);
+
+// Packs every slot.
 void fc_columns_open(fc_sieve *s);
 
 // Brings the float32 copies up to date with a merge. Safe for several pairs at once.

@@ -31,6 +31,8 @@ static fc_route choose_route(const fc_clusters *c) {
     double leaf = (20 + 3 * d) * (1 + d / 32) * (c->method == FC_SINGLE ? 1 : 1.5);
     if (c->method == FC_COMPLETE)
         sweep = n * (3 + 0.4 * d), leaf = 20 * d * d;
+    if (c->count < 4 * LEAST_SAMPLE) // too few to sample
+        return FC_BY_SWEEP;
     double affordable = fc_greater(sweep / leaf, 1.5);
     double leaves = 1, growth = 1;
     for (fc_index share = 64; share >= 4 && leaves * growth <= affordable; share /= 4) {
