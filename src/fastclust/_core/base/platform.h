@@ -7,7 +7,6 @@
 
 #ifdef _WIN32
 #define WIN32_LEAN_AND_MEAN
-#include <malloc.h>
 #include <windows.h>
 
 typedef HANDLE fc_thread;
@@ -37,8 +36,6 @@ FC_INLINE double fc_seconds(void) {
     QueryPerformanceCounter(&count), QueryPerformanceFrequency(&rate);
     return (double)count.QuadPart / (double)rate.QuadPart;
 }
-FC_INLINE void *fc_system_alloc(size_t bytes) { return _aligned_malloc(bytes, 64); }
-FC_INLINE void fc_system_free(void *memory) { _aligned_free(memory); }
 
 #else
 #include <pthread.h>
@@ -78,20 +75,23 @@ FC_INLINE double fc_seconds(void) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
+#endif
+
+// Aligned by hand: glibc maps every large aligned request anew, where malloc reuses its pages.
 FC_INLINE void *fc_system_alloc(size_t bytes) {
-    const size_t huge_page = 2 << 20;
-    bool huge = bytes >= 2 * huge_page;
-    void *memory;
-    if (posix_memalign(&memory, huge ? huge_page : 64, bytes) != 0)
+    const size_t huge_page = 2 << 20, alignment = bytes >= 2 * huge_page ? huge_page : 64;
+    char *base = malloc(bytes + alignment);
+    if (!base)
         return NULL;
+    void **memory = (void **)(base + (alignment - (uintptr_t)base % alignment));
 #ifdef MADV_HUGEPAGE
-    if (huge)
+    if (alignment == huge_page)
         madvise(memory, bytes, MADV_HUGEPAGE);
 #endif
+    memory[-1] = base;
     return memory;
 }
-FC_INLINE void fc_system_free(void *memory) { free(memory); }
-#endif
+FC_INLINE void fc_system_free(void *memory) { free(((void **)memory)[-1]); }
 
 FC_INLINE void fc_spin_hint(void) {
 #if defined(__x86_64__)

@@ -10,7 +10,7 @@ static const double GIGABYTE = 1e9;
 // each point many times, and win once that traffic outweighs a stored distance's cache miss.
 static bool worth_storing(fc_job *job, const fc_source *source, fc_method method) {
     double bytes = 8 * (double)fc_pairs(source->n);
-    if (source->stored || method == FC_SINGLE || fc_is_small(source->n))
+    if (source->stored || method == FC_SINGLE || source->n <= FC_SMALL)
         return false;
     bool rereads = method >= FC_CENTROID;
     bool slow = source->metric.d > (rereads ? 12 : 40);
@@ -20,7 +20,7 @@ static bool worth_storing(fc_job *job, const fc_source *source, fc_method method
 static bool merge_in_rounds(fc_job *job, const fc_source *source, fc_linkage_options options,
                             fc_merge *merges) {
     // Ties are all but certain among float32 heights.
-    if (!source->stored || source->is_float32 || fc_is_small(source->n) || options.workspace ||
+    if (!source->stored || source->is_float32 || source->n <= FC_SMALL || options.workspace ||
         options.weights || options.method >= FC_CENTROID ||
         !fc_fits(job, 8 * (double)fc_pairs(source->n)))
         return false;

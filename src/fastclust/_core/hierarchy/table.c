@@ -50,17 +50,23 @@ static void reuse_leaf(fc_table *t, fc_index slot) {
                        t->options.workspace + (fc_condensed_row(t->n, slot) + slot + 1));
 }
 
-static bool begin_epoch(fc_table *t) {
-    uint32_t *columns = t->columns[++t->epoch] = FC_NEW(t->job, uint32_t, t->n);
-    if (!columns)
-        return false;
-    fc_index before = t->width;
+void fc_table_renumber(fc_table *t, uint32_t *columns) {
+    const fc_index before = t->width;
+    t->columns[++t->epoch] = columns;
     t->width = 0;
     for (fc_index c = 0; c < before; c++) {
         columns[t->slots[c]] = (uint32_t)t->width;
         t->slots[t->width] = t->slots[c], t->sizes[t->width] = t->sizes[c];
         t->width += t->sizes[c] > 0;
     }
+}
+
+static bool begin_epoch(fc_table *t) {
+    uint32_t *columns = FC_NEW(t->job, uint32_t, t->n);
+    if (!columns)
+        return false;
+    const fc_index before = t->width;
+    fc_table_renumber(t, columns);
     for (fc_index slot = t->n - before; slot < t->n - t->width; slot++)
         if (t->clusters[slot].born != 0)
             reuse_leaf(t, slot);
@@ -95,7 +101,7 @@ bool fc_table_init(fc_table *t, fc_job *job, const fc_source *source,
         t->slots[i] = (uint32_t)i;
         t->sizes[i] = options.weights ? options.weights[i] : 1;
     }
-    if (fc_is_small(n) && !options.rule && !options.ward_start && fc_square_init(t))
+    if (n <= FC_SMALL && !options.rule && !options.ward_start && fc_square_init(t))
         return true;
 
     // Ordinary data needs rows worth a fifth of the triangle or more, so give up early on less.

@@ -15,13 +15,10 @@
 #include "hierarchy/linkage.h"
 #include "hierarchy/pool.h"
 
-// Whether small_table.c suits. A column of a square whose side is a multiple of 128 falls into
-// a few sets of the cache.
-FC_INLINE bool fc_is_small(fc_index n) { return n <= 700 && n % 128 != 0; }
-
 enum {
     FC_STRIPE = 512, // columns are dealt to the shares, and searched, in stripes
     FC_VIEWS = 12,
+    FC_SMALL = 1400, // up to this many points, small_table.c takes over
 };
 
 typedef struct {
@@ -36,7 +33,7 @@ typedef struct {
     uint32_t born, epoch, column;
 } fc_listing;
 
-// One cluster's distances by column, with infinity for itself and the dead.
+// One cluster's distances by column, with infinity for itself and anything for the dead.
 typedef struct {
     fc_index slot; // FC_NONE if unused
     fc_index from; // columns before this one are not filled in
@@ -82,7 +79,8 @@ struct fc_table {
     double *rule_scratch;
 
     double *square; // instead of all that, in a small table
-    uint32_t *live;
+    fc_index stride;
+    uint32_t *seen; // by slot: the merges that its row reflects
 };
 
 bool fc_table_init(fc_table *table, fc_job *job, const fc_source *source,
@@ -127,6 +125,9 @@ bool fc_table_merge(fc_table *table, fc_index a, fc_index b, double height);
 // until FC_VIEWS - 1 others have been asked for.
 const fc_view *fc_table_view(fc_table *table, fc_index slot, fc_index from);
 
+// Starts an epoch whose `columns` leave out the dead.
+void fc_table_renumber(fc_table *table, uint32_t *columns);
+
 bool fc_square_init(fc_table *table); // false if a distance needs a closer look
-fc_best fc_square_nearest(fc_table *table, fc_index slot, fc_index from);
+double *fc_square_row(fc_table *table, fc_index slot);
 void fc_square_merge(fc_table *table, fc_index a, fc_index b, double height);

@@ -85,11 +85,14 @@ static fc_range stripe_of(const fc_table *t, const fc_view *view, fc_index s) {
     return (fc_range){fc_clamp(view->from, stripe.begin, stripe.end), stripe.end};
 }
 
+static fc_best least_in(const fc_table *t, const double *values, fc_range columns) {
+    fc_best least = fc_rows()->least_live(values + columns.begin, t->sizes + columns.begin,
+                                          fc_length(columns));
+    return least.index == FC_NONE ? least : (fc_best){least.value, columns.begin + least.index};
+}
+
 static void search_stripe(const fc_table *t, fc_view *view, fc_index s) {
-    fc_range stripe = stripe_of(t, view, s);
-    fc_best least = fc_rows()->least_live(view->values + stripe.begin, t->sizes + stripe.begin,
-                                          fc_length(stripe));
-    view->least[s * SPACING] = (fc_best){least.value, stripe.begin + least.index};
+    view->least[s * SPACING] = least_in(t, view->values, stripe_of(t, view, s));
 }
 
 static void fill_share(void *context, fc_index task, int worker) {
@@ -164,7 +167,7 @@ const fc_view *fc_table_view(fc_table *t, fc_index slot, fc_index from) {
 
 const double *fc_table_row(fc_table *t, fc_index slot) {
     if (t->square)
-        return t->square + slot * t->n;
+        return fc_square_row(t, slot);
     const fc_view *view = fc_table_view(t, slot, 0);
     return view ? view->values : NULL;
 }
@@ -174,8 +177,8 @@ fc_best fc_table_nearest(fc_table *t, fc_index slot, bool higher_only, fc_index 
     fc_best nearest = FC_NO_BEST;
     const double *values;
     if (t->square) {
-        values = t->square + slot * t->n;
-        nearest = fc_square_nearest(t, slot, fc_max(from, t->live[0]));
+        values = fc_square_row(t, slot);
+        nearest = least_in(t, values, (fc_range){from, t->width});
     } else {
         const fc_view *view = fc_table_view(t, slot, from);
         if (!view)
@@ -183,9 +186,8 @@ fc_best fc_table_nearest(fc_table *t, fc_index slot, bool higher_only, fc_index 
         values = view->values;
         fc_index s = from / FC_STRIPE;
         if (from > view->from) { // only part of this stripe counts
-            nearest =
-                fc_rows()->least(values + from, fc_chunk(s++, FC_STRIPE, t->width).end - from);
-            nearest.index += nearest.index == FC_NONE ? 0 : from;
+            fc_range rest = {from, fc_chunk(s++, FC_STRIPE, t->width).end};
+            nearest = least_in(t, values, rest);
         }
         for (; s * FC_STRIPE < t->width; s++)
             if (view->least[s * SPACING].value < nearest.value)

@@ -17,16 +17,6 @@ static fc_extent extent(const double *values, fc_index count) {
                        bits_at_most(poison, splat(0)) == ALL_LANES};
 }
 
-static fc_index find(const double *values, fc_index count, double value) {
-    for (fc_index at = 0; at < count; at += LANES) {
-        vec v = load_some(values + at, count - at, NAN);
-        unsigned equal = bits_at_most(v, splat(value)) & bits_at_most(splat(value), v);
-        if (equal)
-            return at + first_bit(equal);
-    }
-    return FC_NONE;
-}
-
 static fc_index run_not_below(const double *values, const double *bounds, fc_index count) {
     for (fc_index at = 0; at < count; at += LANES) {
         unsigned below = bits_below(load_some(values + at, count - at, 0),
@@ -37,16 +27,32 @@ static fc_index run_not_below(const double *values, const double *bounds, fc_ind
     return count;
 }
 
-typedef enum { AS_IS, MASK_DEAD, RELAX } revision;
+typedef enum { AS_IS, SKIP_DEAD, RELAX } revision;
 
 FC_INLINE vec revise(revision how, double *values, const double *other, fc_index count) {
     vec v = load_some(values, count, NAN);
     if (how == AS_IS)
         return v;
     vec o = load_some(other, count, 1);
-    v = how == RELAX ? lesser(o, v) : choose(o == 0, splat(INFINITY), v);
-    store_some(values, count, v);
+    if (how == SKIP_DEAD)
+        return choose(o == 0, splat(INFINITY), v);
+    store_some(values, count, v = lesser(o, v));
     return v;
+}
+
+FC_INLINE fc_index locate(revision how, const double *values, const double *other,
+                          fc_index count, double value) {
+    for (fc_index at = 0; at < count; at += LANES) {
+        vec v = revise(how, (double *)values + at, other + at, count - at);
+        unsigned equal = bits_at_most(v, splat(value)) & bits_at_most(splat(value), v);
+        if (equal)
+            return at + first_bit(equal);
+    }
+    return FC_NONE;
+}
+
+static fc_index find(const double *values, fc_index count, double value) {
+    return locate(AS_IS, values, values, count, value);
 }
 
 FC_INLINE fc_best search(revision how, double *values, const double *other, fc_index count) {
@@ -61,15 +67,17 @@ FC_INLINE fc_best search(revision how, double *values, const double *other, fc_i
     for (; at < count; at += LANES)
         low[0] = lesser(revise(how, values + at, other + at, count - at), low[0]);
     double value = least_lane(lesser(lesser(low[0], low[1]), lesser(low[2], low[3])));
-    return value < INFINITY ? (fc_best){value, find(values, count, value)} : FC_NO_BEST;
+    if (!(value < INFINITY))
+        return FC_NO_BEST;
+    return (fc_best){value, locate(how == RELAX ? AS_IS : how, values, other, count, value)};
 }
 
 static fc_best least(const double *values, fc_index count) {
     return search(AS_IS, (double *)values, values, count);
 }
 
-static fc_best least_live(double *values, const double *sizes, fc_index count) {
-    return search(MASK_DEAD, values, sizes, count);
+static fc_best least_live(const double *values, const double *sizes, fc_index count) {
+    return search(SKIP_DEAD, (double *)values, sizes, count);
 }
 
 static fc_best relax(double *bounds, const double *values, fc_index count) {
@@ -152,6 +160,30 @@ static void squeeze(const double *row, const uint8_t *kept, fc_range columns, do
         *out = row[at], out += kept[at / 8] >> at % 8 & 1;
 }
 
+static fc_extent mirror(double *square, fc_index side, fc_index stride) {
+    vec low = {0}, high = {0}, poison = {0};
+    for (fc_index i = 0; i < side; i += LANES)
+        for (fc_index j = 0; j <= i; j += LANES) {
+            vec above[LANES], below[LANES];
+            UNROLL
+            for (int r = 0; r < LANES; r++) {
+                vec v = load(square + (j + r) * stride + i);
+                v = above[r] = below[r] = j < i ? v : keep(lane_numbers() > r, v);
+                low = lesser(v, low), high = greater(v, high), poison = poison + (v - v);
+            }
+            transpose(below);
+            UNROLL
+            for (int r = 0; r < LANES; r++) {
+                if (j == i)
+                    below[r] = choose(lane_numbers() == r, splat(INFINITY),
+                                      choose(lane_numbers() > r, above[r], below[r]));
+                store(square + (i + r) * stride + j, below[r]);
+            }
+        }
+    return (fc_extent){least_lane(low), greatest_lane(high),
+                       bits_at_most(poison, splat(0)) == ALL_LANES};
+}
+
 static fc_nearest_two watch(const double *row, fc_index index, fc_range columns, fc_watch watch,
                             const double *ahead) {
     vec low = splat(INFINITY), next = low, poison = {0};
@@ -180,4 +212,4 @@ static fc_nearest_two watch(const double *row, fc_index index, fc_range columns,
 }
 
 FC_KERNEL_TABLE(rows) = {extent, find,  run_not_below, least,   least_live,
-                         relax,  unite, unite_each,    squeeze, watch};
+                         relax,  unite, unite_each,    squeeze, mirror, watch};

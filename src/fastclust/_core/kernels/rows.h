@@ -55,8 +55,8 @@ typedef struct {
     // The first smallest value below infinity, ignoring NaN.
     fc_best (*least)(const double *values, fc_index count);
 
-    // Writes infinity wherever `sizes` is 0, then does the same.
-    fc_best (*least_live)(double *values, const double *sizes, fc_index count);
+    // The same among the places where `sizes` is not 0.
+    fc_best (*least_live)(const double *values, const double *sizes, fc_index count);
 
     // Lowers `bounds` to `values`, except where a bound is NaN; returns the least bound.
     fc_best (*relax)(double *bounds, const double *values, fc_index count);
@@ -68,6 +68,10 @@ typedef struct {
     // Copies the columns whose bit is set in `kept`, as the last one's must be. `out` may trail
     // `row` in the same memory.
     void (*squeeze)(const double *row, const uint8_t *kept, fc_range columns, double *out);
+
+    // Copies a square's upper triangle into the lower, with infinity on the diagonal, and
+    // returns its extent. The side is a multiple of 8.
+    fc_extent (*mirror)(double *square, fc_index side, fc_index stride);
 
     // Shows row `index` to its columns, and returns its own nearest; NaN if any is not finite.
     // Meanwhile it fetches as many values from `ahead` into the cache.
