@@ -52,11 +52,23 @@ def test_real_data(name, method):
 @every_method
 @pytest.mark.parametrize("kind", ["real", "integer", "binary", "duplicated", "gaps"])
 def test_every_small_size(kind, method, isa):
-    for n in (*range(2, 36), 131, 700, 701):
+    for n in (*range(2, 36), 47, 48, 97, 128, 701):
         X = points(kind, n)
         expected = scipy.linkage(pdist(X), method)
         assert_same_tree(fc.linkage(X, method, "euclidean"), expected)
         assert_same_tree(fc.linkage(pdist(X), method), expected)
+
+
+@every_method
+@pytest.mark.parametrize("kind", ["real", "binary", "duplicated", "gaps"])
+def test_where_the_engines_change(kind, method, isa):
+    for n in (1301, 1900, 1901):
+        X = points(kind, n)
+        y = pdist(X)
+        expected = scipy.linkage(y, method)
+        assert_same_tree(fc.linkage(X, method), expected)
+        assert_same_tree(fc.linkage(y, method), expected)
+        assert_same_tree(fc.linkage(y, method, preserve_input=False), expected)
 
 
 @every_method
@@ -73,7 +85,7 @@ def test_threads_change_no_bit(kind, method):
 
 
 @every_method
-@pytest.mark.parametrize("n", [40, 900])
+@pytest.mark.parametrize("n", [40, 2000])
 def test_every_form_of_distances(n, method, tmp_path):
     narrow = pdist(points("integer", n)).astype(np.float32)
     y = narrow.astype(float)
@@ -94,7 +106,7 @@ def test_every_form_of_distances(n, method, tmp_path):
     "metric", ["cosine", "cityblock", "jaccard", "mahalanobis", "russellrao"]
 )
 def test_other_metrics_give_the_tree_of_pdist(metric, method):
-    for n, d in ((60, 4), (800, 4), (800, 20)):
+    for n, d in ((60, 4), (2000, 4), (2000, 20)):
         X = points("binary", n, d) + np.eye(3 * d)[np.arange(n) % (3 * d)]
         assert_same_tree(
             fc.linkage(X, method, metric), scipy.linkage(fc.pdist(X, metric), method)
@@ -112,7 +124,7 @@ def test_each_merge_is_a_smallest_one(method, X):
 @every_method
 @pytest.mark.parametrize("size", [1e-200, 1e200, 1e305])
 def test_extreme_magnitudes(size, method):
-    for n in (30, 750):
+    for n in (30, 1950):
         X = points("real", n)
         assert_same_tree(
             fc.linkage(X * size, method), scipy.linkage(X, method) * [1, 1, size, 1]
@@ -146,7 +158,7 @@ def test_a_users_rule():
 
 
 @every_method
-@pytest.mark.parametrize("n", [25, 800])
+@pytest.mark.parametrize("n", [25, 1950])
 def test_weights_act_as_copies(n, method):
     X, weights = points("real", n), np.random.default_rng(1).integers(1, 4, n)
     copies = scipy.linkage(np.repeat(X, weights, axis=0), method)
@@ -163,8 +175,8 @@ def test_rows_that_outgrow_the_workspace(method):
         X = np.random.default_rng(0).integers(0, 3, (3600, 50)).astype(float)
         X[1200::2] = X[1201::2]
     else:
-        X = np.zeros((900, 50))
-        X[:, 0] = np.r_[-1, 1e6 + np.arange(1, 300), np.cumsum(np.linspace(1.2, 1, 600))]
+        X = np.zeros((2100, 50))
+        X[:, 0] = np.r_[-1, 1e6 + np.arange(1, 700), np.cumsum(np.linspace(1.2, 1, 1400))]
     assert_array_equal(fc.linkage(X, method), scipy.linkage(pdist(X), method))
 
 
@@ -180,7 +192,7 @@ def test_extreme_weights(size, method):
 @pytest.mark.parametrize("nudge", [0, 1e-16, 1e-14])
 def test_one_near_tie_among_clear_merges(nudge, method, isa):
     """Two far-apart copies tie in their heights alone; a midpoint ties in its neighbours."""
-    X = np.random.default_rng(0).integers(0, 2**30, (400, 2)) / 2**30
+    X = np.random.default_rng(0).integers(0, 2**30, (700, 2)) / 2**30
     midpoint = [[-9, 0], [-9, 2e-3], [-9, 1e-3 * (1 + nudge)]]
     for rows in (
         np.vstack([X, X * (1 + nudge) + 8]),

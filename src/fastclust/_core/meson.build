@@ -30,8 +30,10 @@ driver_sources = files(
     'hierarchy/prim.c',
     'hierarchy/rounds.c',
     'hierarchy/small_table.c',
+    'hierarchy/spanning.c',
     'hierarchy/table.c',
     'hierarchy/view.c',
+    'hierarchy/winnow.c',
 )
 
 kernel_sources = files(

@@ -80,7 +80,7 @@ FC_INLINE void gather(const fc_block *block, fc_source source, fc_index row, fc_
     const fc_index item = source.is_float32 ? sizeof(float) : sizeof(double);
     const char *base = source.stored;
     fc_index c = 0;
-    if (source.n > 512) {
+    if (source.n > 1500) {
         for (fc_index next = 0; next < fc_min(AHEAD, split); next++)
             __builtin_prefetch(base + item * (starts[next] + row), 0, 2);
         for (; c + AHEAD < split; c++) {

@@ -107,11 +107,11 @@ static void blame(fc_job *job, fc_status status, fc_index i, fc_index j) {
     fc_fail(job, status);
 }
 
-void fc_survey(fc_job *job, const fc_source *source, bool squared, fc_best *nearest) {
+bool fc_survey(fc_job *job, const fc_source *source, bool squared, fc_best *nearest) {
     const fc_index n = source->n;
     findings *found = FC_NEW(job, findings, n);
     if (fc_failed(job))
-        return;
+        return false;
     for (fc_index i = 0; i < n; i++)
         found[i] = (findings){FC_NO_BEST, 0, FC_NONE};
     fc_scan(job, source, fc_scan_workers(job, source), inspect, found);
@@ -128,4 +128,5 @@ void fc_survey(fc_job *job, const fc_source *source, bool squared, fc_best *near
     }
     if (squared && !fc_failed(job) && lowest.value < -1e-12 * greatest)
         blame(job, FC_NEGATIVE, lowest.index, found[lowest.index].least.index);
+    return lowest.value < 0;
 }

@@ -7,7 +7,6 @@
 // updated in SciPy's order.
 #include "base/forest.h"
 #include "base/heap.h"
-#include "distance/scan.h"
 #include "hierarchy/table.h"
 
 typedef struct {
@@ -65,8 +64,7 @@ void fc_closest_pairs(fc_table *table) {
     // A survey is the quickest first search, unless the table alters what it would find.
     const fc_linkage_options options = table->options;
     if (!table->square)
-        fc_survey(job, table->source, options.squared, nearest);
-    table->surveyed = true;
+        fc_table_survey(table, nearest);
     for (fc_index i = 0; i < n - 1 && !fc_failed(job); i++) {
         if (table->square || options.ward_start || (options.squared && nearest[i].value < 0)) {
             nearest[i] = fc_table_nearest(table, i, true, FC_NONE);

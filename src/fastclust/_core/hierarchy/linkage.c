@@ -17,15 +17,31 @@ static bool worth_storing(fc_job *job, const fc_source *source, fc_method method
     return slow && fc_fits(job, (bytes <= GIGABYTE ? 1.5 : 1.1) * bytes);
 }
 
-static bool merge_in_rounds(fc_job *job, const fc_source *source, fc_linkage_options options,
-                            fc_merge *merges) {
+// Winnowing spends a microsecond on each point, to stream rows or to reuse them in tiles.
+static bool worth_winnowing(const fc_source *source) {
+    if (source->stored)
+        return source->n >= (source->is_float32 ? 5000 : 3000);
+    return source->n >= 1000 && source->metric.cost >= 1.5;
+}
+
+static bool worth_rounds(fc_job *job, const fc_source *source, fc_linkage_options options) {
     // Ties are all but certain among float32 heights.
-    if (!source->stored || source->is_float32 || source->n <= FC_SMALL || options.workspace ||
-        options.weights || options.method >= FC_CENTROID ||
-        !fc_fits(job, 8 * (double)fc_pairs(source->n)))
+    return source->stored && !source->is_float32 && source->n > 1300 && !options.workspace &&
+           !options.weights && options.method < FC_CENTROID &&
+           fc_fits(job, 8 * (double)fc_pairs(source->n));
+}
+
+// The streaming engines may give up.
+static bool stream(fc_job *job, const fc_source *source, fc_linkage_options options,
+                   fc_merge *merges) {
+    const bool is_single = options.method == FC_SINGLE;
+    if (!(is_single ? worth_winnowing(source) : worth_rounds(job, source, options)))
         return false;
     const void *mark = fc_mark(job);
-    fc_rounds(job, source, options.method, merges);
+    if (is_single)
+        fc_winnow(job, source, merges);
+    else
+        fc_rounds(job, source, options.method, merges);
     fc_release(job, mark);
     return !fc_resume(job);
 }
@@ -47,12 +63,12 @@ void fc_linkage(fc_job *job, const fc_source *source, fc_linkage_options options
     }
 
     fc_merge *merges = FC_NEW(job, fc_merge, n - 1);
-    bool reducible = options.method < FC_CENTROID;
-    if (options.method == FC_SINGLE) {
-        fc_prim(job, source, merges);
-    } else if (!merge_in_rounds(job, source, options, merges)) {
-        fc_table table;
-        if (fc_table_init(&table, job, source, options, merges)) {
+    const bool reducible = options.method < FC_CENTROID;
+    fc_table table;
+    if (!stream(job, source, options, merges)) {
+        if (options.method == FC_SINGLE) {
+            fc_prim(job, source, merges);
+        } else if (fc_table_init(&table, job, source, options, merges)) {
             table.fallback = fallback, table.pool.allowance = allowance;
             (reducible ? fc_chain : fc_closest_pairs)(&table);
         }

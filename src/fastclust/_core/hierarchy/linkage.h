@@ -23,6 +23,7 @@ void fc_linkage(fc_job *job, const fc_source *source, fc_linkage_options options
 // The engines behind it. Each finds the n - 1 merges.
 typedef struct fc_table fc_table;
 void fc_prim(fc_job *job, const fc_source *source, fc_merge *merges);
+void fc_winnow(fc_job *job, const fc_source *source, fc_merge *merges);
 void fc_rounds(fc_job *job, const fc_source *source, fc_method method, fc_merge *merges);
 void fc_chain(fc_table *table);
 void fc_closest_pairs(fc_table *table);

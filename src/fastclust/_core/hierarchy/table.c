@@ -101,7 +101,9 @@ bool fc_table_init(fc_table *t, fc_job *job, const fc_source *source,
         t->slots[i] = (uint32_t)i;
         t->sizes[i] = options.weights ? options.weights[i] : 1;
     }
-    if (n <= FC_SMALL && !options.rule && !options.ward_start && fc_square_init(t))
+    // Whoever lends a workspace wants memory spared.
+    if (n <= (options.workspace ? FC_SMALL / 3 : FC_SMALL) && !options.rule &&
+        !options.ward_start && fc_square_init(t))
         return true;
 
     // Ordinary data needs rows worth a fifth of the triangle or more, so give up early on less.
@@ -123,6 +125,11 @@ bool fc_table_init(fc_table *t, fc_job *job, const fc_source *source,
         };
     fc_expect(job, fc_pairs(n));
     return !fc_failed(job) && begin_epoch(t);
+}
+
+void fc_table_survey(fc_table *t, fc_best *nearest) {
+    t->has_negatives = fc_survey(t->job, t->source, t->options.squared, nearest);
+    t->surveyed = true;
 }
 
 // Goes back to computing the leaves' distances, which frees the whole workspace for rows.
@@ -196,10 +203,8 @@ bool fc_table_merge(fc_table *t, fc_index a, fc_index b, double height) {
         fc_square_merge(t, a, b, height);
         return true;
     }
-    if (t->options.workspace && !t->surveyed) { // find faults before anything is overwritten
-        fc_survey(t->job, t->source, t->options.squared, NULL);
-        t->surveyed = true;
-    }
+    if (t->options.workspace && !t->surveyed) // find faults before anything is overwritten
+        fc_table_survey(t, NULL);
     const fc_view *x = fc_table_view(t, a, 0), *y = fc_table_view(t, b, 0);
     if (fc_failed(t->job))
         return false;

@@ -18,7 +18,7 @@
 enum {
     FC_STRIPE = 512, // columns are dealt to the shares, and searched, in stripes
     FC_VIEWS = 12,
-    FC_SMALL = 1400, // up to this many points, small_table.c takes over
+    FC_SMALL = 1900, // up to this many points, small_table.c takes over in 29 MB
 };
 
 typedef struct {
@@ -60,7 +60,7 @@ struct fc_table {
     const fc_source *source;
     const fc_source *fallback; // recomputes the workspace's distances, should rows need it all
     fc_linkage_options options;
-    bool surveyed;
+    bool surveyed, has_negatives; // what fc_table_survey() has found
 
     fc_index n, n_merges;
     fc_merge *merges; // a < b, and the union takes b
@@ -115,6 +115,9 @@ fc_best fc_table_nearest(fc_table *table, fc_index slot, bool higher_only, fc_in
 
 // A cluster's distances by column, until the next call; NULL on failure.
 const double *fc_table_row(fc_table *table, fc_index slot);
+
+// Looks for faults in the whole source, as fc_survey() does.
+void fc_table_survey(fc_table *table, fc_best *nearest);
 
 // Merges the clusters in slots a < b.
 bool fc_table_merge(fc_table *table, fc_index a, fc_index b, double height);

@@ -2,7 +2,6 @@
 #include "hierarchy/table.h"
 
 #include "base/team.h"
-#include "distance/scan.h"
 
 enum { AHEAD = 96, MAX_CATCH_UP = 24, SPACING = 64 / sizeof(fc_best) };
 
@@ -18,10 +17,10 @@ static void read_leaves(const fc_table *t, fc_share *share, const fc_view *view)
     double *values = share->values, *out = view->values;
     fc_block_row(&leaves, view->slot, values);
 
-    bool negative = t->options.squared;
+    bool negative = t->options.squared && t->has_negatives;
     if (!t->surveyed) {
         fc_extent extent = fc_rows()->extent(values, leaves.count);
-        negative &= extent.low < 0;
+        negative = t->options.squared && extent.low < 0;
         share->suspect = negative || !extent.finite;
     }
     for (fc_index c = 0; negative && c < leaves.count; c++)
@@ -122,10 +121,8 @@ static void fill(fc_table *t, fc_view *view) {
     }
     fc_parallel(t->job, t->n_shares, t->n_shares, fill_share, &(filling){t, view});
     for (int s = 0; s < t->n_shares && !t->surveyed; s++)
-        if (t->shares[s].suspect) {
-            fc_survey(t->job, t->source, t->options.squared, NULL);
-            t->surveyed = true;
-        }
+        if (t->shares[s].suspect)
+            fc_table_survey(t, NULL);
 }
 
 // A stripe is searched again only if its nearest cluster has changed.

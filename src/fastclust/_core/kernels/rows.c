@@ -27,6 +27,19 @@ static fc_index run_not_below(const double *values, const double *bounds, fc_ind
     return count;
 }
 
+static fc_index list_at_most(const double *values, const double *bounds, double floor,
+                             fc_index count, uint32_t *places, const double *ahead) {
+    fc_index listed = 0;
+    for (fc_index at = 0; at < count; at += LANES) {
+        __builtin_prefetch(ahead + at, 0, 2);
+        vec bound = greater(load_some(bounds + at, count - at, 0), splat(floor));
+        unsigned bits = bits_at_most(load_some(values + at, count - at, NAN), bound);
+        for (; bits; bits &= bits - 1)
+            places[listed++] = (uint32_t)(at + first_bit(bits));
+    }
+    return listed;
+}
+
 typedef enum { AS_IS, SKIP_DEAD, RELAX } revision;
 
 FC_INLINE vec revise(revision how, double *values, const double *other, fc_index count) {
@@ -211,5 +224,5 @@ static fc_nearest_two watch(const double *row, fc_index index, fc_range columns,
     return (fc_nearest_two){finite ? value : NAN, least_lane(low), place[lane] + lane};
 }
 
-FC_KERNEL_TABLE(rows) = {extent, find,  run_not_below, least,   least_live,
-                         relax,  unite, unite_each,    squeeze, mirror, watch};
+FC_KERNEL_TABLE(rows) = {extent, find,  run_not_below, list_at_most, least,  least_live,
+                         relax,  unite, unite_each,    squeeze,      mirror, watch};

@@ -52,6 +52,11 @@ typedef struct {
     // How many places come before the first whose value is below its bound.
     fc_index (*run_not_below)(const double *values, const double *bounds, fc_index count);
 
+    // Lists the places whose value is at most its bound, or at most `floor`, and returns how
+    // many. Meanwhile it fetches as many values from `ahead` into the cache.
+    fc_index (*list_at_most)(const double *values, const double *bounds, double floor,
+                             fc_index count, uint32_t *places, const double *ahead);
+
     // The first smallest value below infinity, ignoring NaN.
     fc_best (*least)(const double *values, fc_index count);
 
