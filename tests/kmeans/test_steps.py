@@ -63,14 +63,14 @@ def check_every_step(X, centres, steps=8):
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
-def test_every_step_has_the_plain_labels(isa, kind, dtype):
+def test_every_step_has_the_plain_labels(isa, search, kind, dtype):
     rng = np.random.default_rng(0)
     for n, d, k in SHAPES:
         X = KINDS[kind](rng, n, d).astype(dtype)
         check_every_step(X, X[:k].astype(np.float64))
 
 
-def test_every_small_size(isa):
+def test_every_small_size(isa, search):
     rng = np.random.default_rng(1)
     for size in range(1, 70):
         for n, d, k in [(size, 2, min(size, 3)), (70, size, 4), (70, 3, size)]:
@@ -78,7 +78,7 @@ def test_every_small_size(isa):
             check_every_step(X, X[:k].astype(np.float64), steps=3)
 
 
-def test_centres_may_jump_anywhere(isa):
+def test_centres_may_jump_anywhere(isa, search):
     rng = np.random.default_rng(2)
     X = KINDS["blobs"](rng, 2000, 5)
     centres = X[:40].copy()
@@ -90,7 +90,7 @@ def test_centres_may_jump_anywhere(isa):
             assert_array_equal(local.measure(centres)[0], oracle.nearest(X, centres))
 
 
-def test_rows_a_rounding_error_from_the_border(isa):
+def test_rows_a_rounding_error_from_the_border(isa, search):
     rng = np.random.default_rng(3)
     for d in (2, 9, 64, 700):
         centres = 100 + rng.standard_normal((2, d))
@@ -154,10 +154,11 @@ def test_the_binding_refuses_what_it_could_not_index():
     X, job, grid = np.zeros((4, 2)), core.Job(), (1.0, 40, 2)
     lloyd = core.Lloyd(job, X, 2, 1.0, grid)
     for call in [
-        lambda: lloyd.labels(job),
+        lambda: lloyd.measure(job, X, None, X[:2]),
+        lambda: core.label_rows(job, X, X[:2, :1].copy(), 1.0),
         lambda: lloyd.step(job, X[:3], None, X[:2]),
         lambda: lloyd.step(job, X, None, X[:3]),
-        lambda: core.Lloyd(job, X, 0, 1.0),
+        lambda: core.Lloyd(job, X, 0, 1.0, grid),
         lambda: core.seed_centres(job, X, None, 2, 99, np.zeros(100)),
         lambda: core.transfer_rows(grid, X[:1], None, [0], [2], lloyd.totals),
         lambda: core.spanning_forest(job, np.array([(0, 4, 1.0)], core.EDGE), 4),

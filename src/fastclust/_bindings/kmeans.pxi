@@ -18,21 +18,29 @@ cdef extern from "kmeans/summary.h" nogil:
     const fc_totals_kernels* fc_totals()
     fc_index fc_total_width(fc_index d)
     fc_magnitudes fc_sample_moments(fc_job*, const fc_sample*, double* means, double* squares)
-    void fc_cluster_means(
-        fc_job*, fc_grid, const double* totals, fc_index k, fc_index d, double* means,
-        c_bool* has_weight)
+    double fc_cluster_means(
+        fc_job*, fc_grid, const double* totals, const double* old, fc_index k, fc_index d,
+        double* means, c_bool* has_weight)
     double fc_inertia(
         fc_job*, const fc_sample*, const double* centres, const fc_index* labels, double* gaps)
 
 cdef extern from "kmeans/lloyd.h" nogil:
-    ctypedef struct fc_lloyd:
+    double fc_exhaustive_handicap
+    ctypedef struct fc_finder:
         fc_index n, d
+    ctypedef struct fc_lloyd:
+        fc_finder finder
         c_bool is_current
     size_t fc_lloyd_plan(
         fc_lloyd*, fc_index n, fc_index d, fc_index k, double largest, char* memory)
     void fc_lloyd_step(
         fc_job*, fc_lloyd*, const fc_sample*, const double* centres, fc_grid, double* totals)
     void fc_lloyd_labels(const fc_lloyd*, fc_index* out)
+
+cdef extern from "kmeans/labels.h" nogil:
+    void fc_label_rows(
+        fc_job*, const fc_sample*, double largest, const double* centres, fc_index k,
+        fc_index* labels, double* gaps)
 
 cdef extern from "kmeans/seeding.h" nogil:
     const int FC_MAX_TRIALS
@@ -90,6 +98,33 @@ def seed_centres(
     return chosen
 
 
+def handicap_exhaustive(double factor):
+    """Multiply the estimated cost of measuring every distance. For tests."""
+    global fc_exhaustive_handicap
+    fc_exhaustive_handicap = factor
+
+
+def label_rows(
+    Job job not None, cnp.ndarray rows not None, cnp.ndarray centres not None, double largest,
+    gaps=None
+):
+    """Return each row's nearest centre, and fill in its squared distance.
+
+    `largest` is the rows' greatest magnitude, or NaN if they have not been checked. Then this
+    returns None if the rows or the centres are extreme or not finite.
+    """
+    cdef fc_sample x = sample_of(rows, None)
+    cdef fc_index k = extent(centres, 0)
+    require_clusters(k)
+    cdef const double* c = doubles(centres, k * x.d)
+    cdef double* to_gaps = out_doubles(gaps, x.n)
+    labels = job.empty((x.n,), np.int64)
+    cdef fc_index* to = out_indices(labels, x.n)
+    with nogil:
+        fc_label_rows(&job.state, &x, largest, c, k, to, to_gaps)
+    return labels if job.finish() else None
+
+
 def bounds_size(fc_index n, fc_index d, fc_index k):
     """Return the bytes that a Lloyd would keep, apart from its totals."""
     cdef fc_lloyd plan
@@ -100,7 +135,7 @@ def bounds_size(fc_index n, fc_index d, fc_index k):
 cdef class Lloyd:
     """Assigns the same rows to one set of k centres after another; for one thread at a time.
 
-    With a grid, `totals` holds each cluster's exact sums after a step.
+    `totals` holds each cluster's exact sums after a step.
     """
 
     cdef fc_lloyd state
@@ -110,20 +145,18 @@ cdef class Lloyd:
     cdef readonly cnp.ndarray totals
 
     def __cinit__(
-        self, Job job not None, cnp.ndarray rows not None, fc_index k, double largest,
-        grid=None
+        self, Job job not None, cnp.ndarray rows not None, fc_index k, double largest, grid
     ):
         cdef fc_sample x = sample_of(rows, None)
         self.k = k
         self.memory = job.empty((bounds_size(x.n, x.d, k) // 8 + 1,))
         fc_lloyd_plan(&self.state, x.n, x.d, k, largest, cnp.PyArray_BYTES(self.memory))
-        if grid is not None:
-            self.grid = grid_of(grid)
-            self.totals = job.empty((k, self.grid.levels, fc_total_width(x.d)))
+        self.grid = grid_of(grid)
+        self.totals = job.empty((k, self.grid.levels, fc_total_width(x.d)))
 
     cdef fc_sample own_sample(self, cnp.ndarray rows, weights) except *:
         cdef fc_sample x = sample_of(rows, weights)
-        if x.n != self.state.n or x.d != self.state.d:
+        if x.n != self.state.finder.n or x.d != self.state.finder.d:
             raise ValueError("the core was given rows of another shape than before")
         return x
 
@@ -144,24 +177,18 @@ cdef class Lloyd:
     ):
         """Return the last step's labels and their inertia, and fill in each row's term."""
         cdef fc_sample x = self.own_sample(rows, weights)
-        labels = self.labels(job)
+        if not self.state.is_current:
+            raise ValueError("there are no labels until a step has finished")
+        labels = job.empty((x.n,), np.int64)
         cdef const double* c = doubles(centres, self.k * x.d)
-        cdef const fc_index* of = indices(labels, x.n)
+        cdef fc_index* of = out_indices(labels, x.n)
         cdef double* to = out_doubles(gaps, x.n)
         cdef double inertia
         with nogil:
+            fc_lloyd_labels(&self.state, of)
             inertia = fc_inertia(&job.state, &x, c, of, to)
         job.finish()
         return labels, inertia
-
-    def labels(self, Job job not None):
-        if not self.state.is_current:
-            raise ValueError("there are no labels until a step has finished")
-        labels = job.empty((self.state.n,), np.int64)
-        cdef fc_index* to = out_indices(labels, self.state.n)
-        with nogil:
-            fc_lloyd_labels(&self.state, to)
-        return labels
 
 
 def cluster_means(
@@ -180,12 +207,9 @@ def cluster_means(
     cdef cnp.ndarray means = job.empty((k, d)), flags = new_vector(k, cnp.NPY_BOOL)
     cdef double* to = out_doubles(means, k * d)
     cdef c_bool* has_weight = <c_bool*>cnp.PyArray_DATA(flags)
-    cdef double shift = 0
+    cdef double shift
     with nogil:
-        memcpy(to, before, k * d * sizeof(double))
-        fc_cluster_means(&job.state, levels, sums, k, d, to, has_weight)
-        for at in range(k * d):
-            shift += (to[at] - before[at]) * (to[at] - before[at])
+        shift = fc_cluster_means(&job.state, levels, sums, before, k, d, to, has_weight)
     job.finish()
     return means, shift, [at for at in range(k) if not has_weight[at]]
 

@@ -15,7 +15,7 @@ from fastclust._bindings import core
 from fastclust._types import Array, Floats, Indices
 from fastclust.distributed._blocks import Task, constant, gather, task
 from fastclust.distributed._sample import Reader, Sample
-from fastclust.partition import _kmeans, _lloyd, _starts
+from fastclust.partition import _kmeans, _starts
 
 ROUNDS = 5
 OVERSAMPLING = 2  # times the number of clusters, in each round
@@ -66,10 +66,10 @@ def _cover(
 ) -> Coverage:
     with core.Job(1) as job:
         rows, new = reader(job, block, None)[0], _input.native(job, new)
-        local = _lloyd.Local(job, core.Lloyd(job, rows, len(new), largest), rows, None)
-        local.totals(new)
         gaps = job.empty((len(rows),))
-        owners = local.measure(new, gaps)[0] + first
+        owners = core.label_rows(job, rows, new, largest, gaps)
+    assert owners is not None
+    owners += first
     if old is None:
         return Coverage(owners, gaps)
     return Coverage(np.where(gaps < old.gaps, owners, old.owners), np.minimum(gaps, old.gaps))

@@ -1,5 +1,6 @@
 """The k-means estimator."""
 
+import math
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -16,18 +17,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastclust import _input
 from fastclust._bindings import core
-from fastclust._types import Array, Data, Seed
+from fastclust._types import Array, Data, Floats, Seed
 from fastclust.distance import cdist
 from fastclust.estimators._base import with_parameters_of
 from fastclust.partition._kmeans import kmeans, nearest_centres
-
-
-def _weights(sample_weight: Any, n: int) -> Any:
-    """scikit-learn also takes one number for all rows."""
-    if sample_weight is None:
-        return None
-    weights = np.asanyarray(sample_weight)
-    return np.full(n, weights) if weights.ndim == 0 else weights
+from fastclust.partition._sample import weight_vector
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -80,19 +74,22 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self.n_threads = n_threads
 
     def _validate(self, X: Data, *, reset: bool) -> Data:
-        if not reset:
-            check_is_fitted(self)
-        if np.ma.is_masked(X):
-            X = _input.real_array(X)
-        # On small data scikit-learn's checks rival the fit, which makes its own.
+        # On small data scikit-learn's checks rival the work. A plain array needs none of them.
         is_ready = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.char in "fd"
+        if is_ready and not hasattr(self, "feature_names_in_"):
+            if reset:
+                self.n_features_in_ = X.shape[1]
+            if reset or (hasattr(self, "labels_") and self.n_features_in_ == X.shape[1]):
+                return X
+        if not reset:
+            check_is_fitted(self, "cluster_centers_")
         return validate_data(
             self,
-            X,
+            _input.real_array(X) if np.ma.is_masked(X) else X,
             reset=reset,
-            skip_check_array=is_ready,
             accept_sparse="csr",
             dtype=[np.float64, np.float32],
+            ensure_all_finite=False,  # which is checked on the way through the rows
         )
 
     def fit(self, X: Data, y: object = None, sample_weight: Any = None) -> Self:
@@ -112,28 +109,28 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
                 n_init=self.n_init,
                 max_iter=self.max_iter,
                 tol=self.tol,
-                sample_weight=_weights(sample_weight, len(X)),
+                sample_weight=sample_weight,
                 random_state=self.random_state,
                 n_threads=self.n_threads,
                 progress=bool(self.verbose),
             )
             fit = ours.centers, ours.labels.astype(np.int32), ours.inertia, ours.n_iter
-        self._unrounded, self.labels_, self.inertia_, self.n_iter_ = fit
-        self.cluster_centers_ = self._unrounded.astype(X.dtype.char)
-        self._n_features_out = len(self.cluster_centers_)
+        centres, self.labels_, self.inertia_, self.n_iter_ = fit
+        self.cluster_centers_ = centres.astype(X.dtype.char, copy=False)
+        is_rounded = self.cluster_centers_ is not centres
+        self._rounding = (centres, self.cluster_centers_.copy()) if is_rounded else None
+        self._n_features_out = len(centres)
         return self
 
     def _centres(self) -> Array:
         """Rounding to float32 could change a label; but users do replace `cluster_centers_`."""
-        public = np.asarray(self.cluster_centers_)
-        is_ours = np.array_equal(public, self._unrounded.astype(public.dtype))
-        return self._unrounded if is_ours else public
+        if self._rounding and np.array_equal(self._rounding[1], self.cluster_centers_):
+            return self._rounding[0]
+        return _input.real_matrix(self.cluster_centers_)
 
-    def _nearest(self, X: Data) -> Array:
-        if issparse(X):
-            return np.asarray(euclidean_distances(X, self._centres()).argmin(axis=1))
+    def _nearest(self, X: Data, gaps: Floats | None = None) -> Array:
         with core.Job(self.n_threads) as job:
-            return nearest_centres(job, X, X, self._centres())
+            return nearest_centres(job, X, X, self._centres(), gaps=gaps)
 
     def fit_predict(self, X: Data, y: object = None, sample_weight: Any = None) -> Array:
         """Fit, and return `labels_`."""
@@ -141,15 +138,22 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def predict(self, X: Data) -> Array:
         """Return each row's nearest centre."""
-        return self._nearest(self._validate(X, reset=False)).astype(np.int32)
+        X = self._validate(X, reset=False)
+        if issparse(X):
+            labels: Array = euclidean_distances(X, self._centres()).argmin(axis=1)
+        else:
+            labels = self._nearest(X)
+        return labels.astype(np.int32)
 
     def transform(self, X: Data) -> Array:
         """Return each row's distance from each centre."""
         X = self._validate(X, reset=False)
         if issparse(X):
             return np.asarray(euclidean_distances(X, self.cluster_centers_))
-        _input.require_finite(X, X)
-        return cdist(X, self._centres(), dtype=X.dtype.char, n_threads=self.n_threads)
+        distances = cdist(X, self._centres(), dtype=X.dtype.char, n_threads=self.n_threads)
+        if not math.isfinite(distances[:, 0].max()):
+            _input.require_finite(X, X)
+        return distances
 
     def score(self, X: Data, y: object = None, sample_weight: Any = None) -> float:
         """Return minus the weighted sum of squared distances to the nearest centres."""
@@ -157,14 +161,10 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         if issparse(X):
             squares = euclidean_distances(X, self._centres(), squared=True).min(axis=1)
         else:
-            gaps = self._centres()[self._nearest(X)].astype(np.float64, copy=False)
-            gaps -= X
-            squares = np.einsum("ij,ij->i", gaps, gaps)
+            self._nearest(X, squares := np.empty(len(X)))
         if sample_weight is not None:
-            n = len(squares)
-            squares = squares * _input.weight_vector(
-                _weights(sample_weight, n), n, "sample_weight"
-            )
+            weights = weight_vector(sample_weight, len(squares))
+            squares = np.where(weights > 0, squares, 0) * weights
         return -float(squares.sum())
 
     def __sklearn_tags__(self) -> Any:

@@ -66,25 +66,35 @@ class KMeansResult:
 
 
 def nearest_centres(
-    job: core.Job, matrix: Array, data: Data, centres: Array, spherical: bool = False
+    job: core.Job,
+    matrix: Array,
+    data: Data,
+    centres: Array,
+    spherical: bool = False,
+    gaps: Floats | None = None,
 ) -> Indices:
+    """Return each row's nearest centre, and fill `gaps` with the squared distances."""
     if matrix.shape[1] != centres.shape[1]:
         raise ValueError(f"expected {centres.shape[1]} columns, got {matrix.shape[1]}")
     if len(matrix) == 0:
         return np.empty(0, dtype=np.int64)
     rows = _sample.rows_of(job, matrix, data, spherical)
-    largest = _sample.survey_of(job, rows, data).largest
     centres = _input.native(job, centres)
+    if (labels := core.label_rows(job, rows, centres, math.nan, gaps)) is not None:
+        return labels
+    _input.require_finite(rows, data)
     if not math.isfinite(greatest := abs(centres).max()):
         raise ValueError("the centres must be finite")
     exponent = _sample.safe_exponent(greatest)  # so that other rows have no say
-    if exponent or largest > _sample.FAR:
-        job.require(16 * rows.size)
-        rows = _sample.within_reach(rows, exponent)
-        largest = max(rows.max(), -rows.min())
-    lloyd = core.Lloyd(job, rows, len(centres), largest)
-    lloyd.step(job, rows, None, _sample.scaled(centres, exponent))
-    return lloyd.labels(job)
+    job.require(16 * rows.size)
+    near = _sample.within_reach(rows, exponent)
+    largest = max(near.max(), -near.min())
+    labels = core.label_rows(job, near, _sample.scaled(centres, exponent), largest)
+    assert labels is not None
+    if gaps is not None:
+        with np.errstate(over="ignore", under="ignore"):
+            np.square(np.subtract(rows, centres[labels], out=near), out=near).sum(1, out=gaps)
+    return labels
 
 
 def _same_clusters(labels: Indices, others: Indices, k: int) -> bool:

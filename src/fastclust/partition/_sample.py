@@ -106,12 +106,17 @@ class Weights(NamedTuple):
     lightest: float = 0  # leaving out zeros
 
 
+def weight_vector(sample_weight: Any, n: int) -> Floats:
+    """As in scikit-learn, one number may stand for all."""
+    if np.asanyarray(sample_weight).ndim == 0:
+        sample_weight = np.full(n, sample_weight)
+    return _input.weight_vector(sample_weight, n, "sample_weight")
+
+
 def read_weights(sample_weight: Any, n: int) -> Weights:
     if sample_weight is None:
         return Weights()
-    if np.ndim(sample_weight) == 0:
-        sample_weight = np.full(n, sample_weight)
-    values = _input.weight_vector(sample_weight, n, "sample_weight")
+    values = weight_vector(sample_weight, n)
     exponent = weight_exponent(values.max())
     values = scaled_weights(values, exponent)
     return Weights(values, exponent, float(values.min(where=values > 0, initial=1)))

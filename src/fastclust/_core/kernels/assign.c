@@ -7,6 +7,7 @@
 // 3. float64 distances decide among contenders, and a tie goes to the lowest centre.
 #include "kernels/assign.h"
 
+#include "kernels/long_rows.h"
 #include "kernels/scores.h"
 
 // These outweigh the rounding of a bound's update, and any underflow.
@@ -180,14 +181,24 @@ STAGE fc_index sift(work w) {
     return list_bits(wanted(&w, w.c.groups), w.b.capacity, w.s.active);
 }
 
-STAGE void narrow(work w, fc_index count) {
+FC_INLINE void read_rows(void (*read)(const work *, fc_index, bool), work w, fc_index count) {
     const bool is_last = (w.x.n - w.b.rows.end) * w.x.d < FLOAT_LANES;
-    if (w.b.is_new || is_last || w.c.scale > FLT_MAX || w.c.scale < FLT_MIN)
-        narrow_rows(&w, count, w.x.is_float32, true);
-    else if (w.x.is_float32)
-        narrow_rows(&w, count, true, false);
+    const bool with_care = w.b.is_new || is_last || w.c.scale > FLT_MAX || w.c.scale < FLT_MIN;
+    if (w.x.is_float32) // the branches are alike, but each is compiled for its own precision
+        with_care ? read(&w, count, true) : read(&w, count, false);
     else
-        narrow_rows(&w, count, false, false);
+        with_care ? read(&w, count, true) : read(&w, count, false);
+}
+
+STAGE void narrow(const work *w, fc_index count) { read_rows(narrow_rows, *w, count); }
+STAGE void score_along(const work *w, fc_index count) { read_rows(score_long_rows, *w, count); }
+
+// Whether no score can have overflowed.
+FC_INLINE bool is_within_range(const work *w) {
+    unsigned bits = ~0u;
+    for (fc_index i = 0; i < fc_length(w->b.rows); i += FLOAT_LANES)
+        bits &= fbits_at_most(fload(w->b.norms + i), fsplat(0x1p122f));
+    return __builtin_popcount(bits) == FLOAT_LANES;
 }
 
 FC_INLINE void score_groups(work w, int wide, int shift, fc_index count) {
@@ -229,11 +240,15 @@ static fc_index assign(const fc_sample *x, const fc_centres *centres, const fc_b
     const fc_index count = sift(w);
     if (count == 0)
         return 0;
-    narrow(w, count);
-    score(&original, count);
+    if (w.c.is_along_rows)
+        score_along(&original, count);
+    else
+        narrow(&original, count), score(&original, count);
+    if (w.b.is_new && !is_within_range(&w))
+        return FC_NONE;
     compare_groups(&w);
     label(&original, count);
-    return conclude(&w);
+    return w.s.moves ? conclude(&w) : 0;
 }
 
 FC_KERNEL_TABLE(assign) = {FLOAT_LANES, assign};

@@ -8,6 +8,8 @@ enum {
     FC_BATCH_STEP = 64, // a batch has a multiple of this many rows
     FC_FILTER_TERMS = 64,    // float32 sums restart after this many, which tightens their error
     FC_FILTER_EXPONENT = 40, // values are scaled to about 2 to this power
+    FC_LONG_ROW = 32,        // from this many columns, float32 rows are padded to whole vectors
+    FC_CENTRES_ALONG = 4,    // are scored at once, when that is done along the rows
 };
 
 // The centres as the filter sees them: less `origin`, times `scale`, in float32, and dealt into
@@ -15,10 +17,11 @@ enum {
 typedef struct {
     fc_index k, groups;
     int shift;
+    bool is_along_rows; // so `panels` holds padded rows, and there is one group
     double scale, *origin;
     float *scaled_origin;
     float error;       // of a squared distance, relative to the sum of both squared norms
-    double *exact;     // k by d, as given
+    const double *exact; // k by d, as given
     int32_t *in_slot;  // the centre in each of the first k slots
     float *panels;     // as dots.h reads them
     float *half_norms; // lowered by their share of the error; infinite in spare slots
@@ -45,20 +48,22 @@ typedef struct {
     uint64_t *wanted;            // groups / 64
     float *limits, *lone_limits; // the latter are -inf if several groups contend
     int32_t *old_slots, *winners, *active, *list;
-    fc_move *moves;
+    fc_move *moves; // NULL if they are not wanted
 } fc_assign_scratch;
 
 FC_INLINE fc_index fc_filter_stride(fc_index d) {
-    fc_index stride = fc_round_up(d, FC_STRANDS);
+    fc_index stride = fc_round_up(d, d < FC_LONG_ROW ? FC_STRANDS : 16);
     return stride % 256 ? stride : stride + 16; // or the rows would share their cache sets
 }
 
+// Updates the batch, and returns the number of moves that it left in the scratch; or FC_NONE if
+// a new batch has a row that is not finite, or too far away to measure.
+typedef fc_index fc_assignment(const fc_sample *x, const fc_centres *centres,
+                               const fc_batch *batch, const fc_assign_scratch *scratch);
+
 typedef struct {
     int lanes; // centres in a panel
-
-    // Updates the batch, and returns the number of moves that it left in the scratch.
-    fc_index (*assign)(const fc_sample *x, const fc_centres *centres, const fc_batch *batch,
-                       const fc_assign_scratch *scratch);
+    fc_assignment *assign;
 } fc_assign_kernels;
 
 FC_DECLARE_KERNELS(assign)

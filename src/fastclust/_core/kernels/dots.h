@@ -29,8 +29,10 @@ FC_INLINE void dot_tile(int tall, int wide, const float *const *rows,
     }
 }
 
-// Lane r of the result is the least lane of vectors[r], which are overwritten.
-FC_INLINE fvec least_of_each(fvec vectors[FLOAT_LANES]) {
+FC_INLINE fvec fplus(fvec a, fvec b) { return a + b; }
+
+// Lane r of the result combines the lanes of vectors[r], which are overwritten.
+FC_INLINE fvec fold_each(fvec vectors[FLOAT_LANES], fvec (*combine)(fvec, fvec)) {
 #if VECTOR_BYTES == 64
 #define EVERY_OTHER(p)                                                                         \
     p, p + 2, p + 4, p + 6, p + 8, p + 10, p + 12, p + 14, p + 16, p + 18, p + 20, p + 22,     \
@@ -45,10 +47,12 @@ FC_INLINE fvec least_of_each(fvec vectors[FLOAT_LANES]) {
         UNROLL
         for (int r = 0; r < count; r++) {
             fvec a = vectors[2 * r], b = vectors[2 * r + 1];
-            vectors[r] = flesser(__builtin_shufflevector(a, b, EVERY_OTHER(0)),
+            vectors[r] = combine(__builtin_shufflevector(a, b, EVERY_OTHER(0)),
                                  __builtin_shufflevector(a, b, EVERY_OTHER(1)));
         }
     }
     return vectors[0];
 #undef EVERY_OTHER
 }
+
+FC_INLINE fvec least_of_each(fvec vectors[FLOAT_LANES]) { return fold_each(vectors, flesser); }

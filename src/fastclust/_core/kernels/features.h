@@ -4,9 +4,33 @@
 #include "kernels/sample.h"
 #include "kernels/simd.h"
 
-enum { STRAND_VECTORS = FC_STRANDS / LANES, CACHE_LINE = 64 };
+enum { STRAND_VECTORS = FC_STRANDS / LANES, CACHE_LINE = 64, FEW_COLUMNS = 4 };
 
 typedef float narrow_vec __attribute__((vector_size(VECTOR_BYTES / 2)));
+
+// These compile a loop anew for each precision, and for each number of columns up to a few.
+typedef void row_loop(const fc_sample *x, const void *arguments);
+
+FC_INLINE void for_precision(row_loop *loop, const fc_sample *x, fc_index d,
+                             const void *arguments) {
+    if (x->is_float32)
+        loop(&(fc_sample){x->values, x->n, d, true, x->weights}, arguments);
+    else
+        loop(&(fc_sample){x->values, x->n, d, false, x->weights}, arguments);
+}
+
+FC_INLINE void for_shape(row_loop *loop, const fc_sample *x, const void *arguments) {
+    if (x->d > FEW_COLUMNS)
+        for_precision(loop, x, x->d, arguments);
+    else if (x->d == 4)
+        for_precision(loop, x, 4, arguments);
+    else if (x->d == 3)
+        for_precision(loop, x, 3, arguments);
+    else if (x->d == 2)
+        for_precision(loop, x, 2, arguments);
+    else
+        for_precision(loop, x, 1, arguments);
+}
 
 // The LANES values from place `at` of the whole array.
 FC_INLINE vec load_values(const fc_sample *x, fc_index at) {
@@ -32,10 +56,13 @@ FC_INLINE vec load_features(const fc_sample *x, fc_index row, fc_index column, d
     return load(last);
 }
 
+FC_INLINE void prefetch_value(const fc_sample *x, fc_index at) {
+    __builtin_prefetch((const char *)x->values + at * (x->is_float32 ? 4 : 8));
+}
+
 FC_INLINE void prefetch_row(const fc_sample *x, fc_index row) {
-    fc_index bytes = x->d * (x->is_float32 ? 4 : 8);
-    for (fc_index at = 0; at < bytes; at += CACHE_LINE)
-        __builtin_prefetch((const char *)x->values + row * bytes + at);
+    for (fc_index j = 0; j < x->d; j += CACHE_LINE / (x->is_float32 ? 4 : 8))
+        prefetch_value(x, row * x->d + j);
 }
 
 FC_INLINE double add_strands(const vec strands[STRAND_VECTORS]) {

@@ -15,6 +15,25 @@ typedef struct {
     const double *weights; // at most 1; NULL if all are 1
 } fc_sample;
 
+// Rows from `first` on: all in turn, or those at rising `offsets`, the last of which must be
+// repeated FC_LIST_PADDING more times.
+typedef struct {
+    fc_index first, count;
+    const uint16_t *offsets;
+} fc_row_list;
+
+enum { FC_LIST_PADDING = 2 * FC_STRANDS };
+
+FC_INLINE fc_row_list fc_row_list_of(fc_range rows) {
+    return (fc_row_list){rows.begin, fc_length(rows), NULL};
+}
+
+// Points with as many columns as the sample, one after another.
+typedef struct {
+    const double *values;
+    fc_index count;
+} fc_targets;
+
 // A row leaves one cluster, or FC_NONE, for another.
 typedef struct {
     fc_index row;

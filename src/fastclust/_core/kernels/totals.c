@@ -7,6 +7,27 @@
 
 enum { RUN = 32 }; // rows that stay in cache while their columns take turns
 
+enum { MEDIAN_OF = 15 };
+
+static void middle(const fc_sample *x, double *out) {
+    const fc_index count = fc_min(x->n, MEDIAN_OF);
+    fc_index rows[MEDIAN_OF];
+    for (fc_index i = 0; i < count; i++)
+        rows[i] = i * x->n / count;
+    for (fc_index j = 0; j < fc_round_up(x->d, FC_STRANDS); j += LANES) {
+        vec sorted[MEDIAN_OF];
+        for (fc_index i = 0; i < count; i++) {
+            vec value = load_features(x, rows[i], j, 0);
+            for (fc_index at = 0; at < i; at++) {
+                vec old = sorted[at];
+                sorted[at] = lesser(old, value), value = greater(old, value);
+            }
+            sorted[i] = value;
+        }
+        store(out + j, sorted[count / 2]);
+    }
+}
+
 static void moments(const fc_sample *sample, fc_range rows, const double *origin, double *sums,
                     double *squares, fc_magnitudes *seen) {
     const fc_sample x = *sample;
@@ -14,14 +35,14 @@ static void moments(const fc_sample *sample, fc_range rows, const double *origin
     for (fc_index first = rows.begin; first < rows.end; first += RUN) {
         fc_index end = fc_min(first + RUN, rows.end), ahead = end;
         for (fc_index j = 0; j < x.d; j += LANES) {
-            vec sum = load(sums + j), square = load(squares + j), middle = load(origin + j);
+            vec sum = load(sums + j), square = load(squares + j), from = load(origin + j);
             for (; (ahead - end) * x.d < (j + LANES) * RUN && ahead < x.n; ahead++)
                 prefetch_row(&x, ahead);
             for (fc_index i = first; i < end; i++) {
                 vec value = load_features(&x, i, j, 0), size = absolute(value);
                 high = greater(size, high);
                 low = lesser(choose(size == 0, splat(INFINITY), size), low);
-                sum += value - middle, square += (value - middle) * (value - middle);
+                sum += value - from, square += (value - from) * (value - from);
             }
             store(sums + j, sum), store(squares + j, square);
         }
@@ -63,17 +84,24 @@ FC_INLINE void deposit(vec value, double rounder, double step, fc_index size, fc
     }
 }
 
-static void transfer(const fc_sample *sample, fc_grid grid, const fc_move *moves,
-                     fc_index count, double *totals) {
+typedef struct {
+    fc_grid grid;
+    const fc_move *moves;
+    fc_index count;
+    double *totals;
+} transferring;
+
+FC_INLINE void transfer_rows(const fc_sample *sample, const void *arguments) {
+    const transferring t = *(const transferring *)arguments;
     const fc_sample x = *sample;
-    const fc_index width = fc_total_width(x.d), size = grid.levels * width;
-    const double step = ldexp(1, -grid.bits), rounder = 0x1.8p52 * grid.top * step;
-    for (fc_index m = 0; m < count; m++) {
-        fc_move move = moves[m];
+    const fc_index width = fc_total_width(x.d), size = t.grid.levels * width;
+    const double step = ldexp(1, -t.grid.bits), rounder = 0x1.8p52 * t.grid.top * step;
+    for (fc_index m = 0; m < t.count; m++) {
+        const fc_move move = t.moves[m];
         for (fc_index j = 0; j <= x.d; j += LANES) {
-            double *from = move.from == FC_NONE ? NULL : totals + move.from * size + j;
-            double *to = totals + move.to * size + j;
-            vec value = load_features(&x, move.row, j, grid.top);
+            double *from = move.from == FC_NONE ? NULL : t.totals + move.from * size + j;
+            double *to = t.totals + move.to * size + j;
+            vec value = load_features(&x, move.row, j, t.grid.top);
             if (x.weights) {
                 twofold product = exact_product(value, splat(x.weights[move.row]));
                 deposit(product.low, rounder, step, size, width, from, to);
@@ -82,6 +110,11 @@ static void transfer(const fc_sample *sample, fc_grid grid, const fc_move *moves
             deposit(value, rounder, step, size, width, from, to);
         }
     }
+}
+
+static void transfer(const fc_sample *x, fc_grid grid, const fc_move *moves, fc_index count,
+                     double *totals) {
+    for_shape(transfer_rows, x, &(transferring){grid, moves, count, totals});
 }
 
 FC_INLINE twofold gather_levels(const double *total, int levels, fc_index width) {
@@ -107,16 +140,29 @@ static bool mean(fc_grid grid, const double *total, fc_index d, double *out) {
     return high > 0;
 }
 
-static double inertia(const fc_sample *sample, fc_range rows, const double *centres,
-                      const fc_index *labels, double *out) {
-    const fc_sample x = *sample;
+typedef struct {
+    fc_range rows;
+    const double *centres;
+    const fc_index *labels;
+    double *gaps, *sum;
+} measuring;
+
+FC_INLINE void measure_rows(const fc_sample *x, const void *arguments) {
+    const measuring m = *(const measuring *)arguments;
     double sum = 0;
-    for (fc_index i = rows.begin; i < rows.end; i++) {
-        double gap = squared_gap(&x, i, centres + labels[i] * x.d);
-        sum += fc_weight(&x, i) * gap;
-        if (out)
-            out[i] = gap;
+    for (fc_index i = m.rows.begin; i < m.rows.end; i++) {
+        double gap = squared_gap(x, i, m.centres + m.labels[i] * x->d);
+        sum += fc_weight(x, i) * gap;
+        if (m.gaps)
+            m.gaps[i] = gap;
     }
+    *m.sum = sum;
+}
+
+static double inertia(const fc_sample *x, fc_range rows, const double *centres,
+                      const fc_index *labels, double *out) {
+    double sum;
+    for_shape(measure_rows, x, &(measuring){rows, centres, labels, out, &sum});
     return sum;
 }
 
@@ -124,4 +170,4 @@ static double gap(const fc_sample *x, fc_index row, const double *centre) {
     return squared_gap(x, row, centre);
 }
 
-FC_KERNEL_TABLE(totals) = {moments, transfer, mean, inertia, gap};
+FC_KERNEL_TABLE(totals) = {middle, moments, transfer, mean, inertia, gap};

@@ -1,29 +1,24 @@
-// Squared distances from listed rows to a few candidate centres, as fc_defining_gap() has them.
+// What a round of k-means++ asks about its candidates for the next centre.
 #pragma once
 
 #include "kernels/sample.h"
 
-enum {
-    FC_MAX_TRIALS = 32,
-    FC_TRIAL_ROWS = 8, // a list of rows must be followed by twice this many valid entries
-};
+enum { FC_MAX_TRIALS = 32 };
 
-// Feature j of candidate t is at j * width + t. Spare places repeat a candidate.
+// `closest` holds each row's squared distance to the centres so far. Sums run in FC_STRANDS.
 typedef struct {
-    const double *features;
-    fc_index count, width;
-} fc_candidates;
+    // Each listed row's squared distance to its nearest candidate, unless `lower_only` and
+    // `out` holds less already.
+    void (*nearest)(const fc_sample *x, fc_row_list rows, fc_targets candidates, bool lower_only,
+                    double *out);
 
-typedef struct {
-    // Each row's distance to its nearest candidate.
-    void (*nearest)(const fc_sample *x, const fc_index *rows, fc_index count,
-                    fc_candidates candidates, double *out);
+    // For each candidate, the listed rows' weighted sum of `closest` if it were a centre. If
+    // the rows have offsets, each gets a bit in `closer` for every candidate that is closer.
+    void (*costs)(const fc_sample *x, fc_row_list rows, fc_targets candidates,
+                  const double *closest, double *costs, uint32_t *closer);
 
-    // For each candidate, the listed rows' weighted sum of `closest` if it were a centre, added
-    // in row order; and for each of those rows, a bit for every candidate that is closer.
-    void (*costs)(const fc_sample *x, const fc_index *rows, fc_index count,
-                  fc_candidates candidates, const double *closest, double *costs,
-                  uint32_t *closer);
+    // The rows' weighted sum of `closest`, or their weight if that is NULL.
+    double (*mass)(const fc_sample *x, fc_range rows, const double *closest);
 } fc_trials_kernels;
 
 FC_DECLARE_KERNELS(trials)

@@ -6,8 +6,7 @@
 
 // Deals the centres into groups of neighbours, with an effort that suits the rows whose bounds
 // will be used again. Any dealing gives the same labels.
-void fc_group_centres(fc_job *job, fc_centres *c, const double *centres, fc_index d,
-                      fc_index rows);
+void fc_group_centres(fc_job *job, fc_centres *c, fc_index d, fc_index rows);
 
-// Replaces the centres, packs them in panels of `lanes`, and notes how far each has drifted.
-void fc_move_centres(fc_job *job, fc_centres *c, const double *centres, fc_index d, int lanes);
+// Packs the centres for the filter, and notes how far each is from the `previous`, if any.
+void fc_pack_centres(fc_job *job, fc_centres *c, const double *previous, fc_index d, int lanes);

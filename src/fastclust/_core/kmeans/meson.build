@@ -1,2 +1,7 @@
-driver_sources += files('centres.c', 'lloyd.c', 'seeding.c', 'summary.c')
-kernel_sources += files('../kernels/assign.c', '../kernels/totals.c', '../kernels/trials.c')
+driver_sources += files('centres.c', 'finder.c', 'labels.c', 'lloyd.c', 'seeding.c', 'summary.c')
+kernel_sources += files(
+  '../kernels/assign.c',
+  '../kernels/exhaustive.c',
+  '../kernels/totals.c',
+  '../kernels/trials.c',
+)

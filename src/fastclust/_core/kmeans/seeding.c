@@ -3,15 +3,13 @@
 // the one that lowers the inertia most; on a tie, the first drawn. O(nkd log k) time at worst.
 //
 // A candidate cannot take a row from a centre that is twice as far from it as that row is, so
-// such rows are never read.
+// such rows are never read, unless reading them costs less than listing the others.
 #include "kmeans/seeding.h"
 
 #include "base/team.h"
 
-enum { MAX_RUN = 2048, LIST = MAX_RUN + 2 * FC_TRIAL_ROWS };
+enum { MAX_RUN = 2048, MOST_UNPRUNED_TERMS = 40 };
 
-// The rows of one run that the round's candidates might take are listed from its first place in
-// `tried`, and `closer` says which would.
 typedef struct {
     _Alignas(64) double costs[FC_MAX_TRIALS];
     double mass;
@@ -22,45 +20,33 @@ typedef struct {
     const fc_sample *x;
     fc_index run, runs;
     run_state *states;
-    double *closest; // by row: the squared distance to its centre
+    double *closest; // by row: the squared distance to its centre; NULL until there is one
+    double *centres;
+    fc_targets candidates;
+    fc_index round, winner;
+
+    // Only for pruning. Each run lists the rows that the round's candidates might take in
+    // `tried`, and `closer` says which would.
     int32_t *owners;
+    double *reach; // by centre: rows this close to it are safe from every candidate
     uint16_t *tried;
     uint32_t *closer;
-    const fc_index *chosen;
-    double *reach; // by centre: rows this close to it are safe from every candidate
-    fc_candidates candidates;
-    fc_index round, winner;
 } seeding;
 
-static void end_list(fc_index *rows, fc_index count) {
-    for (int spare = 0; count > 0 && spare < 2 * FC_TRIAL_ROWS; spare++)
-        rows[count + spare] = rows[count - 1];
+static fc_index list_start(const seeding *s, fc_index run) {
+    return run * (s->run + FC_LIST_PADDING);
 }
 
-static void weigh_run(const seeding *s, fc_index run) {
-    const fc_range rows = fc_chunk(run, s->run, s->x->n);
-    const double *weights = s->x->weights;
-    double strands[FC_STRANDS] = {0}, mass = 0;
-    fc_index i = rows.begin;
-    for (; i + FC_STRANDS <= rows.end; i += FC_STRANDS)
-        for (int at = 0; at < FC_STRANDS; at++)
-            strands[at] += weights ? s->closest[i + at] * weights[i + at] : s->closest[i + at];
-    for (; i < rows.end; i++)
-        mass += s->closest[i] * fc_weight(s->x, i);
-    for (int at = 0; at < FC_STRANDS; at++)
-        mass += strands[at];
-    s->states[run].mass = mass;
+static fc_row_list end_list(fc_index first, uint16_t *offsets, fc_index count) {
+    for (int spare = 0; count > 0 && spare < FC_LIST_PADDING; spare++)
+        offsets[count + spare] = offsets[count - 1];
+    return (fc_row_list){first, count, offsets};
 }
 
-// The first centre is drawn by weight alone, and takes every row.
-static void open_run(void *context, fc_index run, int worker) {
+static void weigh_run(void *context, fc_index run, int worker) {
     (void)worker;
     const seeding *s = context;
-    const fc_range rows = fc_chunk(run, s->run, s->x->n);
-    for (fc_index i = rows.begin; i < rows.end; i++)
-        s->closest[i] = 1, s->closer[i] = 1, s->tried[i] = (uint16_t)(i - rows.begin);
-    s->states[run].tried = fc_length(rows);
-    weigh_run(s, run);
+    s->states[run].mass = fc_trials()->mass(s->x, fc_chunk(run, s->run, s->x->n), s->closest);
 }
 
 // The row at which the running mass passes `share` of the whole. If rounding leaves it short,
@@ -77,26 +63,24 @@ static fc_index draw_row(const seeding *s, double share) {
             found = run, within = left;
     const fc_range rows = fc_chunk(found, s->run, s->x->n);
     for (fc_index i = rows.begin; i < rows.end && within >= 0; i++) {
-        double mass = s->closest[i] * fc_weight(s->x, i);
+        double mass = (s->closest ? s->closest[i] : 1) * fc_weight(s->x, i);
         row = mass > 0 ? i : row;
         within -= mass;
     }
     return row;
 }
 
-static void nominate(seeding *s, double *features, const fc_index *rows, fc_index count) {
-    const fc_index width = fc_round_up(count, FC_STRANDS);
-    for (fc_index j = 0; j < s->x->d; j++)
-        for (fc_index t = 0; t < width; t++)
-            features[j * width + t] = fc_feature(s->x, rows[fc_min(t, count - 1)], j);
-    s->candidates = (fc_candidates){features, count, width};
+static void copy_row(const fc_sample *x, fc_index row, double *out) {
+    for (fc_index j = 0; j < x->d; j++)
+        out[j] = fc_feature(x, row, j);
 }
 
 static void reach_run(void *context, fc_index run, int worker) {
     (void)worker;
     const seeding *s = context;
+    const fc_sample so_far = fc_sample_of(s->centres, s->round, s->x->d);
     const fc_range centres = fc_chunk(run, s->run, s->round);
-    fc_trials()->nearest(s->x, s->chosen + centres.begin, fc_length(centres), s->candidates,
+    fc_trials()->nearest(&so_far, fc_row_list_of(centres), s->candidates, false,
                          s->reach + centres.begin);
     for (fc_index c = centres.begin; c < centres.end; c++)
         s->reach[c] *= 0.25 - 0x1p-20;
@@ -105,37 +89,47 @@ static void reach_run(void *context, fc_index run, int worker) {
 static void try_run(void *context, fc_index run, int worker) {
     (void)worker;
     const seeding s = *(seeding *)context;
-    const fc_range all = fc_chunk(run, s.run, s.x->n);
-    fc_index rows[LIST], count = 0;
-    for (fc_index i = all.begin; i < all.end; i++) {
-        rows[count] = i;
-        count += s.closest[i] > s.reach[s.owners[i]];
+    fc_row_list rows = fc_row_list_of(fc_chunk(run, s.run, s.x->n));
+    uint32_t *closer = NULL;
+    if (s.reach) {
+        uint16_t *tried = s.tried + list_start(&s, run);
+        fc_index count = 0;
+        for (fc_index i = 0; i < rows.count; i++) {
+            tried[count] = (uint16_t)i;
+            count += s.closest[rows.first + i] > s.reach[s.owners[rows.first + i]];
+        }
+        rows = end_list(rows.first, tried, count), closer = s.closer + list_start(&s, run);
     }
-    end_list(rows, count);
+    s.states[run].tried = rows.count;
+    fc_trials()->costs(s.x, rows, s.candidates, s.closest, s.states[run].costs, closer);
+}
+
+// Gives the newest centre the tried rows that are closer to it, and returns whether any are.
+static bool adopt_tried(const seeding s, fc_index run, fc_targets newest) {
+    uint16_t *taken = s.tried + list_start(&s, run);
+    const uint32_t *closer = s.closer + list_start(&s, run);
+    const fc_index first = run * s.run, tried = s.states[run].tried;
+    fc_index count = 0;
+    for (fc_index at = 0; at < tried; at++) {
+        taken[count] = taken[at];
+        count += closer[at] >> s.winner & 1;
+    }
+    double gaps[MAX_RUN];
+    fc_trials()->nearest(s.x, end_list(first, taken, count), newest, false, gaps);
     for (fc_index at = 0; at < count; at++)
-        s.tried[all.begin + at] = (uint16_t)(rows[at] - all.begin);
-    s.states[run].tried = count;
-    fc_trials()->costs(s.x, rows, count, s.candidates, s.closest, s.states[run].costs,
-                       s.closer + all.begin);
+        s.closest[first + taken[at]] = gaps[at], s.owners[first + taken[at]] = (int32_t)s.round;
+    return count > 0;
 }
 
 static void adopt_run(void *context, fc_index run, int worker) {
-    (void)worker;
-    const seeding s = *(seeding *)context;
-    const fc_index first = run * s.run, end = first + s.states[run].tried;
-    fc_index rows[LIST], count = 0;
-    double gaps[MAX_RUN];
-    for (fc_index at = first; at < end; at++) {
-        rows[count] = first + s.tried[at];
-        count += s.closer[at] >> s.winner & 1;
-    }
-    if (count == 0)
+    const seeding *s = context;
+    const fc_row_list rows = fc_row_list_of(fc_chunk(run, s->run, s->x->n));
+    const fc_targets newest = {s->centres + s->round * s->x->d, 1};
+    if (!s->reach || s->round == 0)
+        fc_trials()->nearest(s->x, rows, newest, s->round > 0, s->closest + rows.first);
+    else if (!adopt_tried(*s, run, newest))
         return;
-    end_list(rows, count);
-    fc_trials()->nearest(s.x, rows, count, s.candidates, gaps);
-    for (fc_index at = 0; at < count; at++)
-        s.closest[rows[at]] = gaps[at], s.owners[rows[at]] = (int32_t)s.round;
-    weigh_run(&s, run);
+    weigh_run(context, run, worker);
 }
 
 static fc_index best_trial(const seeding *s) {
@@ -150,39 +144,42 @@ static fc_index best_trial(const seeding *s) {
 }
 
 void fc_seed_centres(fc_job *job, const fc_sample *x, fc_index k, fc_index trials,
-                     const double *draws, fc_index *out) {
+                     const double *draws, fc_index *chosen) {
     const fc_index n = x->n, run = fc_clamp((1 << 17) / x->d, 64, MAX_RUN);
-    fc_index *chosen = FC_ZEROS(job, fc_index, k + 2 * FC_TRIAL_ROWS), drawn[FC_MAX_TRIALS];
-    double *features = FC_NEW(job, double, x->d *fc_round_up(trials, FC_STRANDS));
+    const fc_index d = x->d, runs = fc_chunks(n, run);
+    double *closest = FC_NEW(job, double, n), *candidates = FC_NEW(job, double, trials * d);
     seeding s = {.x = x,
                  .run = run,
-                 .runs = fc_chunks(n, run),
-                 .states = FC_NEW(job, run_state, fc_chunks(n, run)),
-                 .closest = FC_NEW(job, double, n),
-                 .owners = FC_NEW(job, int32_t, n),
-                 .tried = FC_NEW(job, uint16_t, n),
-                 .closer = FC_NEW(job, uint32_t, n),
-                 .chosen = chosen,
-                 .reach = FC_NEW(job, double, k)};
-    const double cost = (double)n * (double)(x->d + 8) / 4;
-    fc_hire(job, cost * (double)k / 16); // the rounds together pay for the threads
+                 .runs = runs,
+                 .states = FC_NEW(job, run_state, runs),
+                 .centres = FC_NEW(job, double, k * d),
+                 .candidates = {candidates, trials}};
+    if (k > 2 && trials * (d + 2) > MOST_UNPRUNED_TERMS) {
+        s.owners = FC_ZEROS(job, int32_t, n);
+        s.reach = FC_NEW(job, double, k);
+        s.tried = FC_NEW(job, uint16_t, n + runs * FC_LIST_PADDING);
+        s.closer = FC_NEW(job, uint32_t, n + runs * FC_LIST_PADDING);
+    }
+    const double cost = (double)n * (double)(d + 6) / 6;
+    fc_hire(job, cost * (double)k / 4); // the rounds together pay for the threads
     const int workers = fc_hire(job, cost);
-    if (!fc_parallel(job, workers, s.runs, open_run, &s))
+    if (!fc_parallel(job, workers, runs, weigh_run, &s))
         return;
     chosen[0] = draw_row(&s, *draws++);
+    s.closest = closest;
     while (s.round < k - 1) {
-        nominate(&s, features, chosen + s.round, 1);
-        if (!fc_parallel(job, workers, s.runs, adopt_run, &s))
+        copy_row(x, chosen[s.round], s.centres + s.round * d);
+        if (!fc_parallel(job, workers, runs, adopt_run, &s))
             return;
         s.round++;
+        fc_index drawn[FC_MAX_TRIALS];
         for (fc_index t = 0; t < trials; t++)
-            drawn[t] = draw_row(&s, *draws++);
-        nominate(&s, features, drawn, trials);
-        fc_parallel(job, workers, fc_chunks(s.round, run), reach_run, &s);
-        if (!fc_parallel(job, workers, s.runs, try_run, &s) || !fc_proceed(job, 0))
+            copy_row(x, drawn[t] = draw_row(&s, *draws++), candidates + t * d);
+        if (s.reach)
+            fc_parallel(job, workers, fc_chunks(s.round, run), reach_run, &s);
+        if (!fc_parallel(job, workers, runs, try_run, &s) || !fc_proceed(job, 0))
             return;
         s.winner = best_trial(&s);
         chosen[s.round] = drawn[s.winner];
     }
-    memcpy(out, chosen, (size_t)k * sizeof(fc_index));
 }

@@ -3,25 +3,9 @@
 
 #include "base/team.h"
 
-enum { MEDIAN_OF = 15, RUN_VALUES = 1 << 16 };
+enum { RUN_VALUES = 1 << 16 };
 
 static fc_index run_length(const fc_sample *x) { return fc_max(RUN_VALUES / x->d, 128); }
-
-void fc_sample_middle(const fc_sample *x, double *out) {
-    const fc_index count = fc_min(x->n, MEDIAN_OF);
-    for (fc_index j = 0; j < x->d; j++) {
-        double sorted[MEDIAN_OF] = {0};
-        for (fc_index i = 0; i < count; i++) {
-            double value = fc_feature(x, i * x->n / count, j);
-            for (fc_index at = 0; at < i; at++) {
-                double old = sorted[at];
-                sorted[at] = fc_lesser(old, value), value = fc_greater(old, value);
-            }
-            sorted[i] = value;
-        }
-        out[j] = sorted[count / 2];
-    }
-}
 
 typedef struct {
     const fc_sample *x;
@@ -47,7 +31,7 @@ fc_magnitudes fc_sample_moments(fc_job *job, const fc_sample *x, double *means,
                 FC_NEW(job, fc_magnitudes, runs)};
     if (fc_failed(job))
         return all;
-    fc_sample_middle(x, s.origin);
+    fc_totals()->middle(x, s.origin);
     if (!fc_parallel(job, fc_hire(job, 0.3 * (double)(x->n * width)), runs, survey_run, &s))
         return all;
     for (fc_index run = 0; run < runs; run++) {
@@ -66,9 +50,9 @@ fc_magnitudes fc_sample_moments(fc_job *job, const fc_sample *x, double *means,
 
 typedef struct {
     fc_grid grid;
-    const double *totals;
+    const double *totals, *old;
     fc_index k, d, run;
-    double *means;
+    double *means, *shifts;
     bool *has_weight;
 } averaging;
 
@@ -77,15 +61,24 @@ static void average_run(void *context, fc_index run, int worker) {
     const averaging *a = context;
     const fc_index size = a->grid.levels * fc_total_width(a->d);
     const fc_range clusters = fc_chunk(run, a->run, a->k);
-    for (fc_index c = clusters.begin; c < clusters.end; c++)
-        a->has_weight[c] =
-            fc_totals()->mean(a->grid, a->totals + c * size, a->d, a->means + c * a->d);
+    const fc_sample old = fc_sample_of(a->old, a->k, a->d);
+    for (fc_index c = clusters.begin; c < clusters.end; c++) {
+        double *mean = a->means + c * a->d;
+        a->has_weight[c] = fc_totals()->mean(a->grid, a->totals + c * size, a->d, mean);
+        if (!a->has_weight[c])
+            memcpy(mean, a->old + c * a->d, (size_t)a->d * sizeof(double));
+        a->shifts[c] = fc_totals()->gap(&old, c, mean);
+    }
 }
 
-void fc_cluster_means(fc_job *job, fc_grid grid, const double *totals, fc_index k, fc_index d,
-                      double *means, bool *has_weight) {
-    averaging a = {grid, totals, k, d, fc_chunks(4096, d), means, has_weight};
-    fc_parallel(job, fc_hire(job, (double)(k * d)), fc_chunks(k, a.run), average_run, &a);
+double fc_cluster_means(fc_job *job, fc_grid grid, const double *totals, const double *old,
+                        fc_index k, fc_index d, double *means, bool *has_weight) {
+    averaging a = {grid, totals, old, k, d, fc_chunks(4096, d), means, FC_NEW(job, double, k), has_weight};
+    double shift = 0;
+    if (fc_parallel(job, fc_hire(job, (double)(k * d)), fc_chunks(k, a.run), average_run, &a))
+        for (fc_index c = 0; c < k; c++)
+            shift += a.shifts[c];
+    return shift;
 }
 
 typedef struct {

@@ -4,17 +4,15 @@
 #include "base/job.h"
 #include "kernels/totals.h"
 
-// A point amid the rows that outliers do not move: the medians of a few rows' columns.
-void fc_sample_middle(const fc_sample *x, double *out);
-
 // Each column's unweighted mean, and its sum of squared deviations, which is not finite if one
 // of its values is not.
 fc_magnitudes fc_sample_moments(fc_job *job, const fc_sample *x, double *means,
                                 double *squares);
 
-// Writes the mean of each cluster that has weight, and says which have.
-void fc_cluster_means(fc_job *job, fc_grid grid, const double *totals, fc_index k, fc_index d,
-                      double *means, bool *has_weight);
+// Writes the mean of each cluster that has weight, or else its `old` centre, and says which
+// have. Returns the sum of the centres' squared shifts.
+double fc_cluster_means(fc_job *job, fc_grid grid, const double *totals, const double *old,
+                        fc_index k, fc_index d, double *means, bool *has_weight);
 
 // The weighted sum of squared distances to the labels' centres. `gaps` may be NULL.
 double fc_inertia(fc_job *job, const fc_sample *x, const double *centres,
