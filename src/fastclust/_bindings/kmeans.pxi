@@ -69,14 +69,14 @@ cdef int require_clusters(fc_index k) except -1:
 
 
 def sample_moments(Job job not None, cnp.ndarray rows not None):
-    """Return the least and greatest non-zero magnitudes, and the columns' means and squares."""
+    """Return the least and greatest non-zero magnitudes, the means, and the sum of squares."""
     cdef fc_sample x = sample_of(rows, None)
     cdef fc_magnitudes seen
-    means, squares = new_vector(x.d, cnp.NPY_FLOAT64), new_vector(x.d, cnp.NPY_FLOAT64)
+    means = new_vector(x.d, cnp.NPY_FLOAT64)
     cdef double* to_means = out_doubles(means, x.d)
-    cdef double* to_squares = out_doubles(squares, x.d)
+    cdef double squares = 0
     with nogil:
-        seen = fc_sample_moments(&job.state, &x, to_means, to_squares)
+        seen = fc_sample_moments(&job.state, &x, to_means, &squares)
     job.finish()
     return seen.smallest, seen.largest, means, squares
 

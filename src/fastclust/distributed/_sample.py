@@ -61,7 +61,7 @@ class Sample:
         self.grid = _lloyd.grid_for(blocks.n, smallest.min(), self.largest, 53, lightest)
         shares = np.array(blocks.array.chunks[0]) / blocks.n
         between = shares @ (means - means[0] - shares @ (means - means[0])) ** 2
-        self.variance = float(np.mean(squares.sum(axis=0) / blocks.n + between))
+        self.variance = float(squares.sum() / blocks.n + between.sum()) / blocks.d
 
     def _survey(self) -> Any:
         return dask.compute(*(task(_survey, self.reader, *side) for side in self.blocks))

@@ -187,7 +187,7 @@ def kmeans(
         rows, exponent, survey = _sample.read_sample(job, matrix, X, spherical)
         digits = 24 if rows.itemsize == 4 else 53
         grid = _lloyd.grid_for(n, survey.smallest, survey.largest, digits, weights.lightest)
-        tolerance = tol * math.fsum(survey.squares.tolist()) / (n * d)
+        tolerance = tol * survey.squares / (n * d)
 
         job.expect(starts * max_iter)
         best: tuple[float, Indices, _lloyd.Run] | None = None

@@ -18,7 +18,7 @@ class Survey(NamedTuple):
     smallest: float  # magnitude, leaving out zeros
     largest: float
     means: Floats
-    squares: Floats  # each column's sum of squared deviations
+    squares: float  # the sum of squared deviations from them
 
 
 class Sample(NamedTuple):
@@ -74,7 +74,7 @@ def rows_of(job: core.Job, matrix: Array, data: Data, spherical: bool) -> Array:
 
 def survey_of(job: core.Job, rows: Array, data: Data) -> Survey:
     survey = Survey(*core.sample_moments(job, rows))
-    if not math.isfinite(sum(survey.squares.tolist())):
+    if not math.isfinite(survey.squares):
         _input.require_finite(rows, data)
     return survey
 

@@ -181,16 +181,19 @@ STAGE fc_index sift(work w) {
     return list_bits(wanted(&w, w.c.groups), w.b.capacity, w.s.active);
 }
 
-FC_INLINE void read_rows(void (*read)(const work *, fc_index, bool), work w, fc_index count) {
-    const bool is_last = (w.x.n - w.b.rows.end) * w.x.d < FLOAT_LANES;
-    const bool with_care = w.b.is_new || is_last || w.c.scale > FLT_MAX || w.c.scale < FLT_MIN;
-    if (w.x.is_float32) // the branches are alike, but each is compiled for its own precision
-        with_care ? read(&w, count, true) : read(&w, count, false);
+// Compiles a stage for each precision, with and without the norms.
+FC_INLINE void read_rows(void (*read)(const work *, fc_index), work w, fc_index count) {
+    if (w.x.is_float32 && w.b.is_new)
+        w.x.is_float32 = true, w.b.is_new = true, read(&w, count);
+    else if (w.x.is_float32)
+        w.x.is_float32 = true, w.b.is_new = false, read(&w, count);
+    else if (w.b.is_new)
+        w.x.is_float32 = false, w.b.is_new = true, read(&w, count);
     else
-        with_care ? read(&w, count, true) : read(&w, count, false);
+        w.x.is_float32 = false, w.b.is_new = false, read(&w, count);
 }
 
-STAGE void narrow(const work *w, fc_index count) { read_rows(narrow_rows, *w, count); }
+STAGE void frame(const work *w, fc_index count) { read_rows(frame_rows, *w, count); }
 STAGE void score_along(const work *w, fc_index count) { read_rows(score_long_rows, *w, count); }
 
 // Whether no score can have overflowed.
@@ -243,7 +246,7 @@ static fc_index assign(const fc_sample *x, const fc_centres *centres, const fc_b
     if (w.c.is_along_rows)
         score_along(&original, count);
     else
-        narrow(&original, count), score(&original, count);
+        frame(&original, count), score(&original, count);
     if (w.b.is_new && !is_within_range(&w))
         return FC_NONE;
     compare_groups(&w);

@@ -20,12 +20,12 @@ typedef struct {
     bool is_along_rows; // so `panels` holds padded rows, and there is one group
     double scale, *origin;
     float *scaled_origin;
-    float error;       // of a squared distance, relative to the sum of both squared norms
+    float error;         // of a squared distance, relative to the sum of both squared norms
     const double *exact; // k by d, as given
-    int32_t *in_slot;  // the centre in each of the first k slots
-    float *panels;     // as dots.h reads them
-    float *half_norms; // lowered by their share of the error; infinite in spare slots
-    float *drifts;     // by slot: at least how far it has moved since the last step
+    int32_t *in_slot;    // the centre in each of the first k slots
+    float *panels;       // as dots.h reads them
+    float *half_norms;   // lowered by their share of the error; infinite in spare slots
+    float *drifts;       // by slot: at least how far it has moved since the last step
     float *group_drifts;
 } fc_centres;
 

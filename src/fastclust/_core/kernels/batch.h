@@ -4,6 +4,8 @@
 #include "kernels/assign.h"
 #include "kernels/simd.h"
 
+typedef float few_floats __attribute__((vector_size(16)));
+
 // Copies, which stay in registers where the originals would be reloaded after every store.
 typedef struct {
     fc_sample x;

@@ -33,26 +33,37 @@ FC_INLINE fvec fplus(fvec a, fvec b) { return a + b; }
 
 // Lane r of the result combines the lanes of vectors[r], which are overwritten.
 FC_INLINE fvec fold_each(fvec vectors[FLOAT_LANES], fvec (*combine)(fvec, fvec)) {
+    // Neighbours are combined within runs of four lanes, then neighbouring runs, as those
+    // shuffles are the cheapest.
+#define PAIRS(p) p, p + 2, p + FLOAT_LANES, p + FLOAT_LANES + 2
+#define RUN(p) 4 * (p), 4 * (p) + 1, 4 * (p) + 2, 4 * (p) + 3
 #if VECTOR_BYTES == 64
-#define EVERY_OTHER(p)                                                                         \
-    p, p + 2, p + 4, p + 6, p + 8, p + 10, p + 12, p + 14, p + 16, p + 18, p + 20, p + 22,     \
-        p + 24, p + 26, p + 28, p + 30
+#define WITHIN(p) PAIRS(p), PAIRS(p + 4), PAIRS(p + 8), PAIRS(p + 12)
+#define ACROSS(p) RUN(p), RUN(p + 2), RUN(p + 4), RUN(p + 6)
 #elif VECTOR_BYTES == 32
-#define EVERY_OTHER(p) p, p + 2, p + 4, p + 6, p + 8, p + 10, p + 12, p + 14
+#define WITHIN(p) PAIRS(p), PAIRS(p + 4)
+#define ACROSS(p) RUN(p), RUN(p + 2)
 #else
-#define EVERY_OTHER(p) p, p + 2, p + 4, p + 6
+#define WITHIN(p) PAIRS(p)
+#define ACROSS(p) RUN(p)
 #endif
     UNROLL
     for (int count = FLOAT_LANES / 2; count > 0; count /= 2) {
         UNROLL
         for (int r = 0; r < count; r++) {
             fvec a = vectors[2 * r], b = vectors[2 * r + 1];
-            vectors[r] = combine(__builtin_shufflevector(a, b, EVERY_OTHER(0)),
-                                 __builtin_shufflevector(a, b, EVERY_OTHER(1)));
+            vectors[r] = count >= FLOAT_LANES / 4
+                             ? combine(__builtin_shufflevector(a, b, WITHIN(0)),
+                                       __builtin_shufflevector(a, b, WITHIN(1)))
+                             : combine(__builtin_shufflevector(a, b, ACROSS(0)),
+                                       __builtin_shufflevector(a, b, ACROSS(1)));
         }
     }
     return vectors[0];
-#undef EVERY_OTHER
+#undef PAIRS
+#undef RUN
+#undef WITHIN
+#undef ACROSS
 }
 
 FC_INLINE fvec least_of_each(fvec vectors[FLOAT_LANES]) { return fold_each(vectors, flesser); }

@@ -6,14 +6,20 @@
 
 enum { WIDE_ALONG = FC_CENTRES_ALONG, TALL_ALONG = FLOAT_LANES / WIDE_ALONG };
 
-typedef float few_floats __attribute__((vector_size(WIDE_ALONG * sizeof(float))));
+_Static_assert(sizeof(few_floats) == WIDE_ALONG * sizeof(float), "one row's scores in a tile");
 
-// Scores the listed rows, which are in the scratch, against the centres from `slot`. Meanwhile
-// it fetches the next rows, from their `coming` byte on.
+enum { FETCH_DISTANCE = 4096 }; // bytes
+
+// A later tile's rows, which are fetched at an even pace while the multipliers are busy.
+typedef struct {
+    const char *rows[TALL_ALONG];
+    fc_index at, step;
+} coming_rows;
+
+// Scores the listed rows, which are in the scratch, against the centres from `slot`.
 FC_INLINE void score_long_tile(const work *w, const int32_t *list, fc_index slot,
-                               fc_index *coming) {
-    const fc_index stride = fc_filter_stride(w->x.d), bytes = row_bytes(w);
-    const char *batch = (const char *)w->x.values + w->b.rows.begin * bytes;
+                               coming_rows *coming) {
+    const fc_index stride = fc_filter_stride(w->x.d);
     fvec dots[FLOAT_LANES];
     UNROLL
     for (int at = 0; at < FLOAT_LANES; at++)
@@ -22,14 +28,14 @@ FC_INLINE void score_long_tile(const work *w, const int32_t *list, fc_index slot
         UNROLL
         for (int r = 0; r < TALL_ALONG; r++) {
             const fvec row = fload(w->s.rows + r * stride + j);
-            __builtin_prefetch(batch + list[TALL_ALONG + r] * bytes + *coming, 0, 2);
+            __builtin_prefetch(coming->rows[r] + coming->at);
             UNROLL
             for (int c = 0; c < WIDE_ALONG; c++) {
                 fvec *dot = &dots[r * WIDE_ALONG + c];
                 *dot = fmuladd(row, fload(w->c.panels + (slot + c) * stride + j), *dot);
             }
         }
-        *coming = fc_min(*coming + VECTOR_BYTES, bytes);
+        coming->at += coming->step;
     }
     const fvec sums = fold_each(dots, fplus);
     few_floats by_row[TALL_ALONG], half_norms;
@@ -42,25 +48,34 @@ FC_INLINE void score_long_tile(const work *w, const int32_t *list, fc_index slot
     }
 }
 
-// Narrows and scores a few rows at a time, so that they never leave the nearest cache.
-FC_INLINE void score_long_rows(const work *w, fc_index count, bool with_care) {
+// Past the end of the list, it guesses the first rows of the next batch.
+FC_INLINE const char *active_row(const work *w, fc_index count, fc_index at) {
+    const fc_index i = at < count ? w->s.active[at] : fc_length(w->b.rows) + at - count;
+    return (const char *)w->x.values + fc_min(w->b.rows.begin + i, w->x.n - 1) * row_bytes(w);
+}
+
+// Frames and scores a few rows at a time, so that they never leave the nearest cache.
+FC_INLINE void score_long_rows(const work *w, fc_index count) {
     const fc_index stride = fc_filter_stride(w->x.d), size = (fc_index)1 << w->c.shift;
-    const fc_index last = fc_round_up(w->x.d, FLOAT_LANES) - FLOAT_LANES;
+    const fc_index bytes = row_bytes(w), fetched = fetched_per_column(w) * w->x.d;
+    const fc_index steps = fc_chunks(w->c.k, WIDE_ALONG) * fc_chunks(w->x.d, FLOAT_LANES);
+    const fc_index ahead = fc_max(FETCH_DISTANCE / bytes, TALL_ALONG);
+    coming_rows coming = {.step = fc_chunks(bytes - fetched, steps)};
     for (const int32_t *list = w->s.active; list < w->s.active + count; list += TALL_ALONG) {
         for (int r = 0; r < TALL_ALONG; r++) {
-            fstore(w->s.rows + r * stride + last, fsplat(0)); // the padding must be finite
-            narrow_row(w, list[r], with_care, w->s.rows + r * stride);
-            for (fc_index slot = 0; slot < size; slot += FLOAT_LANES)
-                fstore(w->s.scores + list[r] * size + slot, fsplat(INFINITY));
+            coming.rows[r] = active_row(w, count, list - w->s.active + ahead + r);
+            frame_row(w, list[r], w->s.rows + r * stride, coming.rows[r]);
+            fstore(w->s.scores + list[r] * size, fsplat(INFINITY)); // a group is 1 or 2 vectors
+            fstore(w->s.scores + (list[r] + 1) * size - FLOAT_LANES, fsplat(INFINITY));
         }
-        fc_index coming = 0;
+        coming.at = fetched;
         for (fc_index slot = 0; slot < w->c.k; slot += WIDE_ALONG)
             score_long_tile(w, list, slot, &coming);
     }
     for (const int32_t *list = w->s.active; list < w->s.active + count; list += FLOAT_LANES) {
         fvec least[FLOAT_LANES];
         UNROLL
-        for (int r = 0; r < FLOAT_LANES; r++) { // the group has one or two vectors
+        for (int r = 0; r < FLOAT_LANES; r++) {
             const float *scores = w->s.scores + list[r] * size;
             least[r] = flesser(fload(scores), fload(scores + size - FLOAT_LANES));
         }

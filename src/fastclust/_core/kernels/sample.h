@@ -45,6 +45,11 @@ FC_INLINE double fc_feature(const fc_sample *x, fc_index row, fc_index column) {
     return x->is_float32 ? ((const float *)x->values)[at] : ((const double *)x->values)[at];
 }
 
+FC_INLINE void fc_copy_row(const fc_sample *x, fc_index row, double *out) {
+    for (fc_index j = 0; j < x->d; j++)
+        out[j] = fc_feature(x, row, j);
+}
+
 FC_INLINE double fc_weight(const fc_sample *x, fc_index row) {
     return x->weights ? x->weights[row] : 1;
 }

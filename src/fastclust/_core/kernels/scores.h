@@ -2,9 +2,8 @@
 // groups.
 #pragma once
 
-#include "kernels/batch.h"
 #include "kernels/dots.h"
-#include "kernels/features.h"
+#include "kernels/frame.h"
 
 enum { TALL = REGISTERS / 4 < FLOAT_LANES ? REGISTERS / 4 : FLOAT_LANES };
 
@@ -14,37 +13,15 @@ FC_INLINE bool is_dense(const work *w, fc_index active) {
     return 2 * active * (bytes + CACHE_LINE) > fc_length(w->b.rows) * bytes;
 }
 
-// Brings a row into the filter's frame. Unless `with_care`, this runs on into the next row,
-// needs a scale that is a float32, and leaves the norm as it is.
-FC_INLINE void narrow_row(const work *w, fc_index i, bool with_care, float *to) {
-    const fc_sample *x = &w->x;
-    const fc_index row = w->b.rows.begin + i;
-    vec norm[STRAND_VECTORS] = {0};
-    fc_index j = 0;
-    do {
-        if (x->is_float32 && !with_care) {
-            fvec v = fload((const float *)x->values + row * x->d + j) * (float)w->c.scale;
-            fstore(to + j, v - fload(w->c.scaled_origin + j));
-            continue;
-        }
-        vec v = with_care ? load_features(x, row, j, 0) : load_values(x, row * x->d + j);
-        v = (v - load(w->c.origin + j)) * w->c.scale;
-        narrow_vec narrow = __builtin_convertvector(v, narrow_vec);
-        memcpy(to + j, &narrow, sizeof narrow);
-        norm[0] += v * v;
-    } while ((j += x->is_float32 && !with_care ? FLOAT_LANES : LANES) < x->d);
-    if (with_care)
-        w->b.norms[i] = (float)add_strands(norm);
-}
-
-FC_INLINE void narrow_rows(const work *w, fc_index count, bool with_care) {
+// A row's padding may overwrite the start of the next, so they go in rising order.
+FC_INLINE void frame_rows(const work *w, fc_index count) {
     const fc_index stride = fc_filter_stride(w->x.d);
     const fc_index ahead = fc_clamp(256 / w->x.d, 1, FLOAT_LANES);
     const bool is_sparse = !is_dense(w, count);
     for (fc_index at = 0; at < count; at++) {
         if (is_sparse)
             prefetch_row(&w->x, w->b.rows.begin + w->s.active[at + ahead]);
-        narrow_row(w, w->s.active[at], with_care, w->s.rows + w->s.active[at] * stride);
+        frame_row(w, w->s.active[at], w->s.rows + w->s.active[at] * stride, NULL);
     }
 }
 

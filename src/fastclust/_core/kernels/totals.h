@@ -18,8 +18,8 @@ typedef struct {
 } fc_magnitudes;
 
 typedef struct {
-    // A point amid the rows that outliers do not move: the medians of a few rows' columns. It is
-    // padded with zeros.
+    // A point amid the rows that outliers do not move: the medians of a few rows' columns. It
+    // is padded with zeros.
     void (*middle)(const fc_sample *x, double *out);
 
     // Adds each column's deviations from `origin` to `sums`, and their squares to `squares`.

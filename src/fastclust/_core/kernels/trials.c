@@ -27,13 +27,14 @@ FC_INLINE vec load_listed(const double *by_row, fc_row_list rows, fc_index at) {
 
 FC_INLINE void keep_least(void *least, fc_index candidate, vec gaps) {
     (void)candidate;
-    *(vec *)least = lesser(gaps, *(vec *)least);
+    *(vec *)least = lesser(gaps, *(vec *)least); // so a NaN leaves it infinite
 }
 
 FC_INLINE void find_nearest(const fc_sample *x, const void *arguments) {
     const trial t = *(const trial *)arguments;
     for (fc_index at = 0; at < t.rows.count; at += LANES) {
-        vec least = t.closest ? load_some(t.closest + at, t.rows.count - at, 0) : splat(INFINITY);
+        vec least =
+            t.closest ? load_some(t.closest + at, t.rows.count - at, 0) : splat(INFINITY);
         gap_tile(x, t.rows, at, t.candidates, keep_least, &least);
         store_some(t.out + at, t.rows.count - at, least);
     }
@@ -74,8 +75,8 @@ FC_INLINE void run_trial(row_loop *loop, const fc_sample *x, trial t) {
         for_shape(loop, x, &t);
 }
 
-static void nearest(const fc_sample *x, fc_row_list rows, fc_targets candidates, bool lower_only,
-                    double *out) {
+static void nearest(const fc_sample *x, fc_row_list rows, fc_targets candidates,
+                    bool lower_only, double *out) {
     run_trial(find_nearest, x, (trial){rows, candidates, lower_only ? out : NULL, out, NULL});
 }
 

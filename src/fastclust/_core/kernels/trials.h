@@ -9,8 +9,8 @@ enum { FC_MAX_TRIALS = 32 };
 typedef struct {
     // Each listed row's squared distance to its nearest candidate, unless `lower_only` and
     // `out` holds less already.
-    void (*nearest)(const fc_sample *x, fc_row_list rows, fc_targets candidates, bool lower_only,
-                    double *out);
+    void (*nearest)(const fc_sample *x, fc_row_list rows, fc_targets candidates,
+                    bool lower_only, double *out);
 
     // For each candidate, the listed rows' weighted sum of `closest` if it were a centre. If
     // the rows have offsets, each gets a bit in `closer` for every candidate that is closer.

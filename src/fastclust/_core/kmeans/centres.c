@@ -52,7 +52,8 @@ static void pack_panel(void *context, fc_index panel, int worker) {
             continue;
         const fc_index centre = c.in_slot[slot];
         const double *values = c.exact + centre * d;
-        double moved = p->previous ? fc_totals()->gap(&all, centre, p->previous + centre * d) : 0;
+        double moved =
+            p->previous ? fc_totals()->gap(&all, centre, p->previous + centre * d) : 0;
         double norm = fc_totals()->gap(&all, centre, c.origin) * c.scale * c.scale;
         c.drifts[slot] = (float)(sqrt(moved) * c.scale * (1 + 0x1p-20) + 0x1p-60);
         c.half_norms[slot] = (float)(norm * (1 - c.error) / 2);
@@ -62,7 +63,8 @@ static void pack_panel(void *context, fc_index panel, int worker) {
     }
 }
 
-void fc_pack_centres(fc_job *job, fc_centres *c, const double *previous, fc_index d, int lanes) {
+void fc_pack_centres(fc_job *job, fc_centres *c, const double *previous, fc_index d,
+                     int lanes) {
     packing p = {c, previous, d, lanes};
     if (!fc_parallel(job, fc_hire(job, (double)(c->k * d)), (c->groups << c->shift) / lanes,
                      pack_panel, &p))

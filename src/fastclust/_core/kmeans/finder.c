@@ -22,19 +22,19 @@ void *fc_cut_array(fc_block_cutter *block, fc_index count, size_t size) {
     return start ? start + (-(uintptr_t)start & (LINE - 1)) : NULL;
 }
 
-// Nanoseconds a row, fitted to measurements.
+// These costs are in nanoseconds a row, fitted to measurements.
 static double exhaustive_cost(fc_index d, fc_index k, int lanes) {
-    return (double)(2 * fc_round_up(d, 4) + k * (d + 2) + 8) / (2 * lanes);
+    return ((double)(k + 3) * (double)(d + 2) + 14) / (2 * lanes);
 }
 
 static double filter_cost(fc_index d, fc_index k, int lanes) {
-    return 10 + (double)((k + lanes) * (d + 4)) / (7 * lanes);
+    return 9.5 + (double)(k + 14) * (double)(d + 4) / (7 * lanes);
 }
 
 static bool is_exhaustive(const fc_finder *f, fc_index k) {
     const double rows = (double)fc_round_up(f->n, f->lanes / 2);
-    const double preparing = 300 + (double)((k + 8) * f->d) / 2;
-    const double unpruned = f->is_repeated ? 0.45 : 1;
+    const double preparing = 300 + (double)(k + 8) * (double)f->d;
+    const double unpruned = f->is_repeated ? 0.29 : 1;
     return rows * exhaustive_cost(f->d, k, f->lanes) * fc_exhaustive_handicap <
            (double)f->n * filter_cost(f->d, k, f->lanes) * unpruned + preparing;
 }
@@ -47,16 +47,16 @@ static void plan_filter(fc_finder *f, fc_block_cutter *block) {
         c->shift++;
     c->groups = fc_chunks(k, (fc_index)1 << c->shift);
 
-    // Scoring along the rows spares the lanes that a panel leaves idle, but has to add up its own.
+    // Scoring along the rows spares the lanes that a panel leaves idle, but has to add up its
+    // own.
     const fc_index slots = c->groups << c->shift, stride = fc_filter_stride(d);
     c->is_along_rows = c->groups == 1 && d >= FC_LONG_ROW &&
-                       (fc_round_up(k, FC_CENTRES_ALONG) - 1) * (d + 2 * f->lanes) < slots * d;
+                       fc_round_up(k, FC_CENTRES_ALONG) * (d + 4 * f->lanes) < slots * d;
 
-    // A unit of rounding for each term of a sum, two for each restart, and 16 for the rest.
-    const fc_index units = c->is_along_rows
-                               ? fc_chunks(d, f->lanes) + 4
-                               : fc_min(d, FC_FILTER_TERMS) + 2 * fc_chunks(d, FC_FILTER_TERMS);
-    c->error = (float)(units + 16) * 0x1.1p-24f;
+    // A unit of rounding for each term of a sum, two for each restart, and 28 for the rest.
+    const fc_index along = fc_chunks(d, f->lanes), norm = along / 2;
+    const fc_index in_panels = fc_min(d, FC_FILTER_TERMS) + 2 * fc_chunks(d, FC_FILTER_TERMS);
+    c->error = (float)((c->is_along_rows ? along + 4 : in_panels) + norm + 28) * 0x1.1p-24f;
 
     c->origin = fc_cut_array(block, fc_round_up(d, FC_STRANDS), sizeof(double));
     c->scaled_origin = fc_cut_array(block, d + FC_BATCH_STEP, sizeof(float));
@@ -78,7 +78,8 @@ fc_finder fc_finder_plan(fc_index n, fc_index d, fc_index k, bool is_repeated,
         plan_filter(&f, block);
     }
     const fc_index slots = f.centres.groups << f.centres.shift;
-    const fc_index most = fc_clamp(BATCH_FLOATS / (2 * d + slots), 2 * FC_BATCH_STEP, MAX_BATCH);
+    const fc_index most =
+        fc_clamp(BATCH_FLOATS / (2 * d + slots), 2 * FC_BATCH_STEP, MAX_BATCH);
     f.capacity = fc_round_up(fc_clamp(n, 1, most), FC_BATCH_STEP);
     return f;
 }

@@ -5,6 +5,7 @@
 #include "base/team.h"
 #include "kernels/rows.h"
 #include "kernels/totals.h"
+#include "kernels/trials.h"
 #include "kmeans/finder.h"
 
 typedef struct {
@@ -39,15 +40,34 @@ static void label_run(void *context, fc_index run, int worker) {
     }
 }
 
-static bool are_ordinary(const double *values, fc_index count) {
+static bool are_ordinary(const double *values, fc_index count, double limit) {
     const fc_extent extent = fc_rows()->extent(values, count);
     const double largest = fc_greater(-extent.low, extent.high);
-    return extent.finite && largest > 0x1p-400 && largest < 0x1p400;
+    return extent.finite && largest > 1 / limit && largest < limit;
+}
+
+// A lone row would leave all lanes but one idle, so the centres take them. The distances show
+// whether anything needs checking, which saves reading the centres twice.
+static bool label_lone_row(fc_job *job, const fc_sample *x, const double *centres, fc_index k,
+                           fc_index *label) {
+    double *row = FC_NEW(job, double, x->d), *gaps = FC_NEW(job, double, k);
+    if (fc_failed(job))
+        return false;
+    fc_copy_row(x, 0, row);
+    const fc_sample all = fc_sample_of(centres, k, x->d);
+    fc_trials()->nearest(&all, fc_row_list_of((fc_range){0, k}), (fc_targets){row, 1}, false,
+                         gaps);
+    *label = fc_rows()->least(gaps, k).index;
+    return are_ordinary(gaps, k, 0x1p600);
 }
 
 void fc_label_rows(fc_job *job, const fc_sample *x, double largest, const double *centres,
                    fc_index k, fc_index *labels, double *gaps) {
-    if (isnan(largest) && !are_ordinary(centres, k * x->d))
+    if (x->n == 1 && label_lone_row(job, x, centres, k, labels)) {
+        fc_totals()->inertia(x, (fc_range){0, 1}, centres, labels, gaps);
+        return;
+    }
+    if (isnan(largest) && !are_ordinary(centres, k * x->d, 0x1p400))
         fc_fail(job, FC_GAVE_UP);
     fc_block_cutter block = {0};
     fc_finder_plan(x->n, x->d, k, false, &block);

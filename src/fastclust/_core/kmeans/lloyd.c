@@ -91,7 +91,7 @@ void fc_lloyd_step(fc_job *job, fc_lloyd *lloyd, const fc_sample *x, const doubl
     s.desks = FC_NEW(job, desk, s.workers);
     for (int w = 0; w < s.workers && !fc_failed(job); w++)
         s.desks[w] = (desk){fc_finder_scratch(job, finder),
-                            w ? FC_NEW(job, double, k * s.total_size) : totals,
+                            w ? FC_NEW(job, double, k *s.total_size) : totals,
                             w ? FC_ZEROS(job, bool, k) : NULL};
     s.run = fc_finder_run(finder, s.workers);
     fc_parallel(job, s.workers, fc_chunks(fc_batch_count(finder), s.run), assign_run, &s);

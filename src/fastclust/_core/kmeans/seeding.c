@@ -70,11 +70,6 @@ static fc_index draw_row(const seeding *s, double share) {
     return row;
 }
 
-static void copy_row(const fc_sample *x, fc_index row, double *out) {
-    for (fc_index j = 0; j < x->d; j++)
-        out[j] = fc_feature(x, row, j);
-}
-
 static void reach_run(void *context, fc_index run, int worker) {
     (void)worker;
     const seeding *s = context;
@@ -147,12 +142,12 @@ void fc_seed_centres(fc_job *job, const fc_sample *x, fc_index k, fc_index trial
                      const double *draws, fc_index *chosen) {
     const fc_index n = x->n, run = fc_clamp((1 << 17) / x->d, 64, MAX_RUN);
     const fc_index d = x->d, runs = fc_chunks(n, run);
-    double *closest = FC_NEW(job, double, n), *candidates = FC_NEW(job, double, trials * d);
+    double *closest = FC_NEW(job, double, n), *candidates = FC_NEW(job, double, trials *d);
     seeding s = {.x = x,
                  .run = run,
                  .runs = runs,
                  .states = FC_NEW(job, run_state, runs),
-                 .centres = FC_NEW(job, double, k * d),
+                 .centres = FC_NEW(job, double, k *d),
                  .candidates = {candidates, trials}};
     if (k > 2 && trials * (d + 2) > MOST_UNPRUNED_TERMS) {
         s.owners = FC_ZEROS(job, int32_t, n);
@@ -168,13 +163,15 @@ void fc_seed_centres(fc_job *job, const fc_sample *x, fc_index k, fc_index trial
     chosen[0] = draw_row(&s, *draws++);
     s.closest = closest;
     while (s.round < k - 1) {
-        copy_row(x, chosen[s.round], s.centres + s.round * d);
+        fc_copy_row(x, chosen[s.round], s.centres + s.round * d);
         if (!fc_parallel(job, workers, runs, adopt_run, &s))
             return;
         s.round++;
         fc_index drawn[FC_MAX_TRIALS];
-        for (fc_index t = 0; t < trials; t++)
-            copy_row(x, drawn[t] = draw_row(&s, *draws++), candidates + t * d);
+        for (fc_index t = 0; t < trials; t++) {
+            drawn[t] = draw_row(&s, *draws++);
+            fc_copy_row(x, drawn[t], candidates + t * d);
+        }
         if (s.reach)
             fc_parallel(job, workers, fc_chunks(s.round, run), reach_run, &s);
         if (!fc_parallel(job, workers, runs, try_run, &s) || !fc_proceed(job, 0))

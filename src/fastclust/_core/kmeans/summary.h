@@ -4,8 +4,8 @@
 #include "base/job.h"
 #include "kernels/totals.h"
 
-// Each column's unweighted mean, and its sum of squared deviations, which is not finite if one
-// of its values is not.
+// Each column's unweighted mean, and the sum of all squared deviations from them, which is not
+// finite if any value is not.
 fc_magnitudes fc_sample_moments(fc_job *job, const fc_sample *x, double *means,
                                 double *squares);
 
