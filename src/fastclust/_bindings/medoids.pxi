@@ -1,3 +1,9 @@
+from libc.string cimport memcpy
+
+
+cdef extern from "distance/sheet.h":
+    const fc_index FC_SHEET
+
 cdef extern from "medoids/pam.h" nogil:
     ctypedef struct fc_pam_options:
         fc_index k
@@ -9,8 +15,50 @@ cdef extern from "medoids/pam.h" nogil:
         fc_job*, const fc_source*, fc_pam_options, fc_index* medoids, fc_index* labels)
 
 
-cdef bint are_distinct_rows(rows, fc_index n) except -1:
-    return len(rows) and 0 <= rows.min() <= rows.max() < n and np.bincount(rows).max() == 1
+cdef bint are_distinct_rows(const fc_index* rows, fc_index count, fc_index n) except -1:
+    cdef bytearray seen = bytearray(n)
+    cdef fc_index at
+    for at in range(count):
+        if not 0 <= rows[at] < n or seen[rows[at]]:
+            return False
+        seen[rows[at]] = True
+    return count > 0
+
+
+cdef const double* shuffle(
+    fc_index* items, fc_index count, fc_index wanted, const double* draws
+) noexcept:
+    """Bring a random choice of the items to the front, and return the draws that are left."""
+    cdef fc_index at, other
+    for at in range(wanted):
+        other = at + <fc_index>(draws[at] * (count - at)) if 0 <= draws[at] < 1 else at
+        items[at], items[other] = items[other], items[at]
+    return draws + wanted
+
+
+def draw_medoids(random, cnp.ndarray rows not None, fc_index k):
+    """Return FasterPAM's first medoids, and the order in which it tries the rows.
+
+    In their own order, sorted rows would each improve slightly on the last. They are shuffled
+    in runs, and within each, because a run's stored distances lie together.
+    """
+    cdef fc_index count = extent(rows, 0), whole = count // FC_SHEET, run, size, first
+    if not 0 <= k <= count:
+        raise ValueError("the core needs as many candidates as medoids")
+    uniforms = random.random_sample(k + whole + count)
+    pool, order = cnp.PyArray_Copy(rows), cnp.PyArray_Copy(rows)
+    runs = cnp.PyArray_Arange(0, whole + 1, 1, cnp.NPY_INT64)  # the short one stays last
+    cdef const double* draws = doubles(uniforms, k + whole + count)
+    cdef const fc_index* given = indices(rows, count)
+    cdef fc_index* to = out_indices(order, count)
+    cdef fc_index* places = out_indices(runs, whole + 1)
+    draws = shuffle(out_indices(pool, count), count, k, draws)
+    draws = shuffle(places, whole, whole, draws)
+    for run in range(whole + 1):
+        first, size = places[run] * FC_SHEET, min(FC_SHEET, count - run * FC_SHEET)
+        memcpy(to + run * FC_SHEET, given + first, size * sizeof(fc_index))
+        draws = shuffle(to + run * FC_SHEET, size, size, draws)
+    return pool[:k], order
 
 
 def pam(
@@ -22,13 +70,18 @@ def pam(
     cdef fc_pam_options options = fc_pam_options(
         k, indices(candidates, count), count, start is not None, ledger_size
     )
-    medoids = np.array(candidates[:k] if start is None else start, dtype=np.int64)
-    if not (are_distinct_rows(candidates, n) and are_distinct_rows(medoids, n)) or k > count:
+    cdef const fc_index* first = options.candidates if start is None else indices(start, k)
+    if not (
+        k <= count
+        and are_distinct_rows(options.candidates, count, n)
+        and are_distinct_rows(first, k, n)
+    ):
         raise ValueError("the core needs k medoids and as many candidates, all distinct rows")
-    labels = new_vector(n, cnp.NPY_INT64)
+    medoids, labels = new_vector(k, cnp.NPY_INT64), new_vector(n, cnp.NPY_INT64)
     cdef fc_index* chosen = out_indices(medoids, k)
     cdef fc_index* nearest = out_indices(labels, n)
     cdef double loss
+    memcpy(chosen, first, k * sizeof(fc_index))
     with nogil:
         loss = fc_pam(&job.state, &source.state, options, chosen, nearest)
     job.finish()

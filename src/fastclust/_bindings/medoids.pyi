@@ -1,8 +1,13 @@
+import numpy as np
+
 from fastclust._types import Indices
 
 from .distance import Source
 from .job import Job
 
+def draw_medoids(
+    random: np.random.RandomState, rows: Indices, k: int
+) -> tuple[Indices, Indices]: ...
 def pam(
     job: Job,
     source: Source,

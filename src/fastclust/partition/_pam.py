@@ -15,7 +15,6 @@ from fastclust.partition import _nearest
 __all__ = ["PAMResult", "pam"]
 
 _LEDGER_SIZE = 1 << 25  # sums kept between swaps: 256 MB
-_RUN = 64  # candidates that the core reads at a time
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,17 +93,6 @@ def _masked_rows(candidates: Any, n: int) -> Indices:
     return np.flatnonzero(mask).astype(np.int64)
 
 
-def _draw(random: np.random.RandomState, rows: Indices, k: int) -> tuple[Indices, Indices]:
-    """Return FasterPAM's first medoids, and the order in which it tries the rows.
-
-    In their own order, sorted rows would each improve slightly on the last. They are shuffled
-    in runs, and within each, because a run's stored distances lie together.
-    """
-    start, runs = random.choice(rows, k, replace=False), np.arange(len(rows)) // _RUN
-    ranks = np.append(random.permutation(runs[-1]), runs[-1])  # the short run stays last
-    return start, rows[np.argsort(ranks[runs] + random.random_sample(len(rows)), kind="stable")]
-
-
 def fit(
     job: core.Job,
     y: Data,
@@ -128,7 +116,7 @@ def fit(
         raise ValueError(f"n_clusters is {k}, but only {len(rows)} rows {reason}")
     start = None
     if eager and k > 1:
-        start, rows = _draw(_input.random_source(random_state), rows, k)
+        start, rows = core.draw_medoids(_input.random_source(random_state), rows, k)
     medoids, labels, loss = core.pam(job, distances.source, rows, k, start, _LEDGER_SIZE)
     if not math.isfinite(loss):
         raise ValueError("the sum of the distances overflows; scale the data down")

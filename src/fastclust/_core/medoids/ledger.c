@@ -25,15 +25,14 @@ fc_ledger fc_ledger_new(fc_seating *seating, const fc_index *candidates, fc_inde
     };
 }
 
-static void note_flaws(fc_flaws *flaws, const fc_sheet *sheet, const fc_index *rows,
-                       fc_index count) {
-    for (fc_index r = 0; r < count; r++)
-        for (fc_index c = 0; c < sheet->columns.count; c++) {
-            double d = sheet->values[r * FC_SHEET_STRIDE + c];
+static void note_flaws(fc_flaws *flaws, fc_slab slab, const fc_index *columns) {
+    for (fc_index r = 0; r < slab.count; r++)
+        for (fc_index c = 0; c < slab.columns; c++) {
+            double d = slab.values[slab.picks[r] * slab.stride + c];
             flaws->negative |= d < 0;
             if (!isfinite(d))
-                flaws->not_finite = fc_better((fc_best){(double)sheet->columns.ids[c], rows[r]},
-                                              flaws->not_finite);
+                flaws->not_finite =
+                    fc_better((fc_best){(double)columns[c], slab.rows[r]}, flaws->not_finite);
         }
 }
 
@@ -60,7 +59,7 @@ typedef struct {
     fc_index first;
     const fc_index *rows;
     fc_index count;
-    const fc_seat *old, *new;
+    const fc_seats *old;
 } entries;
 
 static void post_account(void *context, fc_index task, int worker) {
@@ -69,17 +68,28 @@ static void post_account(void *context, fc_index task, int worker) {
     const fc_seating *s = ledger->seating;
     const fc_index first = e->first + task * FC_SHEET, lines = 1 + ledger->slots;
     double *account = ledger->accounts + (first - ledger->window.begin) * lines;
-    fc_sheet *sheet = &s->sheets[worker];
-    fc_sheet_columns(sheet, ledger->candidates + first, ledger->window.end - first);
-    const fc_index columns = sheet->columns.count;
+    const fc_index columns = fc_min(FC_SHEET, ledger->window.end - first);
+    fc_sheet *sheet = s->square ? NULL : &s->sheets[worker];
+    if (sheet)
+        fc_sheet_columns(sheet, ledger->candidates + first, columns);
     if (!e->old)
         memset(account, 0, (size_t)(lines * FC_SHEET) * sizeof *account);
-    for (fc_index at = 0; at < e->count && fc_proceed(s->job, worker); at += FC_SHEET) {
-        fc_index rows = fc_sheet_read(sheet, e->rows + at, e->count - at);
+    for (fc_index at = 0; at < e->count && (!sheet || fc_proceed(s->job, worker));) {
+        const fc_index *rows = e->rows + at;
+        fc_slab slab =
+            sheet
+                ? (fc_slab){sheet->values,
+                            rows,
+                            s->everyone.ids,
+                            FC_SHEET_STRIDE,
+                            fc_sheet_read(sheet, rows, e->count - at),
+                            columns}
+                : (fc_slab){s->by_candidate + first, rows, rows, s->stride, e->count, columns};
         if (e->old)
-            fc_swaps()->post(sheet->values, rows, columns, e->old + at, -1, lines > 1, account);
-        if (!fc_swaps()->post(sheet->values, rows, columns, e->new + at, 1, lines > 1, account))
-            note_flaws(&ledger->flaws[worker], sheet, e->rows + at, rows);
+            fc_swaps()->post(&slab, e->old, -1, lines > 1, account);
+        if (!fc_swaps()->post(&slab, &s->seats, 1, lines > 1, account))
+            note_flaws(&ledger->flaws[worker], slab, ledger->candidates + first);
+        at += slab.count;
     }
     fc_swaps()->lowest(account, ledger->slots, ledger->losses + first);
     fc_advance(s->job, e->count * columns);
@@ -101,7 +111,7 @@ static double largest_sum(const fc_ledger *ledger) {
 void fc_ledger_open(fc_ledger *ledger, fc_range window) {
     const fc_seating *s = ledger->seating;
     ledger->window = window, ledger->ceiling = largest_sum(ledger), ledger->drift = 0;
-    post(ledger, (entries){ledger, window.begin, s->everyone.ids, s->n, NULL, s->seats});
+    post(ledger, (entries){ledger, window.begin, s->everyone.ids, s->n, NULL});
 }
 
 void fc_ledger_follow(fc_ledger *ledger, fc_index first) {
@@ -115,8 +125,8 @@ void fc_ledger_follow(fc_ledger *ledger, fc_index first) {
     ledger->drift += 2 * additions * DBL_EPSILON * (ledger->ceiling + largest_sum(ledger));
     ledger->ceiling = largest_sum(ledger);
     fc_expect(s->job, s->n_moved * (ledger->window.end - first));
-    if (ledger->drift < TOLERABLE_DRIFT * s->loss)
-        post(ledger, (entries){ledger, first, s->moved, s->n_moved, s->before, s->after});
+    if (ledger->drift < TOLERABLE_DRIFT * s->loss && (!s->square || 2 * s->n_moved < s->n))
+        post(ledger, (entries){ledger, first, s->moved, s->n_moved, &s->before});
     else
         fc_ledger_open(ledger, (fc_range){first, ledger->window.end});
 }

@@ -31,10 +31,10 @@ void fc_ledger_open(fc_ledger *ledger, fc_range window);
 // Follows the seating's last move, for the window's candidates from `first` on.
 void fc_ledger_follow(fc_ledger *ledger, fc_index first);
 
-// Bounds on a candidate's quote.
+// Bounds on a candidate's quote. It and a new estimate each err by a quarter of `rounding`.
 FC_INLINE double fc_at_least(const fc_ledger *ledger, fc_index candidate) {
     double estimate = ledger->losses[candidate] - ledger->drift;
-    return fc_greater(estimate * (1 - ledger->seating->rounding), 0);
+    return fc_greater(estimate * (1 - 0.625 * ledger->seating->rounding), 0);
 }
 FC_INLINE double fc_at_most(const fc_ledger *ledger, fc_index candidate) {
     return (ledger->losses[candidate] + ledger->drift) * (1 + 3 * ledger->seating->rounding);

@@ -101,7 +101,8 @@ static void swap_eagerly(fc_seating *s, fc_pam_options options) {
 double fc_pam(fc_job *job, const fc_source *source, fc_pam_options options, fc_index *medoids,
               fc_index *labels) {
     const fc_index n = source->n, k = options.k;
-    fc_seating s = fc_seating_new(job, source, options.n_candidates, medoids, k);
+    fc_seating s =
+        fc_seating_new(job, source, options.candidates, options.n_candidates, medoids, k);
     if (fc_failed(job))
         return NAN;
     fc_expect(job, 3 * n * options.n_candidates);
@@ -123,7 +124,7 @@ double fc_pam(fc_job *job, const fc_source *source, fc_pam_options options, fc_i
             medoids[slot++] = i;
     fc_seat_everyone(&s, k);
     for (fc_index i = 0; i < n; i++)
-        labels[i] = s.seats[i].nearest;
+        labels[i] = s.seats.nearest[i];
     for (fc_index slot = 0; slot < k; slot++) // even if it is at 0 from another
         labels[medoids[slot]] = slot;
     return s.loss;
