@@ -2,7 +2,9 @@
 
 import math
 
-TIE = 1e-13
+
+def tie(D):
+    return 2 * (len(D) + 2) * math.ulp(1)
 
 
 def loss(D, medoids):
@@ -11,7 +13,7 @@ def loss(D, medoids):
 
 def first_of_the_best(D, options):
     losses = [loss(D, option) for option in options]
-    tied = min(losses) * (1 + TIE)
+    tied = min(losses) * (1 + tie(D))
     return next(option for option, value in zip(options, losses, strict=True) if value <= tied)
 
 
@@ -28,7 +30,7 @@ def improvement(D, medoids, rows):
     """Return the medoids after the best swap that brings in one of `rows`, if it helps."""
     if options := swaps(medoids, rows):
         best = first_of_the_best(D, options)
-        if loss(D, best) < loss(D, medoids) * (1 - TIE):
+        if loss(D, best) < loss(D, medoids) * (1 - tie(D)):
             return best
     return None
 
