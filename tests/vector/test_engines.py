@@ -64,6 +64,13 @@ def awkward(kind, n, d):
         case "hub":
             X /= np.linalg.norm(X, axis=1, keepdims=True)
             X[0] = 0
+        case "sphere":
+            X = X / np.linalg.norm(X, axis=1, keepdims=True) + 100
+        case "polygon":
+            angles = np.arange(n) * 2 * np.pi / n
+            return np.column_stack([np.cos(angles), np.sin(angles)])
+        case "heavy tails":
+            X *= np.exp(2 * rng.standard_normal((n, 1)))
         case "simplex":
             return np.eye(min(n, 200))
     return X
@@ -72,6 +79,7 @@ def awkward(kind, n, d):
 KINDS = [
     *("duplicates", "grid", "line", "gaps", "doubling", "outlier"),
     *("offset", "far blobs", "densities", "hub", "simplex"),
+    *("sphere", "polygon", "heavy tails"),
 ]
 
 
@@ -146,6 +154,13 @@ def test_far_groups_are_screened_in_frames_of_their_own(method, kind, d, isa):
     X = awkward(kind, 1500, d)
     X[17] *= 3
     assert_same_tree(engine(X, method, "sweep"), hierarchy.linkage(X, method))
+
+
+@pytest.mark.parametrize("kind", ["sphere", "heavy tails"])
+@pytest.mark.parametrize("d", [2, 3, 7])
+def test_bounds_on_the_farthest_pair_lose_none(kind, d, route):
+    X = awkward(kind, 2000, d)
+    assert_same_tree(engine(X, "complete", route), hierarchy.linkage(X, "complete"))
 
 
 @pytest.mark.parametrize("kind", ["plain", "duplicates", "grid", "gaps", "offset", "densities"])

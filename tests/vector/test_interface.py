@@ -38,7 +38,7 @@ def attempt(X, method, metric="euclidean", weights=None):
 @pytest.mark.parametrize(("method", "metric"), OFFERED)
 @pytest.mark.parametrize("d", [4, 70])
 def test_offered_methods(method, metric, d):
-    X = points(600, d)
+    X = points(800, d)
     expected = hierarchy.linkage(fc.pdist(X, metric), method)
     assert_same_tree(fc.linkage_vector(X, method, metric), expected)
     assert_same_tree(fc.linkage(X, method, metric), expected)
@@ -129,7 +129,7 @@ def test_gower_on_a_frame():
 
 @pytest.mark.parametrize("method", EUCLIDEAN)
 def test_few_rows_have_scipys_ties(method):
-    X = points(256, 2).round()
+    X = points(128, 2).round()
     assert_same_tree(fc.linkage_vector(X, method), hierarchy.linkage(X, method))
 
 
@@ -187,6 +187,17 @@ def test_errors_name_the_row(call):
         call(X, "ward")
     with pytest.raises(ValueError, match=r"finite|overflows"):
         call(points(600, 2) * 1e200, "single", "sqeuclidean")
+
+
+@pytest.mark.parametrize("method", EUCLIDEAN)
+def test_a_few_rows_are_checked_like_many(method):
+    X = points(10, 2)
+    assert_array_equal(fc.linkage_vector(X, method), fc.linkage_vector(X.tolist(), method))
+    with pytest.raises(TypeError, match="keyword"):
+        fc.linkage_vector(X, method, p=3)
+    X[7, 1] = np.nan
+    with pytest.raises(ValueError, match="row 7, column 1 is missing"):
+        fc.linkage_vector(X, method)
 
 
 def test_missing_values():

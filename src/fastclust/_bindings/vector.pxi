@@ -10,8 +10,33 @@ cdef extern from "vector/vector.h" nogil:
         fc_route route
         c_bool strict
     void fc_linkage_vector(fc_job*, fc_points, fc_vector_options, double* Z)
+    double fc_magnitude(fc_points)
 
 cdef dict ROUTES = {"probe": FC_BY_PROBE, "tree": FC_BY_TREE, "sweep": FC_BY_SWEEP}
+
+
+def magnitude(cnp.ndarray rows not None):
+    """Return the largest absolute value, or infinity if any is not finite."""
+    cdef fc_index n = extent(rows, 0), d = extent(rows, 1)
+    cdef fc_points points = fc_points(doubles(rows, n * d), NULL, n, d)
+    cdef double largest
+    with nogil:
+        largest = fc_magnitude(points)
+    return largest
+
+
+def as_few_points(array, fc_index most):
+    """Return the Euclidean source of a short table that can cause no error, or None."""
+    if not are_rows(array, array):
+        return None
+    cdef fc_index n = extent(array, 0), d = extent(array, 1)
+    cdef fc_points points = fc_points(doubles(array, n * d), NULL, n, d)
+    if not (1 < n <= most and 0 < d <= most and fc_magnitude(points) < 1e100):
+        return None
+    cdef Source source = Source.__new__(Source)
+    source.array, source.state.n, source.state.rows = array, n, points.rows
+    fc_metric_init(&source.state.metric, "euclidean", FC_PLAIN, d, d, NULL, 2)
+    return source
 
 
 def linkage_vector(

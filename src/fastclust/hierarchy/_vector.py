@@ -10,12 +10,13 @@ from fastclust._types import Data, Floats, Metric, Progress
 from fastclust.distance import _metrics, _pairwise, _source
 from fastclust.distance._source import Distances
 from fastclust.hierarchy import _vector_callable
-from fastclust.hierarchy._rules import LanceWilliams
+from fastclust.hierarchy._rules import BUILT_IN, LanceWilliams
 
 __all__ = ["linkage_vector"]
 
 SCIPY_TIES_UP_TO = 32_768
-_FEW_ROWS = 256  # whose distances take less time to store than an engine takes to start
+_FEW_ROWS = 128
+_ADVICE = "Use fewer rows or columns."
 _ROUTE = "probe"  # or "tree" or "sweep", to test one search on data that suits the other
 
 # Single linkage takes any metric.
@@ -26,6 +27,12 @@ _METRICS = {
     "ward": ("euclidean",),
     "centroid": ("euclidean",),
     "median": ("euclidean",),
+}
+# The methods that take Euclidean distances, and whether they square them.
+_IS_SQUARED = {
+    method: rule.squared
+    for method, rule in BUILT_IN.items()
+    if method == "single" or "euclidean" in _METRICS[method]
 }
 _EXTRA_ARGUMENTS = {"minkowski": "p", "seuclidean": "V", "mahalanobis": "VI"}
 
@@ -66,7 +73,7 @@ def _run_engine(
     points = _as_points(job, distances, method, strict)
     if points is None or distances.measure is None:
         return None
-    largest = max(-points.min(), points.max())
+    largest = core.magnitude(points)
     if not math.isfinite(largest):
         is_sound = np.asarray(np.isfinite(distances.source.array).all(axis=1))
         if len(is_sound) > 1 and not is_sound.all():  # the chain would try every pair first
@@ -99,9 +106,14 @@ def _run_engine(
     return None if strict and formula == "cosine" and _has_close_cosines(heights) else Z
 
 
+def _are_few(method: str, n: int, d: int) -> bool:
+    """Whether the distances take less time to store than an engine takes to start."""
+    return n <= _FEW_ROWS * (1 if d <= 4 or (method == "single" and d > 100) else 6)
+
+
 def _beats_the_chain(method: str, n: int, d: int) -> bool:
     if method == "complete":  # whose boxes prune less with every feature
-        return n >> min(d, 64) >= 150
+        return n >> min(d, 64) >= 150 or n > 25_000  # where the chain's rows pass a gigabyte
     return n >= (400 if d <= 4 else 3000) or (method == "single" and n * min(d, 128) >= 64_000)
 
 
@@ -110,9 +122,8 @@ def _looks_tied(points: Floats) -> bool:
     few = points[:: 1 + len(points) // 32]
     distances = _pairwise.pdist(few, "sqeuclidean", n_threads=1)
     distances.sort()
-    close = distances[
-        distances < 0.99 * distances[len(distances) // 2]
-    ]  # sparse rows tie far off
+    typical = distances[len(distances) // 2]
+    close = distances[distances < 0.99 * typical]  # sparse rows tie far off, to no effect
     return bool((close[1:] == close[:-1]).any())
 
 
@@ -168,6 +179,12 @@ def linkage_vector(
     ndarray of shape (n - 1, 4)
         A linkage matrix, as from `linkage`.
     """
+    # On a few rows, reading the arguments would take longer than clustering.
+    if type(method) is type(metric) is str and metric == "euclidean" and extraarg is None:
+        source, is_squared = core.as_few_points(X, _FEW_ROWS), _IS_SQUARED.get(method)
+        if source and is_squared is not None and not metric_kw:
+            with core.Job(n_threads, progress, _ADVICE) as job:
+                return core.linkage(job, source, method, is_squared, None, False, False)
     if not isinstance(method, str):
         raise _not_offered("a rule of your own")
     rule = LanceWilliams.named(method)
@@ -184,7 +201,7 @@ def linkage_vector(
             )
         metric_kw[_EXTRA_ARGUMENTS[name]] = extraarg
 
-    with core.Job(n_threads, progress, "Use fewer rows or columns.") as job:
+    with core.Job(n_threads, progress, _ADVICE) as job:
         if callable(metric) and len(rows := _pairwise.rows_for_callable(X)):
             return _vector_callable.single(
                 job, rows, _pairwise.bind_keywords(metric, [rows], metric_kw)
@@ -194,7 +211,8 @@ def linkage_vector(
             raise ValueError("X has no rows, so there is nothing to cluster")
         if method != "single" and distances.measure is not None and distances.measure.omit:
             raise _not_offered(f"{method} linkage with missing values")
-        Z = _run_engine(job, distances, method) if distances.source.n > _FEW_ROWS else None
+        are_few = _are_few(method, distances.source.n, distances.source.array.shape[-1])
+        Z = None if are_few else _run_engine(job, distances, method)
         if Z is None:
             Z = core.linkage(job, distances.source, method, rule.squared, None, False, False)
         return Z

@@ -120,6 +120,10 @@ void fc_clusters_unite(fc_clusters *c, fc_pair pair, fc_centroid kept, fc_centro
     if (c->method == FC_AVERAGE || c->method == FC_COMPLETE)
         c->spread[a] = (1 - share) * (c->spread[a] + share * gap) + share * c->spread[b];
     c->size[a] = size, c->lightness[a] = lightness_of(c, size), c->spread[b] = INFINITY;
+    if (c->next) {
+        fc_index after = c->next[a];
+        c->next[a] = c->next[b], c->next[b] = after;
+    }
     if (c->family) {
         fc_index node = c->points.n + pair.number;
         fc_family_add_union(c->family, node, c->node[a], c->node[b], c->height[a]);

@@ -12,8 +12,10 @@
 #include "hierarchy/merges.h"
 #include "vector/vector.h"
 
-// Costs within this factor are nearly tied. It is far above the rounding of a cost or a bound,
-// so searches look this much beyond their best candidate.
+// Searches look this far beyond their best candidate, which covers the rounding of their
+// bounds, and a runner-up within it is nearly tied. That must allow for pdist's cosines, which
+// err by more than fc_is_clear() does. Heights cannot afford so wide a margin: any two of n can
+// be close by chance, where a search has only one runner-up.
 #define FC_SLACK (1 + 0x1p-36)
 
 #define FC_DEAD INT64_MAX
@@ -50,7 +52,9 @@ typedef struct {
     // The other methods.
     double *size, *spread, *lightness, *height; // spread is infinite in a dead slot
     fc_index *born, *seen; // n_merges when the slot last changed, and last searched
-    fc_index *node;        // in `family`
+
+    // Complete linkage needs the members: in a ring of slots, or as a node in a family.
+    fc_index *next, *node;
     struct fc_family *family;
 } fc_clusters;
 
@@ -99,6 +103,13 @@ FC_INLINE bool fc_needs_search(const fc_clusters *c, fc_index slot) {
     if (c->component)
         return (c->neighbour[slot] == FC_NONE) & (c->reach[slot] <= fc_horizon(c, slot));
     return c->born[slot] != FC_DEAD && !fc_is_current(c, slot);
+}
+
+// Outside the kd-tree, the tied neighbour of least rank wins, and findings hold ranks. Applied
+// to a rank, this gives the slot back. Components that all choose the lowest slot join in one
+// round; clusters that did so would make one pair, so they take the number that differs least.
+FC_INLINE fc_index fc_rank(const fc_clusters *c, fc_index slot, fc_index other) {
+    return c->component ? other : slot ^ other;
 }
 
 FC_INLINE void fc_consider(fc_finding *f, fc_best candidate) {

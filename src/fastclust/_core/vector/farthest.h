@@ -2,11 +2,11 @@
 // farthest pair between two clusters.
 #pragma once
 
-#include "base/job.h"
+#include "vector/vector.h"
 
 typedef struct fc_family fc_family;
 
-fc_family *fc_family_new(fc_job *job, fc_index nodes, fc_index d);
+fc_family *fc_family_new(fc_job *job, fc_points points);
 void fc_family_add_point(fc_family *family, fc_index node, const double *point);
 void fc_family_add_union(fc_family *family, fc_index node, fc_index a, fc_index b,
                          double height);

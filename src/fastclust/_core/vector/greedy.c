@@ -11,10 +11,10 @@
 // Searches have checked each cluster's own runner-up. This checks the pairs against each other.
 static bool is_clear_winner(const fc_clusters *c, const fc_heap *heap, fc_index a) {
     fc_index b = c->neighbour[a];
-    double limit = c->reach[a] * FC_SLACK;
     for (fc_index k = 1; k < fc_min(heap->size, 7); k++) { // the second and third least
         fc_best rival = heap->entries[k];
-        if (rival.value <= limit && !(rival.index == b && c->neighbour[b] == a))
+        if (!fc_is_clear(c->reach[a], rival.value) &&
+            !(rival.index == b && c->neighbour[b] == a))
             return false;
     }
     return true;

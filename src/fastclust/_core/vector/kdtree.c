@@ -211,7 +211,7 @@ fc_search *fc_kdtree_new(fc_clusters *c) {
     order_rows(c);
     if (c->method == FC_COMPLETE) {
         c->node = FC_NEW(job, fc_index, c->count);
-        c->family = fc_family_new(job, 2 * c->points.n, c->points.d);
+        c->family = fc_family_new(job, c->points);
     }
     fc_clusters_open(c, FC_LEAF);
     kdtree *t = FC_ZEROS(job, kdtree, 1);

@@ -32,8 +32,7 @@ enum { FC_SIEVE_SLOTS = 1 << 29, FC_SIEVE_FEATURES = 1 << 20 };
 
 // These open the clusters' slots, and give NULL on failure.
 fc_search *fc_kdtree_new(fc_clusters *c);
-fc_search *fc_sieve_new(fc_clusters *c);   // for any method but complete
-fc_search *fc_members_new(fc_clusters *c); // for complete
+fc_search *fc_sieve_new(fc_clusters *c);
 
 // Leaves that a search of the tree reads, on average, as told by a few.
 double fc_kdtree_probe(fc_search *tree, fc_index searches);

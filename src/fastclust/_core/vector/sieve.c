@@ -9,6 +9,7 @@
 
 #include "base/forest.h"
 #include "base/team.h"
+#include "vector/members.h"
 
 enum { RUN = 8 };
 
@@ -19,8 +20,11 @@ static void run(fc_sieve *s, fc_task *task, fc_index count) {
     fc_parallel(c->job, workers, fc_chunks(count, RUN), task, s);
 }
 
-double fc_sieve_cost(const fc_sieve *s, fc_index slot, fc_index other) {
+double fc_sieve_cost(const fc_sieve *s, fc_index slot, fc_index other, double limit,
+                     int worker) {
     const fc_clusters *c = s->search.clusters;
+    if (c->next)
+        return fc_farthest_members(c, slot, other, limit, worker);
     fc_centroid x = fc_sieve_centroid(s, slot), y = fc_sieve_centroid(s, other);
     if (x.offset == y.offset) // both are zero
         x.offset = y.offset = NULL;
@@ -32,7 +36,7 @@ double fc_sieve_cost(const fc_sieve *s, fc_index slot, fc_index other) {
 }
 
 // Settles the slot, if its shortlist is enough for that.
-static void consult(fc_sieve *s, fc_index slot) {
+static void consult(fc_sieve *s, fc_index slot, int worker) {
     fc_clusters *c = s->search.clusters;
     const double *entries = s->lists[slot].entries;
     fc_index tried[FC_LONG_LIST];
@@ -51,8 +55,10 @@ static void consult(fc_sieve *s, fc_index slot) {
         for (int earlier = 0; earlier < k; earlier++)
             skip |= tried[earlier] == other;
         tried[k] = other;
-        if (!skip)
-            fc_consider(&f, (fc_best){fc_sieve_cost(s, slot, other), fc_rank(c, slot, other)});
+        if (skip)
+            continue;
+        double cost = fc_sieve_cost(s, slot, other, f.best.value * FC_SLACK, worker);
+        fc_consider(&f, (fc_best){cost, fc_rank(c, slot, other)});
     }
     s->ceiling[slot] = f.best.value;
     if (rest_are_out && f.best.value < bound)
@@ -62,11 +68,10 @@ static void consult(fc_sieve *s, fc_index slot) {
 }
 
 static void consult_lists(void *context, fc_index task, int worker) {
-    (void)worker;
     fc_sieve *s = context;
     fc_range places = fc_chunk(task, RUN, s->count);
     for (fc_index k = places.begin; k < places.end; k++)
-        consult(s, s->queue[k]);
+        consult(s, s->queue[k], worker);
 }
 
 static fc_index keep_needy(fc_sieve *s, fc_index count) {
@@ -152,6 +157,7 @@ fc_search *fc_sieve_new(fc_clusters *c) {
     fc_job *job = c->job;
     const fc_index n = c->count, d = c->points.d;
     fc_clusters_open(c, 1);
+    c->next = c->method == FC_COMPLETE ? fc_forest_new(job, n) : NULL;
     fc_sieve *s = FC_NEW(job, fc_sieve, 1);
     if (fc_failed(job))
         return NULL;

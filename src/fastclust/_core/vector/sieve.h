@@ -78,21 +78,15 @@ FC_INLINE fc_centroid fc_sieve_centroid(const fc_sieve *s, fc_index slot) {
     return (fc_centroid){fc_anchor(s->search.clusters, slot), s->offset[slot]};
 }
 
-// Of tied neighbours the one of least rank wins, and a finding holds ranks. Applied to a rank,
-// this gives the slot back. Components that all choose the lowest slot join in one round;
-// clusters that did so would make one pair, so they take the number that differs least.
-FC_INLINE fc_index fc_rank(const fc_clusters *c, fc_index slot, fc_index other) {
-    return c->component ? other : slot ^ other;
-}
-
 // What a floor gives up, as a share of the squared length, to cover every rounding.
 FC_INLINE double fc_screen_error(fc_index d) {
     double roundings = (double)(d + 32) * 0x1p-24;
     return roundings / (1 - roundings);
 }
 
-// The float64 cost between two slots.
-double fc_sieve_cost(const fc_sieve *s, fc_index slot, fc_index other);
+// The float64 cost between two slots. If that is over `limit`, any lower bound that is too.
+double fc_sieve_cost(const fc_sieve *s, fc_index slot, fc_index other, double limit,
+                     int worker);
 
 // Chooses the centres and the scale, and each slot's frame.
 void fc_frames_open(fc_sieve *s);

@@ -108,14 +108,16 @@ static void enter_frame(const sweep *w, band *b, fc_index frame, int worker) {
 }
 
 FC_INLINE void take_hit(fc_sieve *s, purpose why, band *b, fc_index row, fc_index column,
-                        float estimate) {
+                        float estimate, int worker) {
     if (why == MUTUAL ? column <= b->column[row] : column == b->column[row])
         return;
     int32_t slot = s->slot[b->column[row]], other = s->slot[column];
     float bound = as_bound(estimate / (b->lightness[row] + s->lightness[column]));
     // A list of vague bounds would settle nothing, and be made anew for every search.
-    if (why != EXACT && estimate < s->blur * (b->floor[row] + s->floor[column]))
-        bound = as_bound((float)((1 - 0x1p-22) * s->unit * fc_sieve_cost(s, slot, other)));
+    if (why != EXACT && estimate < s->blur * (b->floor[row] + s->floor[column])) {
+        double cost = fc_sieve_cost(s, slot, other, 0, worker);
+        bound = as_bound((float)((1 - 0x1p-22) * s->unit * cost));
+    }
     if (why == MUTUAL) {
         b->limit[row] = enlist(s, &s->lists[slot], fc_entry(bound, other));
         s->limit[column] = enlist(s, &s->lists[other], fc_entry(bound, slot));
@@ -123,8 +125,9 @@ FC_INLINE void take_hit(fc_sieve *s, purpose why, band *b, fc_index row, fc_inde
         b->limit[row] = enlist(s, &b->lists[row], fc_entry(bound, other));
     } else if (bound <= b->limit[row]) {
         fc_index rank = fc_rank(s->search.clusters, slot, other);
-        fc_consider(&b->findings[row], (fc_best){fc_sieve_cost(s, slot, other), rank});
-        lower_ceiling(s, b, row, b->findings[row].best.value);
+        double cost = fc_sieve_cost(s, slot, other, b->ceiling[row] * FC_SLACK, worker);
+        fc_consider(&b->findings[row], (fc_best){cost, rank});
+        lower_ceiling(s, b, row, cost);
     }
 }
 
@@ -150,7 +153,7 @@ FC_INLINE void sweep_columns(fc_sieve *s, purpose why, band *b, fc_range span, i
                                             s->panels + at * d, columns, d, hits);
             for (const fc_hit *hit = hits; hit < hits + count; hit++)
                 if (span.begin <= at + hit->column && at + hit->column < span.end)
-                    take_hit(s, why, b, r + hit->row, at + hit->column, hit->estimate);
+                    take_hit(s, why, b, r + hit->row, at + hit->column, hit->estimate, worker);
             if ((work += (8 + count) * d) > 1 << 18 && (work = 0, !fc_proceed(c->job, worker)))
                 return;
         }

@@ -2,7 +2,7 @@
 #include "vector/vector.h"
 
 #include "kernels/boxes.h"
-#include "vector/search.h"
+#include "vector/members.h"
 
 enum { PROBES = 32, LEAST_SAMPLE = 4 * FC_LEAF };
 
@@ -30,7 +30,7 @@ static fc_route choose_route(const fc_clusters *c) {
     double sweep = n * (0.1 + 0.005 * d);
     double leaf = (20 + 3 * d) * (1 + d / 32) * (c->method == FC_SINGLE ? 1 : 1.5);
     if (c->method == FC_COMPLETE)
-        sweep = n * (3 + 0.4 * d), leaf = 20 * d * d;
+        sweep = n * (0.15 + 0.06 * d), leaf = 500 * d;
     if (c->count < 4 * LEAST_SAMPLE) // too few to sample
         return FC_BY_SWEEP;
     double affordable = fc_greater(sweep / leaf, 1.5);
@@ -44,22 +44,32 @@ static fc_route choose_route(const fc_clusters *c) {
     return leaves * growth <= affordable ? FC_BY_TREE : FC_BY_SWEEP;
 }
 
-static void agglomerate(fc_search *search) {
+// Merges until at most `left` clusters are.
+static void agglomerate(fc_search *search, fc_index left) {
+    if (!search)
+        return;
     fc_clusters *c = search->clusters;
     if (c->method == FC_SINGLE) {
         fc_boruvka(search);
         return;
     }
-    while (fc_live(c) > 1 && !fc_failed(c->job)) {
+    while (fc_live(c) > left && !fc_failed(c->job)) {
         const void *mark = fc_mark(c->job);
         if (fc_live(c) < c->count)
             search->renew(search);
         fc_release(c->job, mark);
-        fc_index goal = search->renew ? fc_live(c) / 2 : 1;
+        fc_index goal = search->renew ? fc_live(c) / 2 : left;
         if (!fc_failed(c->job))
             (c->method < FC_CENTROID ? fc_merge_reciprocal : fc_merge_greedily)(search, goal);
         fc_release(c->job, mark);
     }
+}
+
+double fc_magnitude(fc_points points) {
+    if (points.n * points.d == 0)
+        return 0;
+    fc_extent extent = fc_rows()->extent(points.rows, points.n * points.d);
+    return extent.finite ? fc_greater(-extent.low, extent.high) : INFINITY;
 }
 
 void fc_linkage_vector(fc_job *job, fc_points points, fc_vector_options options, double *Z) {
@@ -76,11 +86,12 @@ void fc_linkage_vector(fc_job *job, fc_points points, fc_vector_options options,
     if (c.count > 1 && !fc_failed(job)) {
         fc_route route = options.route == FC_BY_PROBE ? choose_route(&c) : options.route;
         fc_expect(job, c.count - 1);
-        fc_search *search = route == FC_BY_TREE       ? fc_kdtree_new(&c)
-                            : c.method == FC_COMPLETE ? fc_members_new(&c)
-                                                      : fc_sieve_new(&c);
-        if (search)
-            agglomerate(search);
+        if (route == FC_BY_SWEEP && c.method == FC_COMPLETE) {
+            agglomerate(fc_sieve_new(&c), fc_members_capacity(&c));
+            agglomerate(fc_members_new(&c), 1);
+        } else {
+            agglomerate(route == FC_BY_TREE ? fc_kdtree_new(&c) : fc_sieve_new(&c), 1);
+        }
     }
     fc_release(job, mark);
     if (c.strict && c.method < FC_CENTROID) // greedy.c orders the others' merges as it goes

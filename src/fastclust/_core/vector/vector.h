@@ -18,5 +18,8 @@ typedef struct {
     bool strict; // give up if some cluster has two nearest neighbours, or nearly so
 } fc_vector_options;
 
+// The largest absolute coordinate, or infinity if any is not finite.
+double fc_magnitude(fc_points points);
+
 // Writes a linkage matrix of squared heights. Gives up if one of them underflows.
 void fc_linkage_vector(fc_job *job, fc_points points, fc_vector_options options, double *Z);
