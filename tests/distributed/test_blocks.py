@@ -5,6 +5,7 @@ import pickle
 import dask
 import dask.array as da
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_blobs
@@ -44,6 +45,7 @@ def test_kmeans_has_the_local_bits(chunks):
 def test_kmeans_options():
     assert_same_fit(X, 70, X[:9], sample_weight=np.arange(240) % 5 / 3)
     assert_same_fit(X, 70, X[:4], metric="cosine")
+    assert distributed.kmeans(X, 2, sample_weight=2, random_state=0).sizes.sum() == 480
     assert_same_fit(X + 1e9, 70, X[:9] + 1e9, tol=0.01)
     assert_same_fit(X * 1e200, 70, X[:4] * 1e200)
     assert_same_fit(X.astype(int), 70, X[:4], max_iter=1)
@@ -111,6 +113,63 @@ def test_cdist_keywords_and_missing_values(metric, options):
     assert_allclose(found, expected, rtol=1e-12)
 
 
+@pytest.mark.parametrize("unit", [1e200, 1e-20, 1e-200])
+@pytest.mark.parametrize(
+    ("metric", "options"),
+    [("mahalanobis", {}), ("seuclidean", {}), ("seuclidean", {"nan_policy": "omit"})],
+)
+def test_spreads_at_any_magnitude(unit, metric, options):
+    rows = X[:40].copy()
+    rows[0, 1] = np.nan if options else 0
+    found = distributed.cdist(da.from_array(rows * unit, 9), rows[:7] * unit, metric, **options)
+    assert_allclose(found, fc.cdist(rows, rows[:7], metric, **options), rtol=1e-12)
+
+
+def test_given_variances_keep_the_digits_of_small_values():
+    rows, options = X[:20] * 1e-20, {"V": np.full(5, 1e-40), "nan_policy": "omit"}
+    found = distributed.cdist(da.from_array(rows, 9), rows, "seuclidean", **options)
+    assert_allclose(found, fc.cdist(X[:20], X[:20]), rtol=1e-12)
+
+
+def test_masked_entries_are_missing():
+    rows = np.ma.masked_array(X[:40], np.arange(200).reshape(40, 5) % 23 == 0)
+    blocks, options = da.from_array(rows, 9), {"metric": "seuclidean", "nan_policy": "omit"}
+    assert_allclose(
+        distributed.cdist(blocks, blocks, **options), fc.cdist(rows, rows, **options)
+    )
+    with pytest.raises(ValueError, match="not finite"):
+        distributed.single_linkage(blocks)
+
+
+def test_columns_are_known_by_name():
+    frame = pd.DataFrame(X, columns=list("abcde"))
+    fit = distributed.kmeans(frame, 6, random_state=0)
+    assert_array_equal(fit.predict(frame[list("edabc")]), fit.labels)
+    options = {"metric": "gower", "w": {"b": 3}, "kinds": {"c": "nominal"}, "ranges": {"e": 50}}
+    assert_allclose(
+        distributed.cdist(frame, frame, **options), fc.cdist(frame, frame, **options)
+    )
+
+
+def test_a_users_own_metric():
+    def powered(u, v, power):
+        return np.abs(u - v).sum() ** power
+
+    rows, options = X[:30], {"metric": powered, "power": 0.5}
+    blocks = da.from_array(rows, 13)
+    assert_array_equal(
+        distributed.cdist(blocks, rows[:4], dtype="f4", **options),
+        fc.cdist(rows, rows[:4], dtype="f4", **options),
+    )
+    assert_allclose(
+        distributed.silhouette(blocks, TRUTH[:30], **options),
+        fc.silhouette(rows, TRUTH[:30], **options),
+    )
+    assert_array_equal(
+        distributed.single_linkage(blocks, **options), fc.linkage(rows, **options)
+    )
+
+
 @pytest.mark.parametrize("metric", ["euclidean", "mahalanobis", "russellrao"])
 def test_silhouette(metric):
     labels = np.where(np.arange(240) < 55, -1, TRUTH)
@@ -158,7 +217,13 @@ def test_errors_locate_the_row():
     rows[107, 2] = np.nan
     spoilt, sound = da.from_array(rows, 100), da.from_array(X, 100)
     collinear = da.concatenate([sound, sound[:, :1] * 0.1], axis=1)
+    infinite = da.where(da.isnan(spoilt), np.inf, spoilt)
+    fit = distributed.kmeans(sound, 2, random_state=0)
     for call, message in [
+        (lambda: fit.predict(spoilt).compute(), r"X\[100:200\]: row 7, column 2 is missing"),
+        (lambda: distributed.cdist(infinite, X, "gower"), r"X\[100:200\]: row 7, column 2"),
+        (lambda: distributed.cdist(X[:2], X[2:4], "mahalanobis"), r"\(4\) is too small"),
+        (lambda: distributed.cdist(sound, X, "seuclidean", ddof=480), "ddof must be below"),
         (lambda: distributed.kmeans(spoilt, 2), r"X\[100:200\]: row 7, column 2 is missing"),
         (lambda: distributed.single_linkage(spoilt), r"X\[100:200\].*not finite"),
         (lambda: distributed.silhouette(spoilt, TRUTH).compute(), r"\b107\b.* not finite"),

@@ -1,6 +1,7 @@
 import dataclasses
 import multiprocessing
 import pickle
+import sys
 import warnings
 
 import numpy as np
@@ -216,10 +217,33 @@ def test_a_start_far_outside_the_data():
 
 
 @pytest.mark.parametrize("unit", [1e-200, 1e-100, 1])
-def test_a_huge_row_changes_no_other_prediction(unit):
+@pytest.mark.parametrize("huge", [1e9, 1e30, 1e150, -1e308])
+def test_huge_rows_change_no_other_prediction(search, unit, huge):
     X = BLOBS * unit
     fit = fc.kmeans(X, 6, random_state=0)
-    assert_array_equal(fit.predict(np.vstack([X, [1e308] * 4]))[:-1], fit.labels)
+    for count in (1, 2000):
+        labels = fit.predict(np.vstack([X, np.full((count, 4), huge)]))
+        assert_array_equal(labels[: len(X)], fit.labels)
+        assert_array_equal(labels[len(X) :], fit.predict([[huge] * 4])[0])
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize(("n", "d"), [(1, 3), (9, 1), (700, 5), (300, 130)])
+def test_predict_finds_any_value_that_is_not_finite(isa, search, dtype, n, d):
+    X = np.random.default_rng(0).random((n + 2, d)).astype(dtype)
+    fit = fc.kmeans(X, 3, max_iter=1, random_state=0)
+    for row, column, value in [
+        (0, 0, np.nan),
+        (n // 2, d // 2, np.inf),
+        (n - 1, d - 1, np.nan),
+    ]:
+        spoilt = X[:n].copy()
+        spoilt[row, column] = value
+        with pytest.raises(ValueError, match=f"row {row}, column {column} is"):
+            fit.predict(spoilt)
+    fit.centers[2, -1] = np.nan
+    with pytest.raises(ValueError, match="centres must be finite"):
+        fit.predict(X[:n])
 
 
 @given(
@@ -260,6 +284,33 @@ def test_opposite_directions_keep_their_centre():
     fit = fc.kmeans([[1, 0], [-1, 0]], 1, init=[[0, 5]], metric="cosine")
     assert fit.centers.tolist() == [[0, 1]]
     assert fit.inertia == 2
+
+
+@pytest.mark.parametrize("k", [1, 2, 3])
+def test_parallel_rows_settle_in_spite_of_rounding(k):
+    X = np.outer(np.arange(1, 50), [0.1, 0.7, 0.3])
+    fit = fc.kmeans(X, k, metric="cosine", tol=0, random_state=0)
+    assert (fit.n_iter, fit.converged) == (1, True)
+
+
+def test_no_limit_on_iterations():
+    assert fc.kmeans(BLOBS, 3, max_iter=sys.maxsize, n_init=2, random_state=0).converged
+
+
+def test_starting_centres_are_matched_by_column_name():
+    frame = pd.DataFrame(BLOBS, columns=list("abcd"))
+    assert_same(
+        fc.kmeans(frame, 5, init=frame[list("dacb")][:5]), fc.kmeans(BLOBS, 5, init=BLOBS[:5])
+    )
+
+
+@pytest.mark.parametrize("d", [1, 3, 8, 31, 32])
+def test_tol_is_relative_to_the_mean_variance(d):
+    X = 1e6 + np.random.default_rng(0).random((2500 + d, d))
+    shift = np.square(fc.kmeans(X, 3, init=X[:3], max_iter=1).centers - X[:3]).sum()
+    for factor in (1 - 1e-6, 1 + 1e-6):
+        tol = factor * shift / X.var(axis=0).mean()
+        assert fc.kmeans(X, 3, init=X[:3], max_iter=1, tol=tol).converged == (factor > 1)
 
 
 def test_layouts_and_frames():

@@ -1,15 +1,17 @@
 """Bounds, the float32 filter and running totals against plain float64 Lloyd."""
 
+import itertools
+
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import fastclust as fc
 from fastclust._bindings import core
-from fastclust.partition import _lloyd, _sample, _starts
+from fastclust.partition import _kmeans, _lloyd, _sample, _starts
 from oracles import kmeans as oracle
 
 KINDS = {
@@ -36,6 +38,8 @@ SHAPES = [
     (700, 17, 70),
     (300, 131, 35),
     (200, 256, 3),
+    (300, 101, 7),
+    (150, 421, 18),
 ]
 
 
@@ -78,6 +82,29 @@ def test_every_small_size(isa, search):
             check_every_step(X, X[:k].astype(np.float64), steps=3)
 
 
+def test_every_small_size_of_long_rows(isa, search):
+    rng = np.random.default_rng(7)
+    for size in range(1, 36):
+        for n, d, k in [(size, 300, min(size, 3)), (21, 64 + size, 3), (37, 999, size)]:
+            X = rng.integers(0, 3, (n, d)).astype("f8" if size % 2 else "f4")
+            check_every_step(X, X[:k].astype(np.float64), steps=2)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_labels_and_distances_in_one_pass(isa, search, kind):
+    rng = np.random.default_rng(8)
+    for (n, d, k), dtype in zip(SHAPES, itertools.cycle(["f4", "f8", "f8"])):
+        X = KINDS[kind](rng, n, d).astype(dtype)
+        centres = X[:k].astype(np.float64)
+        squares = oracle.squared_distances(X, centres)
+        for rows in (slice(None), slice(-1, None), slice(-3, None)):
+            with core.Job() as job:
+                gaps = np.empty(len(X[rows]))
+                labels = _kmeans.nearest_centres(job, X[rows], X, centres, gaps=gaps)
+            assert_array_equal(labels, squares[rows].argmin(axis=1))
+            assert_allclose(gaps, squares[rows].min(axis=1), rtol=1e-13)
+
+
 def test_centres_may_jump_anywhere(isa, search):
     rng = np.random.default_rng(2)
     X = KINDS["blobs"](rng, 2000, 5)
@@ -104,11 +131,11 @@ finite = st.floats(-1e100, 1e100).map(lambda x: x if abs(x) > 1e-100 else 0.0)
 values = st.one_of(finite, st.integers(-3, 3).map(float), st.floats(1e9, 1e9 + 1))
 
 
-@settings(max_examples=80)
+@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     arrays(float, st.tuples(st.integers(1, 40), st.integers(1, 10)), elements=values), st.data()
 )
-def test_any_values(X, data):
+def test_any_values(search, X, data):
     check_every_step(X, X[: data.draw(st.integers(1, len(X)))], steps=4)
 
 
@@ -137,7 +164,13 @@ def test_empty_clusters_take_the_farthest_rows():
 @pytest.mark.parametrize("kind", ["gaussian", "blobs", "offset", "far blobs"])
 def test_pruned_seeding_picks_the_plain_rows(isa, kind):
     rng = np.random.default_rng(6)
-    for n, d, k, dtype in [(5000, 2, 25, "f8"), (700, 45, 9, "f8"), (900, 37, 12, "f4")]:
+    for n, d, k, dtype in [
+        (5001, 2, 25, "f8"),
+        (4203, 9, 20, "f8"),
+        (99, 3, 9, "f4"),
+        (700, 45, 9, "f8"),
+        (900, 37, 12, "f4"),
+    ]:
         if dtype == "f4" and kind in ("offset", "far blobs"):
             continue
         X = KINDS[kind](rng, n, d).astype(dtype)

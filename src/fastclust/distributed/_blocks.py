@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import dask
 import dask.array as da
+import numpy as np
 
 from fastclust import _input, _table
 from fastclust._types import Data
@@ -54,6 +55,8 @@ def row_array(data: Data) -> DaskArray:
         raise _table.complex_error("the input")
     if array.dtype.kind not in "biuf":
         raise ValueError(f"a Dask array must hold numbers or Booleans, not {array.dtype}")
+    if isinstance(da.utils.meta_from_array(array), np.ma.MaskedArray):
+        array = da.ma.filled(array.astype(np.float64), np.nan)
     return array.rechunk((tuple(filter(None, array.chunks[0])) or (0,), -1))
 
 

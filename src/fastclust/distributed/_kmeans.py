@@ -9,11 +9,18 @@ from typing import Any, Literal
 import dask
 import numpy as np
 
-from fastclust import _input
+from fastclust import _input, _table
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Indices, Progress, Seed
 from fastclust.distributed import _seeding
-from fastclust.distributed._blocks import Blocks, DaskArray, gather, row_array, task
+from fastclust.distributed._blocks import (
+    Blocks,
+    DaskArray,
+    counting_from,
+    gather,
+    row_array,
+    task,
+)
 from fastclust.distributed._sample import Reader, Sample
 from fastclust.partition import _kmeans, _lloyd, _sample, _starts
 
@@ -97,9 +104,8 @@ class _Scattered:
         self.sides = list(zip(sample.blocks.parts, sample.weights, bounds, strict=True))
 
     def step(self, centres: Floats, report: Any, combine: Any = sum) -> Any:
-        step = partial(
-            _step, report, self.plan, centres
-        )  # a task of their own would cost a hop
+        # The centres go with each task, as a task of their own would cost a hop.
+        step = partial(_step, report, self.plan, centres)
         return gather(combine, [task(step, *side) for side in self.sides])
 
     def totals(self, centres: Floats) -> Floats:
@@ -110,8 +116,9 @@ class _Scattered:
         return _lloyd.Strays(*self.step(centres, report, partial(_farthest, count)))
 
 
-def _label_block(block: Array, centres: Floats, spherical: bool) -> Indices:
-    with core.Job(1, advice=_ADVICE) as job:
+def _label_block(block: Array, centres: Floats, spherical: bool, block_info: Any) -> Indices:
+    span = slice(*block_info[0]["array-location"][0])
+    with core.Job(1, advice=_ADVICE) as job, counting_from(span):
         return _kmeans.nearest_centres(
             job, _input.real_matrix(block), block, centres, spherical
         )
@@ -120,8 +127,13 @@ def _label_block(block: Array, centres: Floats, spherical: bool) -> Indices:
 def _labels(X: DaskArray, centres: Floats, metric: str) -> DaskArray:
     if X.shape[1] != centres.shape[1]:
         raise ValueError(f"expected {centres.shape[1]} columns, got {X.shape[1]}")
-    label = partial(_label_block, centres=centres, spherical=metric == "cosine")
-    return X.map_blocks(label, drop_axis=1, meta=np.empty(0, np.int64))
+    return X.map_blocks(
+        _label_block,
+        centres=centres,
+        spherical=metric == "cosine",
+        drop_axis=1,
+        meta=np.empty(0, np.int64),
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -140,7 +152,9 @@ class DistributedKMeansResult(_kmeans.KMeansResult):
     def predict(self, X: Data, **options: Any) -> Any:
         """Return each row's nearest centre; lazily, if `X` is a Dask collection."""
         if dask.is_dask_collection(X):
-            return _labels(row_array(X), self.centers, self.metric)
+            order = _table.column_order(_table.column_names(X), self._columns)
+            rows = row_array(X if order is None else X[self._columns])
+            return _labels(rows, self.centers, self.metric)
         return super().predict(X, **options)
 
 
@@ -174,11 +188,13 @@ def kmeans(
     """
     spherical = _sample.is_spherical(metric)
     starts = _starts.count_starts(init, n_init, ("k-means||", "random"))
-    _starts.check_limits(max_iter, tol)
+    max_iter, columns = _starts.check_limits(max_iter, tol), _table.column_names(X)
     blocks, random = Blocks(X), _input.random_source(random_state)
     k = _input.cluster_count(n_clusters, blocks.n)
     with core.Job(None, progress, "Use fewer clusters.") as job:
-        given = _starts.given_starts(job, init, blocks.array, k, starts, random, spherical)
+        given = _starts.given_starts(
+            job, init, blocks.array, columns, k, starts, random, spherical
+        )
         sample = Sample(blocks, sample_weight, spherical)
         reader, tolerance = sample.reader, tol * sample.variance
         job.expect(starts * max_iter)
@@ -207,5 +223,6 @@ def kmeans(
         run.n_iter,
         run.converged,
         metric,
+        columns,
         sizes=_sample.scaled(summary[:-1], -reader.weight_exponent),
     )

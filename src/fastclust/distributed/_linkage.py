@@ -8,8 +8,7 @@ import dask
 import numpy as np
 
 from fastclust._bindings import core
-from fastclust._types import Array, Data, Floats, Indices
-from fastclust.distance._source import Distances
+from fastclust._types import Array, Data, Floats, Indices, Metric
 from fastclust.distributed import _measure
 from fastclust.distributed._blocks import (
     Blocks,
@@ -26,10 +25,8 @@ from fastclust.hierarchy import _cut, _linkage
 def _spanning_tree(fitted: _measure.BlockMeasure, *sides: tuple[Array, slice]) -> Array:
     """Return edges that join the blocks' rows at the heights at which single linkage does."""
     blocks, spans = zip(*sides, strict=True)
-    table = np.concatenate(blocks)
     with core.Job(1, advice="Use smaller chunks.") as job, counting_from(*spans):
-        source = fitted.over(fitted.encode(job, table))
-        distances = Distances(source, False, fitted.measure, table)
+        distances = fitted.within(job, np.concatenate(blocks))
         Z = _linkage.agglomerate(job, distances, "single", None)
     edges = np.empty(len(Z), core.EDGE)
     if len(Z):
@@ -49,7 +46,7 @@ def _forest(parts: list[Array]) -> Array:
         )
 
 
-def single_linkage(X: Data, metric: str = "euclidean", **metric_kw: Any) -> Floats:
+def single_linkage(X: Data, metric: Metric = "euclidean", **metric_kw: Any) -> Floats:
     """Compute the exact single linkage, from a spanning tree of each pair of blocks.
 
     An edge that the tree of its own two blocks leaves out is the longest on a cycle, so the
@@ -70,7 +67,7 @@ def single_linkage(X: Data, metric: str = "euclidean", **metric_kw: Any) -> Floa
     blocks = Blocks(X)
     if blocks.n == 0:
         raise ValueError("X is empty, so there is nothing to cluster")
-    fitted = constant(_measure.fit(metric, [blocks.array], metric_kw))
+    fitted = constant(_measure.fit(metric, X, [blocks.array], metric_kw))
     pairs = combinations(blocks, min(2, len(blocks.parts)))
     trees = [task(_spanning_tree, fitted, *pair) for pair in pairs]
     edges = np.concatenate(dask.compute(*fold(_forest, trees)))

@@ -1,43 +1,77 @@
 """Fits a metric once to whole Dask arrays, so that no block estimates anything by itself."""
 
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import dask
 import dask.array as da
 import numpy as np
 
-from fastclust import _input
+from fastclust import _input, _table
 from fastclust._bindings import core
-from fastclust._types import Array, Floats
-from fastclust.distance import _metrics, _moments
+from fastclust._types import Array, Data, Floats, Metric
+from fastclust.distance import _metrics, _moments, _pairwise, _source
 from fastclust.distance._measure import Measure
-from fastclust.distributed._blocks import Blocks, DaskArray, gather, task
+from fastclust.distributed._blocks import Blocks, DaskArray, counting_from, gather, task
+
+_SPREADS = {"seuclidean": "V", "mahalanobis": "VI"}  # keywords that are otherwise estimated
 
 
 @dataclass(frozen=True)
-class BlockMeasure:
+class BuiltIn:
     measure: Measure
     nan_policy: str
+    unit: Floats | None = None  # powers of two that divide the columns first
 
-    def over(self, rows: Floats) -> core.Source:
+    def _over(self, rows: Floats) -> core.Source:
         if self.measure.weights is not None:  # arrays off the network may be unaligned
             self.measure.weights = np.require(self.measure.weights, requirements="A")
         return self.measure.over(rows)
 
-    def encode(self, job: core.Job, block: Array) -> Floats:
-        matrix = _input.real_matrix(block)
+    def encode(self, job: core.Job, block: Array) -> Array:
+        block = _input.real_matrix(block)
         if self.nan_policy == "raise":
-            _metrics.apply_nan_policy("raise", [matrix], [matrix])
-        return self.measure.encode(job, matrix)
+            _metrics.apply_nan_policy("raise", [block], [block])
+        return self.measure.encode(job, block if self.unit is None else block / self.unit)
+
+    def between(self, job: core.Job, rows: Array, others: Array, out: Array) -> None:
+        core.cdist(job, rows, self._over(others), out)
+
+    def within(self, job: core.Job, block: Array) -> _source.Distances:
+        return _source.Distances(
+            self._over(self.encode(job, block)), False, self.measure, block
+        )
+
+
+@dataclass(frozen=True)
+class UsersOwn:
+    function: Callable[..., float]
+    keywords: dict[str, Any]
+
+    def encode(self, _job: core.Job, block: Array) -> Array:
+        return block
+
+    def between(self, _job: core.Job, rows: Array, others: Array, out: Array) -> None:
+        _pairwise.cdist(rows, others, self.function, out=out, dtype=out.dtype, **self.keywords)
+
+    def within(self, job: core.Job, block: Array) -> _source.Distances:
+        return _source.from_observations(job, block, self.function, self.keywords)
+
+
+# `between` takes encoded rows.
+BlockMeasure: TypeAlias = BuiltIn | UsersOwn
 
 
 def _distinct(columns: list[Array]) -> list[Array]:
     return [np.unique(column) for column in columns]
 
 
-def _landmarks_of(block: Array, is_numeric: list[bool]) -> list[Array]:
+def _landmarks_of(block: Array, span: slice, is_numeric: list[bool]) -> list[Array]:
     columns = _input.real_matrix(block).T.astype(np.float64)
+    if np.isinf(columns[is_numeric]).any():
+        with counting_from(span):
+            _input.require_finite(np.where(np.isinf(block) & is_numeric, block, 0), block)
     return _distinct(
         [
             np.array([np.fmin.reduce(column), np.fmax.reduce(column)]) if numeric else column
@@ -54,65 +88,95 @@ def _landmarks(X: DaskArray, kinds: Any) -> Array:
     """Return a few rows with the same ranges and levels as all of them."""
     kinds = _input.by_column(kinds, range(X.shape[1]), None, "kinds")
     is_numeric = [kind in (None, "numeric") for kind in kinds]
-    columns = gather(_joined, [task(_landmarks_of, part, is_numeric) for part, _ in Blocks(X)])
+    columns = gather(_joined, [task(_landmarks_of, *side, is_numeric) for side in Blocks(X)])
     return np.stack([np.resize(column, max(map(len, columns))) for column in columns], axis=1)
 
 
-def _centred(X: DaskArray, skip_nan: bool) -> tuple[Floats, DaskArray]:
-    """Measuring from the least values first keeps far-off data's digits, and a constant's 0."""
+def _least(X: DaskArray) -> Floats:
+    """A point to measure from, which keeps far-off data's digits, and a constant's 0."""
+    return np.asarray(da.where(da.isfinite(X), X, np.inf).min(axis=0).compute(), np.float64)
+
+
+def _deviations(X: DaskArray, skip_nan: bool) -> tuple[Floats, Floats, DaskArray] | None:
+    """Return units in which squares fit, and in those the means and the deviations from them.
+
+    None if a value is not finite, so that there is no spread.
+    """
     X = X.astype(np.float64)
-    low = (da.nanmin if skip_nan else da.min)(X, axis=0).compute()
-    if not np.isfinite(low).all():
-        return low, X
-    offset = (da.nanmean if skip_nan else da.mean)(X - low, axis=0).compute()
-    return low + offset, X - low - offset
+    low, high = dask.compute(
+        *((da.nanmin(X, 0), da.nanmax(X, 0)) if skip_nan else (X.min(0), X.max(0)))
+    )
+    if not np.isfinite([low, high]).all():
+        return None
+    unit = np.ldexp(0.5, np.frexp(np.maximum(-low, high))[1])
+    shifted = X / unit - low / unit
+    offset = da.nanmean(shifted, axis=0).compute()
+    return unit, low / unit + offset, shifted - offset
 
 
-def _undefined(X: DaskArray) -> Measure:
-    """With no estimate of the spread, every distance is NaN."""
-    return Measure("euclidean", np.full(X.shape[1], np.nan))
-
-
-def _whitening(X: DaskArray, ddof: float) -> Measure:
-    centre, deviations = _centred(X, skip_nan=False)
-    if not np.isfinite(centre).all():
-        return _undefined(X)
-    covariance = (deviations.T @ deviations).compute() / max(len(X) - ddof, 1)
-    root = _moments.inverse_root(covariance, None)
-    return Measure("euclidean", None, _moments.Projection(centre, 1.0, root))
-
-
-def _variances(X: DaskArray, ddof: float, skip_nan: bool) -> Floats:
-    centre, deviations = _centred(X, skip_nan)
-    if not np.isfinite(centre).all():
-        return centre
+def _estimate(name: str, X: DaskArray, keywords: dict[str, Any]) -> BuiltIn:
+    """Fit seuclidean or mahalanobis to the spread of all the rows."""
+    policy, ddof = keywords.get("nan_policy", "propagate"), keywords.get("ddof", 1)
+    if (moments := _deviations(X, policy == "omit")) is None:
+        return BuiltIn(Measure("euclidean", np.full(X.shape[1], np.nan)), policy)
+    unit, centre, deviations = moments
+    if name == "mahalanobis":
+        root = _moments.inverse_root(
+            (deviations.T @ deviations).compute() / (len(X) - ddof), None
+        )
+        return BuiltIn(
+            Measure("euclidean", None, _moments.Projection(centre, 1.0, root)), policy, unit
+        )
     squares, counts = dask.compute(da.nansum(deviations**2, 0), (~da.isnan(X)).sum(0))
     _moments.require_spread(squares, None)
-    return np.asarray(squares / (counts - ddof))
+    variances = squares / (counts - ddof)
+    return BuiltIn(_fit_to(name, centre[None], {**keywords, "V": variances}), policy, unit)
 
 
-def fit(metric: str, arrays: list[DaskArray], keywords: dict[str, Any]) -> BlockMeasure:
-    if callable(metric):
-        raise TypeError("on Dask arrays, metric must be the name of a built-in metric")
-    name, keywords = _metrics.look_up(metric).name, dict(keywords)
-    _metrics.require_same_width(arrays[0], arrays[-1])
-    X, policy = da.concatenate(arrays), keywords.get("nan_policy", "propagate")
-    stand_in = np.full((1, X.shape[1]), 0.5)
-    if len(X) and name == "gower":
-        stand_in = _landmarks(X, keywords.get("kinds"))
-    elif len(X) and name == "seuclidean" and keywords.get("V") is None:
-        keywords["V"] = _variances(X, keywords.get("ddof", 1), policy == "omit")
-        if not np.isfinite(keywords["V"]).all():
-            return BlockMeasure(_undefined(X), policy)
-    elif len(X) and name == "mahalanobis":
-        stand_in = np.nan_to_num(X[:1].compute().astype(np.float64))  # the origin to work from
-        if keywords.get("VI") is None:
-            _metrics.look_up(name).check_keywords(
-                dict.fromkeys(keywords.keys() - {"nan_policy"})
-            )
-            if policy in ("propagate", "raise"):
-                return BlockMeasure(_whitening(X, keywords.get("ddof", 1)), policy)
-    if policy == "omit":
-        stand_in = np.concatenate([stand_in, np.full_like(stand_in[:1], np.nan)])
+def _fit_to(name: str, rows: Array, keywords: dict[str, Any]) -> Measure:
+    """Fit the metric to a few rows that stand in for all."""
+    if keywords.get("nan_policy") == "omit":
+        rows = np.concatenate([rows, np.full((1, rows.shape[1]), np.nan)])
     with core.Job(1) as job:
-        return BlockMeasure(_metrics.fit(job, name, (stand_in,), keywords)[0], policy)
+        return _metrics.fit(job, name, (rows,), keywords)[0]
+
+
+def _by_position(keywords: dict[str, Any], names: list[Hashable] | None) -> dict[str, Any]:
+    """Blocks have no column names."""
+    defaults = {"w": 1.0, "kinds": None, "ranges": None}
+    return {
+        key: _input.by_column(value, names, defaults[key], key)
+        if names
+        and key in defaults
+        and (isinstance(value, Mapping) or hasattr(value, "to_dict"))
+        else value
+        for key, value in keywords.items()
+    }
+
+
+def fit(
+    metric: Metric, data: Data, arrays: list[DaskArray], keywords: dict[str, Any]
+) -> BlockMeasure:
+    """Fit the metric to the arrays together. The first was made from `data`."""
+    _metrics.require_same_width(arrays[0], arrays[-1])
+    if callable(metric) and callable(metric := _metrics.prefer_name(metric, keywords)):
+        return UsersOwn(metric, keywords)
+    name, keywords = (
+        _metrics.look_up(metric).name,
+        _by_position(keywords, _table.column_names(data)),
+    )
+    X, policy = da.concatenate(arrays), keywords.get("nan_policy", "propagate")
+    n, d = X.shape
+    stand_in = np.full((1, d), 0.5)
+    if name in _SPREADS and keywords.get(_SPREADS[name]) is None:
+        if n <= max(d + 1, keywords.get("ddof", 1)):  # few, and maybe too few
+            with core.Job(1) as job:
+                return BuiltIn(_metrics.fit(job, name, (X.compute(),), keywords)[0], policy)
+        spread = np.eye(d) if name == "mahalanobis" else np.ones(d)
+        _fit_to(name, stand_in, {**keywords, _SPREADS[name]: spread})  # to check the keywords
+        return _estimate(name, X, keywords)
+    if n and name in _SPREADS:
+        stand_in = np.nan_to_num(_least(X), posinf=0)[None]
+    elif n and name == "gower":
+        stand_in = _landmarks(X, keywords.get("kinds"))
+    return BuiltIn(_fit_to(name, stand_in, keywords), policy)

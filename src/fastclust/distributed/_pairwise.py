@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from fastclust import _input
 from fastclust._bindings import core
-from fastclust._types import Array, Data, Floats, Indices
+from fastclust._types import Array, Data, Floats, Indices, Metric
 from fastclust.distributed import _measure
 from fastclust.distributed._blocks import (
     Blocks,
@@ -26,14 +26,14 @@ _TILE_ROWS, _TILE_COLUMNS = 256, 1024  # distances that are summed while they ar
 def _between(a: Array, b: Array, fitted: _measure.BlockMeasure, kind: DTypeLike) -> Array:
     with core.Job(1, advice="Use smaller chunks.") as job:
         out = job.empty((len(a), len(b)), kind)
-        core.cdist(job, fitted.encode(job, a), fitted.over(fitted.encode(job, b)), out)
+        fitted.between(job, fitted.encode(job, a), fitted.encode(job, b), out)
         return out
 
 
 def cdist(
     XA: Data,
     XB: Data,
-    metric: str = "euclidean",
+    metric: Metric = "euclidean",
     *,
     dtype: DTypeLike = np.float64,
     **metric_kw: Any,
@@ -44,8 +44,8 @@ def cdist(
     ----------
     XA, XB : Dask arrays of shapes (n, d) and (m, d)
     metric, dtype, **metric_kw
-        As in `fastclust.cdist`, for built-in metrics. Variances, covariances, ranges and levels
-        are estimated at once, from both arrays together.
+        As in `fastclust.cdist`. Variances, covariances, ranges and levels are estimated at once,
+        from both arrays together.
 
     Returns
     -------
@@ -55,7 +55,7 @@ def cdist(
     if np.dtype(dtype) not in (_input.FLOAT64, _input.FLOAT32):
         raise ValueError(f"dtype must be float64 or float32, not {np.dtype(dtype)}")
     a, b = row_array(XA), row_array(XB)
-    fitted = _measure.fit(metric, [a, b], metric_kw)
+    fitted = _measure.fit(metric, XA, [a, b], metric_kw)
     return da.blockwise(
         *(_between, "ij", a, "ik", b, "jk"),
         fitted=constant(fitted),
@@ -80,12 +80,12 @@ def _sums_by_cluster(
         rows, others = fitted.encode(job, block), fitted.encode(job, other_block)
         order = np.argsort(other_codes, kind="stable")[np.count_nonzero(other_codes < 0) :]
         for columns in np.split(order, range(_TILE_COLUMNS, len(order), _TILE_COLUMNS)):
-            source = fitted.over(others[columns])
+            targets = others[columns]
             clusters, starts = np.unique(other_codes[columns], return_index=True)
             for first in range(0, len(listed), _TILE_ROWS):
                 these = listed[first : first + _TILE_ROWS]
                 tile = np.empty((len(these), len(columns)))
-                core.cdist(job, rows[these], source, tile)
+                fitted.between(job, rows[these], targets, tile)
                 if span == other_span:
                     tile[these[:, None] == columns] = 0
                 part = np.add.reduceat(tile, starts, axis=1)
@@ -110,7 +110,9 @@ def _widths(parts: list[Floats], codes: Indices, sizes: Indices) -> Floats:
     return np.where(codes < 0, np.nan, widths)
 
 
-def silhouette(X: Data, labels: Any, metric: str = "euclidean", **metric_kw: Any) -> DaskArray:
+def silhouette(
+    X: Data, labels: Any, metric: Metric = "euclidean", **metric_kw: Any
+) -> DaskArray:
     """Compute each row's silhouette width, lazily.
 
     Parameters
@@ -128,7 +130,7 @@ def silhouette(X: Data, labels: Any, metric: str = "euclidean", **metric_kw: Any
     """
     blocks = Blocks(X)
     partition = Partition(labels, blocks.n).require(2, "the silhouette")
-    fitted = constant(_measure.fit(metric, [blocks.array], metric_kw))
+    fitted = constant(_measure.fit(metric, X, [blocks.array], metric_kw))
     sizes = constant(partition.sizes)
     sides = [(part, constant(partition.codes[span]), span) for part, span in blocks]
     pieces = []

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import dask
+import dask.array as da
 import numpy as np
 
 from fastclust import _input
@@ -70,6 +71,8 @@ class Sample:
         if sample_weight is None:
             return 0, 0
         weights, n = as_dask(sample_weight), self.blocks.n
+        if weights.ndim == 0:
+            weights = da.broadcast_to(weights, (n,), self.blocks.array.chunks[:1])
         if weights.shape != (n,):
             raise ValueError(f"sample_weight must have shape ({n},), not {weights.shape}")
         self.weights = weights.rechunk(self.blocks.array.chunks[:1]).to_delayed().tolist()

@@ -125,7 +125,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def _centres(self) -> Array:
         """Rounding to float32 could change a label; but users do replace `cluster_centers_`."""
         if self._rounding and np.array_equal(self._rounding[1], self.cluster_centers_):
-            return self._rounding[0]
+            return np.asarray(self._rounding[0])
         return _input.real_matrix(self.cluster_centers_)
 
     def _nearest(self, X: Data, gaps: Floats | None = None) -> Array:

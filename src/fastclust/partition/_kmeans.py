@@ -153,7 +153,7 @@ def kmeans(
     max_iter : int
     tol : float
         Stop once the centres' squared shifts sum to at most this times the columns' mean
-        variance. With 0, stop when no centre moves.
+        variance, unweighted. With 0, stop when no centre moves.
     sample_weight : array of shape (n,), optional
         Non-negative; used in seeding too.
     metric : {"euclidean", "cosine"}
@@ -174,7 +174,7 @@ def kmeans(
     """
     spherical = _sample.is_spherical(metric)
     starts = _starts.count_starts(init, n_init, ("k-means++", "random"))
-    _starts.check_limits(max_iter, tol)
+    max_iter, columns = _starts.check_limits(max_iter, tol), _table.column_names(X)
     with (
         core.Job(n_threads, progress, _ADVICE) as job,
         _starts.borrowed_source(random_state, init) as random,
@@ -183,7 +183,7 @@ def kmeans(
         n, d = matrix.shape
         k = _input.cluster_count(n_clusters, n)
         weights = _sample.read_weights(sample_weight, n)
-        given = _starts.given_starts(job, init, matrix, k, starts, random, spherical)
+        given = _starts.given_starts(job, init, matrix, columns, k, starts, random, spherical)
         rows, exponent, survey = _sample.read_sample(job, matrix, X, spherical)
         digits = 24 if rows.itemsize == 4 else 53
         grid = _lloyd.grid_for(n, survey.smallest, survey.largest, digits, weights.lightest)
@@ -221,5 +221,5 @@ def kmeans(
         run.n_iter,
         run.converged,
         metric,
-        _table.column_names(X),
+        columns,
     )

@@ -108,6 +108,8 @@ def iterate(
 
     The assigner's last step is with the centres returned.
     """
+    if spherical:  # scaling to length 1 rounds, which could keep parallel rows astir for ever
+        tolerance = max(tolerance, len(centres) * 2.0**-100)
     n_iter, settled = 0, False
     while True:
         totals = assigner.totals(centres)

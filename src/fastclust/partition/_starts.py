@@ -3,16 +3,18 @@
 import math
 import operator
 import warnings
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from fastclust import _input
+from fastclust import _input, _table
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Indices, Seed
 from fastclust.partition import _sample
+
+Names: TypeAlias = list[Hashable] | None
 
 _IDLE: list[np.random.RandomState] = []
 
@@ -42,10 +44,11 @@ def _at_least_one(value: Any, name: str) -> int:
     return count
 
 
-def check_limits(max_iter: int, tol: float) -> None:
-    _at_least_one(max_iter, "max_iter")
+def check_limits(max_iter: int, tol: float) -> int:
+    """Return `max_iter`, capped so that progress can count to it."""
     if not 0 <= tol < math.inf:
         raise ValueError(f"tol must be finite and at least 0, not {tol}")
+    return min(_at_least_one(max_iter, "max_iter"), 2**32)
 
 
 def count_starts(init: Any, n_init: int | str, seedings: tuple[str, ...]) -> int:
@@ -63,10 +66,15 @@ def count_starts(init: Any, n_init: int | str, seedings: tuple[str, ...]) -> int
     return 1
 
 
-def _read_centres(job: core.Job, init: Data, k: int, d: int, spherical: bool) -> Floats:
+def _read_centres(
+    job: core.Job, init: Data, shape: tuple[int, int], columns: Names, spherical: bool
+) -> Floats:
     centres = np.array(_input.real_array(init), dtype=np.float64, order="C")
-    if centres.shape != (k, d):
-        raise ValueError(f"init must have shape {k, d}, not {centres.shape}")
+    if centres.shape != shape:
+        raise ValueError(f"init must have shape {shape}, not {centres.shape}")
+    names = _table.column_names(init)
+    if names and columns and set(names) == set(columns):
+        centres = centres[:, _table.column_order(names, columns) or slice(None)]
     if not np.isfinite(centres).all():
         row = np.isfinite(centres).all(axis=1).argmin()
         raise ValueError(f"init must be finite, but its row {row} is {centres[row]}")
@@ -77,6 +85,7 @@ def given_starts(
     job: core.Job,
     init: Any,
     X: Any,
+    columns: Names,
     k: int,
     starts: int,
     random: np.random.RandomState,
@@ -88,7 +97,9 @@ def given_starts(
     drawn = (
         [init(X, k, random_state=random) for _ in range(starts)] if callable(init) else [init]
     )
-    return np.array([_read_centres(job, start, k, X.shape[1], spherical) for start in drawn])
+    return np.array(
+        [_read_centres(job, start, (k, X.shape[1]), columns, spherical) for start in drawn]
+    )
 
 
 def require_enough_weight(count: int, k: int) -> None:

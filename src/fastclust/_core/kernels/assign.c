@@ -75,6 +75,17 @@ FC_INLINE void compare_groups(const work *w) {
     }
 }
 
+// Settles a near-tie by the definition. Repeated centres would otherwise cost that for every
+// row.
+FC_INLINE bool is_nearer(const fc_sample *x, fc_index row, const double *centres, fc_index new,
+                         fc_index old) {
+    const double *a = centres + new * x->d, *b = centres + old * x->d;
+    if (memcmp(a, b, (size_t)x->d * sizeof(double)) == 0)
+        return new < old;
+    return fc_beats((fc_best){fc_defining_gap(x, row, a), new},
+                    (fc_best){fc_defining_gap(x, row, b), old});
+}
+
 static __attribute__((noinline)) int32_t decide(const fc_sample *x, const fc_centres *c,
                                                 const fc_batch *b, const fc_assign_scratch *s,
                                                 fc_index i) {
@@ -95,9 +106,7 @@ static __attribute__((noinline)) int32_t decide(const fc_sample *x, const fc_cen
                 double gap = squared_gap(x, row, c->exact + new * x->d);
                 bool wins = gap < best.value;
                 if (gap <= best.value * doubt && best.value <= gap * doubt)
-                    wins = fc_beats(
-                        (fc_best){fc_defining_gap(x, row, c->exact + new * x->d), new},
-                        (fc_best){fc_defining_gap(x, row, c->exact + old * x->d), old});
+                    wins = is_nearer(x, row, c->exact, new, old);
                 best = wins ? (fc_best){gap, slot} : best;
             }
         }
