@@ -38,7 +38,7 @@ def attempt(X, method, metric="euclidean", weights=None):
 @pytest.mark.parametrize(("method", "metric"), OFFERED)
 @pytest.mark.parametrize("d", [4, 70])
 def test_offered_methods(method, metric, d):
-    X = points(800, d)
+    X = points(1100, d)
     expected = hierarchy.linkage(fc.pdist(X, metric), method)
     assert_same_tree(fc.linkage_vector(X, method, metric), expected)
     assert_same_tree(fc.linkage(X, method, metric), expected)
@@ -103,8 +103,9 @@ def test_a_function_as_the_metric_needs_no_matrix():
         fc.linkage_vector(X, "single", lambda u, v: np.nan)
 
 
-def test_tables_of_any_layout():
-    X = np.random.default_rng(0).integers(0, 50_000, (300, 3))
+@pytest.mark.parametrize("n", [20, 300])
+def test_tables_of_any_layout(n):
+    X = np.random.default_rng(0).integers(0, 50_000, (n, 3))
     expected = fc.linkage_vector(X.astype(float), "ward")
     frozen = X.astype(float)
     frozen.flags.writeable = False
@@ -113,6 +114,7 @@ def test_tables_of_any_layout():
         X,
         X.tolist(),
         X.astype(">f4"),
+        X.astype(">f8"),
         X.T.copy().T,
         strided,
         frozen,

@@ -25,18 +25,21 @@ def magnitude(cnp.ndarray rows not None):
     return largest
 
 
-def as_few_points(array, fc_index most):
-    """Return the Euclidean source of a short table that can cause no error, or None."""
-    if not are_rows(array, array):
+def as_few_points(array, str formula, fc_index most):
+    """Return the source of a small array of numbers that can cause no error, or None."""
+    if not (
+        cnp.PyArray_CheckExact(array)
+        and cnp.PyArray_NDIM(array) == 2
+        and cnp.PyArray_TYPE(array) <= cnp.NPY_FLOAT64
+        and 1 < extent(array, 0) <= most
+        and 0 < extent(array, 1) <= most
+    ):
         return None
-    cdef fc_index n = extent(array, 0), d = extent(array, 1)
-    cdef fc_points points = fc_points(doubles(array, n * d), NULL, n, d)
-    if not (1 < n <= most and 0 < d <= most and fc_magnitude(points) < 1e100):
+    cdef cnp.ndarray rows = cnp.PyArray_FROM_OTF(array, cnp.NPY_FLOAT64, cnp.NPY_ARRAY_IN_ARRAY)
+    cdef fc_index n = extent(rows, 0), d = extent(rows, 1)
+    if fc_magnitude(fc_points(doubles(rows, n * d), NULL, n, d)) > 1e100:
         return None
-    cdef Source source = Source.__new__(Source)
-    source.array, source.state.n, source.state.rows = array, n, points.rows
-    fc_metric_init(&source.state.metric, "euclidean", FC_PLAIN, d, d, NULL, 2)
-    return source
+    return computed(rows, formula, None, 2, d, False)
 
 
 def linkage_vector(

@@ -28,11 +28,12 @@ _METRICS = {
     "centroid": ("euclidean",),
     "median": ("euclidean",),
 }
-# The methods that take Euclidean distances, and whether they square them.
-_IS_SQUARED = {
-    method: rule.squared
+# The methods and metrics that need no preparation, and whether distances are squared.
+_PLAIN = {
+    (method, metric): rule.squared
     for method, rule in BUILT_IN.items()
-    if method == "single" or "euclidean" in _METRICS[method]
+    for metric in _metrics.UNFITTED
+    if metric in _METRICS.get(method, (metric,))
 }
 _EXTRA_ARGUMENTS = {"minkowski": "p", "seuclidean": "V", "mahalanobis": "VI"}
 
@@ -107,8 +108,10 @@ def _run_engine(
 
 
 def _are_few(method: str, n: int, d: int) -> bool:
-    """Whether the distances take less time to store than an engine takes to start."""
-    return n <= _FEW_ROWS * (1 if d <= 4 or (method == "single" and d > 100) else 6)
+    """Whether the distances take less time to go through than an engine takes to start."""
+    if method == "single" and d > 4:  # which stores none, so only speed counts
+        return n <= _FEW_ROWS * min(20, max(1, 500 // d))
+    return n <= _FEW_ROWS * (1 if d <= 2 else 2 if d <= 4 else 8)
 
 
 def _beats_the_chain(method: str, n: int, d: int) -> bool:
@@ -180,11 +183,11 @@ def linkage_vector(
         A linkage matrix, as from `linkage`.
     """
     # On a few rows, reading the arguments would take longer than clustering.
-    if type(method) is type(metric) is str and metric == "euclidean" and extraarg is None:
-        source, is_squared = core.as_few_points(X, _FEW_ROWS), _IS_SQUARED.get(method)
-        if source and is_squared is not None and not metric_kw:
+    if type(method) is str and type(metric) is str and extraarg is None and not metric_kw:
+        squared = _PLAIN.get((method, metric))
+        if squared is not None and (source := core.as_few_points(X, metric, _FEW_ROWS)):
             with core.Job(n_threads, progress, _ADVICE) as job:
-                return core.linkage(job, source, method, is_squared, None, False, False)
+                return core.linkage(job, source, method, squared, None, False, False)
     if not isinstance(method, str):
         raise _not_offered("a rule of your own")
     rule = LanceWilliams.named(method)

@@ -32,19 +32,24 @@ def _linkage_of_path(path: list[int], heights: list[float]) -> Floats:
 
 
 def single(job: core.Job, rows: Array, metric: Callable[[Array, Array], float]) -> Floats:
-    path, heights = [0], []
-    outside, bounds = np.arange(1, len(rows)), np.full(len(rows) - 1, np.inf)
+    path, heights, points = [0], [], list(rows)
+    outside, bounds = list(range(1, len(rows))), np.full(len(rows) - 1, np.inf)
     job.expect(len(rows) * len(outside) // 2)
-    while len(outside):
-        values = np.empty(len(outside))
-        for k, row in enumerate(outside):
-            i, j = (row, path[-1]) if row < path[-1] else (path[-1], row)
-            values[k] = metric(rows[i], rows[j])
+    while outside:
+        last, newest = path[-1], points[path[-1]]
+        values = np.fromiter(
+            (
+                metric(points[i], newest) if i < last else metric(newest, points[i])
+                for i in outside
+            ),
+            np.float64,
+            len(outside),
+        )
         if not np.isfinite(values).all():
-            raise not_finite(job, *sorted((path[-1], outside[np.isfinite(values).argmin()])))
+            raise not_finite(job, *sorted((last, outside[np.isfinite(values).argmin()])))
         nearest = np.minimum(bounds, values, out=bounds).argmin()
-        path.append(int(outside[nearest]))
+        path.append(outside.pop(nearest))
         heights.append(float(bounds[nearest]))
-        outside, bounds = np.delete(outside, nearest), np.delete(bounds, nearest)
+        bounds = np.delete(bounds, nearest)
         job.advance(len(values))
     return _linkage_of_path(path, heights)
