@@ -33,6 +33,12 @@ def distances(kind, n, seed=0):
             return -rng.integers(1, 9, pairs) / 10
         case "scales":
             return fc.pdist(rng.random((n, 2)) * 1e6 ** rng.integers(-8, 8, (n, 1)))
+        case "counts":
+            return fc.pdist(np.c_[np.arange(n), np.arange(n) % 3], "mismatches")
+        case "counts but one":
+            return np.r_[distances("counts", n)[:-1], 2 - 2.0**-52]
+        case "thirds":
+            return distances("counts", n) / 3
         case "subnormal":
             return rng.integers(0, 9, pairs) * 5e-324
 
@@ -46,6 +52,9 @@ KINDS = [
     "false twins",
     "negative",
     "scales",
+    "counts",
+    "counts but one",
+    "thirds",
     "subnormal",
 ]
 

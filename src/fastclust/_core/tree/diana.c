@@ -85,6 +85,7 @@ static void refresh(division *d) {
         for (fc_index c = 0; c < count; c++)
             s->totals[c] += d->tallies[w].totals[c];
     }
+    s->widest = fc_greater(s->reach, s->widest);
     s->drift = fc_sum_error(count, s->reach);
     if (!isfinite(4 * (double)count * s->reach)) {
         fc_survey(s->job, s->block.source, false, NULL);

@@ -6,6 +6,7 @@
 #include "tree/splinter.h"
 
 #include "base/team.h"
+#include "distance/scan.h"
 #include "kernels/rows.h"
 
 // The two best scores. They are negated, so that the best is the least.
@@ -118,7 +119,13 @@ static void compare_rows(fc_splinter *s, fc_index member, double cutoff) {
     }
 }
 
-// The member's total or, once there is a splinter group, its excess.
+// A member's total or, once there is a splinter group, its excess.
+static double weight(const fc_splinter *s, double to_rest, double to_splinter) {
+    if (s->moved == 0)
+        return to_rest;
+    return to_rest / (double)(s->block.count - s->moved - 1) - to_splinter / (double)s->moved;
+}
+
 static double weigh(fc_splinter *s, fc_index member, double cutoff) {
     const fc_index count = s->block.count;
     fc_block_row(&s->block, s->block.ids[member], s->line);
@@ -128,9 +135,39 @@ static double weigh(fc_splinter *s, fc_index member, double cutoff) {
         double stays = s->totals[c] == s->totals[c]; // adding a zero changes no sum
         to_rest += stays * s->line[c], to_splinter += (1 - stays) * s->line[c];
     }
-    if (s->moved == 0)
-        return to_rest;
-    return to_rest / (double)(count - s->moved - 1) - to_splinter / (double)s->moved;
+    s->spent += (double)count;
+    return weight(s, to_rest, to_splinter);
+}
+
+typedef struct {
+    double ceiling; // a power of two, well above any sum
+    _Atomic bool rounds;
+} trial;
+
+static void try_adding(void *context, int worker, fc_index row, fc_range columns,
+                       const double *values) {
+    (void)worker, (void)row;
+    trial *t = context;
+    const double ceiling = t->ceiling;
+    bool rounds = t->rounds;
+    for (fc_index c = 0; c < fc_length(columns) && !rounds; c++)
+        rounds = ceiling + values[c] - ceiling != values[c];
+    if (rounds && !t->rounds)
+        t->rounds = true;
+}
+
+// Counts, halves and the like add up exactly in any order, so their running sums are as good as
+// fresh ones. That is worth a pass to find out once ties have cost as much.
+static bool sums_are_exact(fc_splinter *s) {
+    const fc_source *source = s->block.source;
+    if (isfinite(s->spent) && s->spent > (double)fc_pairs(source->n)) {
+        int exponent;
+        frexp((double)source->n * s->widest, &exponent);
+        trial t = {ldexp(2, exponent), false};
+        fc_scan(s->job, source, fc_scan_workers(s->job, source), try_adding, &t);
+        s->exact = !t.rounds, s->spent = INFINITY;
+    }
+    return s->exact;
 }
 
 // Whether a contender is sure to tie with an earlier one. This keeps duplicated and equidistant
@@ -155,11 +192,19 @@ static fc_index decide(fc_splinter *s, ranking top, double error) {
     if (must_move && top.second > cutoff)
         return top.first.index;
 
+    const bool exact = sums_are_exact(s);
     s->decisions++;
     fc_best best = {s->moved == 0 ? INFINITY : 0, FC_NONE};
     double level = NAN;
     for (fc_index c = 0; c < s->block.count; c++) {
-        if (!(s->scores[c] <= cutoff) || repeats(s, c, level))
+        if (!(s->scores[c] <= cutoff))
+            continue;
+        if (exact) {
+            double near = s->to_splinter[c];
+            best = fc_better((fc_best){-weight(s, s->totals[c] - near, near), c}, best);
+            continue;
+        }
+        if (repeats(s, c, level))
             continue;
         best = fc_better((fc_best){-weigh(s, c, cutoff), c}, best);
         level = s->likeness[s->block.ids[c]].level;

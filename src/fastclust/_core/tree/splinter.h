@@ -26,6 +26,9 @@ typedef struct {
     double *scores, *line, *other_line;
     fc_likeness *likeness; // by row
     fc_index decisions;
+    double widest; // `reach` for the whole source
+    double spent;  // distances read in fresh sums; infinite once `exact` has been looked into
+    bool exact;    // no sum of the source's distances rounds
     struct fc_share *shares;
 } fc_splinter;
 
