@@ -155,3 +155,10 @@ def test_a_negative_rounding_error(method):
 def test_bad_arguments(function, options, message):
     with pytest.raises(ValueError, match=message):
         function(fc.linkage(pts(0, 1, 5)), **options)
+
+
+@pytest.mark.parametrize("counts", [range(25, -4, -1), [9, 8, 8, 7, 3, 2, 5, 4], range(1, 21)])
+def test_several_cuts_equal_single_ones(counts):
+    rng = np.random.default_rng(0)
+    Z = oracle.random_tree(rng, 20, rng.integers(0, 5, 19))
+    assert_array_equal(fc.cut_tree(Z, counts), np.hstack([fc.cut_tree(Z, k) for k in counts]))

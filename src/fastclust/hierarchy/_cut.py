@@ -99,6 +99,17 @@ def _scipys_ranks(tree: Tree, ceilings: Floats) -> Indices:
     return _layout.inverse(np.lexsort((ties[tree.n :], ceilings)))
 
 
+def _rows_joined(tree: Tree) -> Indices:
+    """Return the first row of each merge's two sides, in ascending order."""
+    return np.sort(tree.up("min", np.arange(tree.n), np.inf)[tree.children]).astype(np.int64)
+
+
+def _merge_once(labels: Indices, rows: Indices, out: Indices) -> None:
+    low, high = labels[rows[0]], labels[rows[1]]
+    np.subtract(labels, labels > high, out=out)
+    out[labels == high] = low
+
+
 def cut_tree(
     Z: Data, n_clusters: ArrayLike | None = None, height: ArrayLike | None = None
 ) -> Indices:
@@ -128,7 +139,11 @@ def cut_tree(
     else:
         steps = np.arange(n)
     ranks = _scipys_ranks(tree, ceilings)
+    joined = _rows_joined(tree)[_layout.inverse(ranks)] if len(steps) > 1 else ranks[:0]
     labels = core.Job(advice="Name the cuts that you need.").empty((len(steps), n), np.int64)
-    for column, count in zip(labels, steps, strict=True):
-        column[:] = flatten(tree, ranks < count)
+    for at, count in enumerate(steps):
+        if at and 0 < count < n and count == steps[at - 1] + 1:
+            _merge_once(labels[at - 1], joined[int(count) - 1], labels[at])
+        else:
+            labels[at] = flatten(tree, ranks < count)
     return labels.T
