@@ -68,3 +68,12 @@ def test_distances_that_do_not_fit_the_tree():
 
 def test_the_coefficient_of_a_flat_tree_is_nan():
     assert np.isnan(fc.structure_coefficient(fc.linkage([0, 0, 0])))
+
+
+@pytest.mark.parametrize(
+    ("heights", "expected"),
+    [([-2, -1], np.nan), ([-1, 2], np.nan), ([-1e-16, 2], 2 / 3), ([0, 2], 2 / 3)],
+)
+def test_the_coefficient_is_undefined_for_negative_heights(heights, expected):
+    tree = [[0, 1, heights[0], 2], [2, 3, heights[1], 3]]
+    assert_allclose(fc.structure_coefficient(tree), expected, 1e-15)

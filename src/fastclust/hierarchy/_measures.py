@@ -87,10 +87,10 @@ def structure_coefficient(Z: Data) -> float:
     Returns
     -------
     float
-        NaN if H is 0, or if there is only one row.
+        NaN if H is 0, if a height is negative by more than rounding, or if there is one row.
     """
     tree = _tree.read(Z)
-    if tree.n == 1 or (top := tree.heights.max()) == 0:
+    if tree.n == 1 or (top := tree.heights.max()) <= 0 or tree.heights.min() < -1e-12 * top:
         return math.nan
     leaves = (tree.children < tree.n).sum(axis=1)
-    return float(1 - np.average(tree.heights / top, weights=leaves))
+    return float(1 - np.average(np.maximum(tree.heights, 0) / top, weights=leaves))
