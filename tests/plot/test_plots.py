@@ -231,3 +231,12 @@ def test_clusters_fill_the_axes_at_any_scale(unit):
     ax = plot.clusters(X * unit, LABELS)
     ax.figure.canvas.draw()
     assert np.ptp([ax.get_xlim(), ax.get_ylim()]) < 30 * unit
+
+
+@pytest.mark.parametrize(("size", "power"), [(1.7e308, 308), (3e290, 290), (3e-300, -300)])
+def test_extreme_clusters_are_drawn_in_a_named_unit(size, power):
+    ax = plot.clusters(np.array([[-1, -1], [1, 1], [0, 0]]) * size, [0, 0, 0])
+    ax.figure.canvas.draw()
+    expected = np.array([-1, 1, 0]) * 2**0.5 * (size / 10.0**power)
+    assert_allclose(ax.collections[0].get_offsets()[:, 0], expected, atol=1e-12)
+    assert ax.get_xlabel().endswith(f"in units of 1e{power}")

@@ -1,5 +1,6 @@
 """Silhouettes, the scores of each k, and clusters on their principal axes."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from fastclust.plot import _style, _text
 from fastclust.validity._partition import Partition
 
 _STEPS = 500  # in the outline of a cluster's silhouette
+_EXTREME = 250  # beyond this power of ten, matplotlib's own arithmetic may leave its range
 _SCORES = {
     "silhouette": "Mean silhouette width",
     "calinski_harabasz": "Calinski-Harabasz",
@@ -123,10 +125,19 @@ def choose_k(
     return ax
 
 
+def _in_range(matrix: Floats) -> tuple[Floats, str]:
+    """Return the rows about the first one, in a unit that can be drawn, and words for that."""
+    with np.errstate(under="ignore"):
+        reach = abs(matrix / 2 - matrix[0] / 2).max(initial=0)
+        power = max(math.floor(math.log10(reach or 1)), -307)
+        if abs(power) <= _EXTREME:
+            return matrix - matrix[0], ""
+        return (matrix / 2 - matrix[0] / 2) / 10.0**power * 2, f", in units of 1e{power}"
+
+
 def _principal_axes(matrix: Floats) -> tuple[Floats, Floats]:
     """Return the rows' first two scores, and the share of the variance on each."""
-    centred = matrix - matrix[0]
-    centred -= centred.mean(axis=0)
+    centred = matrix - matrix.mean(axis=0)
     unit = abs(centred).max(initial=0) or 1.0
     centred /= unit
     is_tall = len(centred) >= centred.shape[1]
@@ -157,6 +168,7 @@ def clusters(X: Data, labels: Any, *, ax: Axes | None = None) -> Axes:
     partition = Partition(labels, len(matrix))
     if not len(matrix):
         raise ValueError("X has no rows to draw")
+    matrix, unit = _in_range(matrix)
     scores, shares = _principal_axes(matrix)
     ax, colours, markers = _style.axes(ax), _style.colours(partition), _style.markers(partition)
     shapes = np.array(markers)[partition.codes]
@@ -173,7 +185,8 @@ def clusters(X: Data, labels: Any, *, ax: Axes | None = None) -> Axes:
             )
     _style.legend(ax, _style.cluster_keys(partition, markers))
     for number, (axis, share) in enumerate(zip((ax.xaxis, ax.yaxis), shares, strict=True), 1):
-        axis.set_label_text(f"Principal axis {number} ({share:.0%} of variance)", usetex=False)
+        text = f"Principal axis {number} ({share:.0%} of variance){unit}"
+        axis.set_label_text(text, usetex=False)
     if abs(scores).max() > 1e-29:  # matplotlib would stretch a smaller span to 1e-30
         ax.set_aspect("equal", adjustable="datalim")
     return ax
