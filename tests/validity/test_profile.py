@@ -107,3 +107,13 @@ def test_times_are_exact_over_their_whole_range():
     expected = np.array(["1975-01-01T12", days[2], "NaT", days[1]], "M8[ns]")
     np.testing.assert_array_equal(summary["0_median"], expected)
     np.testing.assert_array_equal(summary["0_mean"][:3], expected[:3])
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_the_modes_of_integer_codes_are_integers(make):
+    table = make({"code": [7, 7, None, 9], "half": [0.5, 2.0, 2.0, 2.0]})
+    result = fc.profile(table, [0, 0, 1, 1], kinds={"code": "nominal", "half": "ordinal"})
+    result = nw.from_native(result)
+    assert result.schema["code_mode"].is_integer()
+    assert result["code_mode"].to_list() == [7, 9, 7]
+    assert result["half_mode"].to_list() == [0.5, 2, 2]

@@ -51,9 +51,13 @@ def _mode(column: Column, groups: Indices, present: Indices) -> tuple[Array, Flo
     owners, codes = np.divmod(keys, max(len(levels), 1))
     order = np.lexsort((firsts, -counts, owners))
     winners = order[np.unique(owners[order], return_index=True)[1]]
+    if column.kind == "boolean":
+        levels = [*map(bool, levels)]
+    elif column.kind == "number" and all(x % 1 == 0 and abs(x) <= 2**53 for x in levels):
+        levels = [*map(int, levels)]  # codes, which were read as floats
     modes = np.full(k, None)
     for group, code in zip(owners[winners], codes[winners], strict=True):
-        modes[group] = bool(levels[code]) if column.kind == "boolean" else levels[code]
+        modes[group] = levels[code]
     most = np.bincount(owners[winners], counts[winners], k)
     return modes, ratio(most, present)
 
