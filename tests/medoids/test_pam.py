@@ -164,3 +164,14 @@ def test_a_start_is_not_chosen_among_sums_that_overflow():
     assert fc.pam(X * 2.0**1015, 3).medoids.tolist() == fc.pam(X, 3).medoids.tolist()
     with pytest.raises(ValueError, match="overflows"):
         fc.pam(X * 2e307, 3)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_wide_rows_are_stored_to_the_same_effect(method):
+    X = np.random.default_rng(0).normal(size=(90, 50))
+    fit = fc.pam(X, 4, method=method, random_state=0)
+    check(fit, cdist(X, X), 4, method)
+    np.testing.assert_array_equal(fit.predict(X), fit.labels)
+    X[5, 2] = np.nan
+    with pytest.raises(ValueError, match="row 5, column 2 is missing"):
+        fc.pam(X, 4, method=method)

@@ -178,3 +178,36 @@ def test_a_far_cluster_costs_the_others_no_digits(far, unit, labels):
 def test_a_wide_cluster_leaves_the_others_their_sums():
     parts = fc.sum_of_squares([[-1e200], [1e200], [0], [1]], [0, 0, 1, 1])
     assert parts.within_by_cluster.tolist() == [np.inf, 0.5]
+
+
+@pytest.mark.parametrize("metric", ["cosine", "correlation"])
+@pytest.mark.parametrize("noise", [1, 1e-4, 0])
+def test_angles_from_centroids_equal_those_from_pairs(metric, noise):
+    rng = np.random.default_rng(0)
+    labels = np.r_[9, rng.integers(-1, 5, 599)]
+    X = rng.normal(size=(10, 20))[labels] + noise * rng.normal(size=(600, 20))
+    y = fc.pdist(X, metric)
+    assert_allclose(fc.silhouette(X, labels, metric), fc.silhouette(y, labels), atol=1e-12)
+    assert_allclose(
+        numbers(fc.scatter(X, labels, metric)), numbers(fc.scatter(y, labels)), 1e-10
+    )
+    found, expected = (
+        fc.choose_k(X, [2, 4], "average", metric),
+        fc.choose_k(y, [2, 4], "average"),
+    )
+    assert_allclose(found.scores["silhouette"], expected.scores["silhouette"], 1e-12)
+    X[7] = 0
+    with pytest.raises(ValueError, match="row 7 is"):
+        fc.silhouette(X, np.maximum(labels, 0), metric)
+
+
+def test_very_wide_rows():
+    X, labels = np.random.default_rng(0).normal(size=(500, 1100)), np.arange(500) % 3 - 1
+    assert_array_equal(fc.silhouette(X, labels), fc.silhouette(fc.pdist(X), labels))
+    kept = X[labels >= 0], labels[labels >= 0]
+    assert_allclose(fc.calinski_harabasz(X, labels), metrics.calinski_harabasz_score(*kept))
+    for score in FROM_CENTROIDS:
+        calls = []
+        found = score(X, labels, n_threads=3, progress=lambda *c, calls=calls: calls.append(c))
+        assert_array_equal(numbers(found), numbers(score(X, labels, n_threads=1)))
+        assert calls[-1][0] == calls[-1][1] >= X.size

@@ -1,11 +1,10 @@
 """Divisive clustering."""
 
-from contextlib import suppress
 from typing import Any
 
 from fastclust._bindings import core
 from fastclust._types import Data, Floats, Metric, Progress
-from fastclust.distance import _source
+from fastclust.distance import _source, _storage
 from fastclust.hierarchy._linkage import require_rows
 
 # A distance is read about three times, a row at a time. Up to this many columns, computing it
@@ -15,13 +14,7 @@ _CHEAP_COLUMNS = 24
 
 def divide(job: core.Job, distances: _source.Distances) -> Floats:
     require_rows(distances)
-    source, n = distances.source, distances.source.n
-    if not source.is_stored and source.array.shape[1] > _CHEAP_COLUMNS:
-        with suppress(MemoryError):
-            triangle = job.empty((n * (n - 1) // 2,))
-            core.pdist(job, source, triangle)
-            source = core.stored(triangle, n)
-    return core.diana(job, source)
+    return core.diana(job, _storage.if_wide(job, distances.source, _CHEAP_COLUMNS))
 
 
 def diana(

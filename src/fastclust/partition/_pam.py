@@ -9,12 +9,14 @@ import numpy as np
 from fastclust import _input, _table
 from fastclust._bindings import core
 from fastclust._types import Data, Floats, Indices, Metric, Progress, Seed
-from fastclust.distance import _metrics, _pairwise, _source
+from fastclust.distance import _metrics, _pairwise, _source, _storage
 from fastclust.partition import _nearest
 
 __all__ = ["PAMResult", "pam"]
 
 _LEDGER_SIZE = 1 << 25  # sums kept between swaps: 256 MB
+_CHEAP_COLUMNS = 40  # up to which computing a distance at each pass beats storing it
+_MOST_PAIRS = 1 << 27  # to store for wider rows: 1 GB
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,10 +95,15 @@ def _masked_rows(candidates: Any, n: int) -> Indices:
     return np.flatnonzero(mask).astype(np.int64)
 
 
+def source_for(job: core.Job, distances: _source.Distances) -> core.Source:
+    return _storage.if_wide(job, distances.source, _CHEAP_COLUMNS, _MOST_PAIRS)
+
+
 def fit(
     job: core.Job,
     y: Data,
     distances: _source.Distances,
+    source: core.Source,
     n_clusters: int,
     metric: Metric | None,
     keywords: dict[str, Any],
@@ -105,7 +112,7 @@ def fit(
     candidates: Any = None,
     random_state: Seed = None,
 ) -> PAMResult:
-    n = distances.source.n
+    n = source.n
     k = _input.cluster_count(n_clusters, n)
     if candidates is None:
         rows = default_candidates(y, metric, distances)
@@ -117,7 +124,7 @@ def fit(
     start = None
     if eager and k > 1:
         start, rows = core.draw_medoids(_input.random_source(random_state), rows, k)
-    medoids, labels, loss = core.pam(job, distances.source, rows, k, start, _LEDGER_SIZE)
+    medoids, labels, loss = core.pam(job, source, rows, k, start, _LEDGER_SIZE)
     if not math.isfinite(loss):
         raise ValueError("the sum of the distances overflows; scale the data down")
     ruler = _nearest.ruler(job, y, metric, keywords, distances, medoids.copy())
@@ -138,7 +145,8 @@ def pam(
 ) -> PAMResult:
     """Choose k rows as medoids, so that no single swap lowers the total distance to them.
 
-    Distances between observations are computed as they are needed, and never stored.
+    Distances between observations are computed as they are needed. Only for more than 40
+    columns are they stored, if that takes at most 1 GB.
 
     Parameters
     ----------
@@ -165,10 +173,12 @@ def pam(
     if method not in ("pam", "fasterpam"):
         raise ValueError(f'method must be "pam" or "fasterpam", not {method!r}')
     with core.Job(n_threads, progress) as job:
+        distances = _source.read(job, y, metric, metric_kw)
         return fit(
             job,
             y,
-            _source.read(job, y, metric, metric_kw),
+            distances,
+            source_for(job, distances),
             n_clusters,
             metric,
             metric_kw,

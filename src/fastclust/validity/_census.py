@@ -7,9 +7,11 @@ import numpy as np
 
 from fastclust._bindings import core
 from fastclust._types import Floats, Indices
+from fastclust.distance import _storage
 from fastclust.validity._partition import Partition
 
 _TABLE_SIZE = 1 << 22  # sums that may be held whatever the size of the data: 32 MB
+_CHEAP_COLUMNS = 512  # up to which a sheet's rows stay in the second-level cache
 _MAX_CELLS = 256  # beyond this, partitions that are not nested gain little from sharing a pass
 
 
@@ -31,12 +33,17 @@ def _table_size(source: core.Source) -> int:
     return max(_TABLE_SIZE, source.n * (32 if source.is_stored else 32 + source.array.shape[1]))
 
 
+def _source_for(job: core.Job, source: core.Source) -> core.Source:
+    """Store the distances of very wide rows, if they take no more room than those."""
+    return _storage.if_wide(job, source, _CHEAP_COLUMNS, source.array.size)
+
+
 def _of_one(
     job: core.Job, source: core.Source, partition: Partition, **options: bool
 ) -> tuple[Census, Floats | None]:
     rows, cells, clusters = partition.rows, partition.clusters, np.arange(partition.k)[None]
     sums, extremes = core.census(
-        job, source, rows, cells, clusters, _table_size(source), **options
+        job, _source_for(job, source), rows, cells, clusters, _table_size(source), **options
     )
     return Census(*sums[:, 0]), extremes
 
@@ -72,6 +79,7 @@ def of_several(
     job: core.Job, source: core.Source, partitions: Sequence[Partition]
 ) -> Iterator[Census]:
     """Take the census of partitions of the same rows, in as few passes as suits them."""
+    source = _source_for(job, source)
     for cells, batch in _batches(partitions):
         clusters = np.empty((len(batch), cells.max() + 1), dtype=np.int64)
         for line, partition in zip(clusters, batch, strict=True):

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastclust import _input
 from fastclust._bindings import core
-from fastclust._types import Data, Floats
+from fastclust._types import Data, Floats, Progress
 from fastclust.distance._measure import Measure
 from fastclust.validity._partition import Decomposition, Partition, ratio
 
@@ -81,7 +81,9 @@ class Spread:
         return float(worst.mean())
 
 
-def sum_of_squares(X: Data, labels: Any, *, n_threads: int | None = None) -> Decomposition:
+def sum_of_squares(
+    X: Data, labels: Any, *, n_threads: int | None = None, progress: Progress = False
+) -> Decomposition:
     """Split the sum of squares about the grand mean into within and between clusters.
 
     The part within clusters is the inertia that k-means lowers.
@@ -91,17 +93,20 @@ def sum_of_squares(X: Data, labels: Any, *, n_threads: int | None = None) -> Dec
     X : array or frame of shape (n, d)
     labels : sequence of length n
         Any hashable values. Rows labelled -1 are left out.
-    n_threads : int, optional
+    n_threads, progress
+        As in `pdist`.
 
     Returns
     -------
     Decomposition
     """
-    with core.Job(n_threads) as job:
+    with core.Job(n_threads, progress) as job:
         return Spread.read(job, X, labels, 1, "the sum of squares").sum_of_squares()
 
 
-def calinski_harabasz(X: Data, labels: Any, *, n_threads: int | None = None) -> float:
+def calinski_harabasz(
+    X: Data, labels: Any, *, n_threads: int | None = None, progress: Progress = False
+) -> float:
     """Compute (between / (k - 1)) / (within / (n - k)), in sums of squares. Higher is better.
 
     Arguments are those of `sum_of_squares`.
@@ -111,14 +116,16 @@ def calinski_harabasz(X: Data, labels: Any, *, n_threads: int | None = None) -> 
     float
         Infinity if no cluster has any spread, or NaN if all rows are equal.
     """
-    with core.Job(n_threads) as job:
+    with core.Job(n_threads, progress) as job:
         spread = Spread.read(job, X, labels, 2, "the Calinski-Harabasz index")
     if spread.partition.sizes.max() == 1:
         raise ValueError("the Calinski-Harabasz index needs a cluster of two or more rows")
     return spread.calinski_harabasz()
 
 
-def davies_bouldin(X: Data, labels: Any, *, n_threads: int | None = None) -> float:
+def davies_bouldin(
+    X: Data, labels: Any, *, n_threads: int | None = None, progress: Progress = False
+) -> float:
     """Average each cluster's likeness to the one most like it. Lower is better.
 
     Likeness is the sum of two clusters' mean distances from their centroids, over the distance
@@ -129,5 +136,5 @@ def davies_bouldin(X: Data, labels: Any, *, n_threads: int | None = None) -> flo
     float
         Infinity if two centroids coincide, or NaN if those clusters also have no spread.
     """
-    with core.Job(n_threads) as job:
+    with core.Job(n_threads, progress) as job:
         return Spread.read(job, X, labels, 2, "the Davies-Bouldin index").davies_bouldin(job)

@@ -14,7 +14,7 @@ from fastclust.distance import _source
 from fastclust.hierarchy import _cut, _diana, _linkage, _tree
 from fastclust.hierarchy._rules import BUILT_IN, LanceWilliams
 from fastclust.partition import _kmeans, _nearest, _pam
-from fastclust.validity import _census, _pairs
+from fastclust.validity import _angles, _census, _pairs
 from fastclust.validity._centroids import Spread
 from fastclust.validity._partition import Partition
 
@@ -106,9 +106,17 @@ def _centroid_scores(
 
 
 def _mean_silhouettes(
-    job: core.Job, source: core.Source, partitions: list[Partition]
+    job: core.Job,
+    distances: _source.Distances,
+    source: core.Source,
+    partitions: list[Partition],
 ) -> Floats:
-    pairs = zip(partitions, _census.of_several(job, source, partitions), strict=True)
+    censuses: Iterable[_census.Census]
+    if _angles.suits(distances, sum(partition.k for partition in partitions)):
+        censuses = (_angles.census(job, distances.source.array, each) for each in partitions)
+    else:
+        censuses = _census.of_several(job, source, partitions)
+    pairs = zip(partitions, censuses, strict=True)
     return np.array(
         [_pairs.widths(*pair).mean() if pair[0].k > 1 else np.nan for pair in pairs]
     )
@@ -154,13 +162,14 @@ def choose_k(
     with core.Job(n_threads, progress) as job:
         distances = _source.read(job, y, metric, metric_kw)
         counts = _read_ks(ks, distances.source.n)
-        plain = _plain_metric(distances, metric, metric_kw)
+        plain, source = _plain_metric(distances, metric, metric_kw), distances.source
         if method == "kmeans":
             models = _kmeans_fits(job, y, counts, plain, random_state, n_threads)
             labels = [model.labels for model in models]
         elif method in _MEDOID_METHODS:
             fit = partial(_pam.fit, eager=method == "fasterpam", random_state=random_state)
-            models = [fit(job, y, distances, k, metric, metric_kw) for k in counts]
+            source = _pam.source_for(job, distances)
+            models = [fit(job, y, distances, source, k, metric, metric_kw) for k in counts]
             labels = [model.labels for model in models]
         else:
             if method == "diana":
@@ -171,7 +180,7 @@ def choose_k(
             labels = [_cut.flatten(tree, _cut.kept_for_count(tree, k)) for k in counts]
 
         partitions = [*map(Partition, labels)]
-        scores = {"silhouette": _mean_silhouettes(job, distances.source, partitions)}
+        scores = {"silhouette": _mean_silhouettes(job, distances, source, partitions)}
         if plain == "euclidean":
             scores |= _centroid_scores(job, y, distances.source.array, partitions)
     if method in _MEDOID_METHODS:

@@ -7,8 +7,20 @@ import numpy as np
 from fastclust._bindings import core
 from fastclust._types import Data, Floats, Metric, Progress
 from fastclust.distance import _source
-from fastclust.validity import _census
+from fastclust.validity import _angles, _census
 from fastclust.validity._partition import Decomposition, Partition, ratio
+
+
+def _take_census(
+    job: core.Job,
+    distances: _source.Distances,
+    partition: Partition,
+    *,
+    allow_negative: bool = False,
+) -> _census.Census:
+    if _angles.suits(distances, partition.k):
+        return _angles.census(job, distances.source.array, partition)
+    return _census.take(job, distances.source, partition, allow_negative=allow_negative)
 
 
 def widths(partition: Partition, census: _census.Census) -> Floats:
@@ -34,7 +46,7 @@ def silhouette(
     """Measure how much better each row fits its own cluster than the next best.
 
     The width is (b - a) / max(a, b), where a is the row's mean distance to the rest of its
-    cluster and b is its least mean distance to another. No distance matrix is stored.
+    cluster and b is its least mean distance to another. Memory grows as nd.
 
     Parameters
     ----------
@@ -54,9 +66,9 @@ def silhouette(
         From -1 to 1. A row alone in its cluster gets 0, and one labelled -1 gets NaN.
     """
     with core.Job(n_threads, progress) as job:
-        source = _source.read(job, y, metric, metric_kw).source
-        partition = Partition(labels, source.n).require(2, "the silhouette")
-        return widths(partition, _census.take(job, source, partition))
+        distances = _source.read(job, y, metric, metric_kw)
+        partition = Partition(labels, distances.source.n).require(2, "the silhouette")
+        return widths(partition, _take_census(job, distances, partition))
 
 
 def scatter(
@@ -77,9 +89,9 @@ def scatter(
     Decomposition
     """
     with core.Job(n_threads, progress) as job:
-        source = _source.read(job, y, metric, metric_kw).source
-        partition = Partition(labels, source.n).require(1, "the scatter")
-        census = _census.take(job, source, partition, allow_negative=True)
+        distances = _source.read(job, y, metric, metric_kw)
+        partition = Partition(labels, distances.source.n).require(1, "the scatter")
+        census = _take_census(job, distances, partition, allow_negative=True)
     with np.errstate(over="ignore"):
         between = float((census.between / 2).sum())
         return Decomposition.of(partition.totals(census.within / 2), between)

@@ -3,59 +3,82 @@
 
 #include "base/team.h"
 
+enum { STRANDS = 8, SLICE = 256 }; // sums along a row; the fewest columns worth a worker
+
 typedef struct {
+    fc_job *job;
     const double *rows;
-    fc_index n, d, per_task;
+    fc_index n, d, per_task, width;
     const fc_index *clusters;
     fc_spread out;
+    double *reaches;
 } spreading;
 
 static const double *anchor_of(const spreading *s, fc_index cluster) {
     return s->rows + s->out.anchors[cluster] * s->d;
 }
 
+static double square_of(const spreading *s, const double *x, fc_index cluster) {
+    const double *anchor = anchor_of(s, cluster), *offset = s->out.offsets + cluster * s->d;
+    const double scale = 1 / s->out.units[cluster];
+    double sums[STRANDS] = {0}, sum = 0;
+    fc_index j = 0;
+    for (; j + STRANDS <= s->d; j += STRANDS)
+        for (int strand = 0; strand < STRANDS; strand++) {
+            double gap = (x[j + strand] - anchor[j + strand]) * scale - offset[j + strand];
+            sums[strand] += gap * gap;
+        }
+    for (int strand = 0; j > 0 && strand < STRANDS; strand++)
+        sum += sums[strand];
+    for (; j < s->d; j++) {
+        double gap = (x[j] - anchor[j]) * scale - offset[j];
+        sum += gap * gap;
+    }
+    return sum;
+}
+
 static void square_rows(void *context, fc_index task, int worker) {
     (void)worker;
     const spreading *s = context;
     fc_range rows = fc_chunk(task, s->per_task, s->n);
-    for (fc_index i = rows.begin; i < rows.end; i++) {
-        double sum = 0;
-        if (s->clusters[i] >= 0) {
-            const double *x = s->rows + i * s->d, *anchor = anchor_of(s, s->clusters[i]);
-            const double *offset = s->out.offsets + s->clusters[i] * s->d;
-            const double scale = 1 / s->out.units[s->clusters[i]];
-            for (fc_index j = 0; j < s->d; j++) {
-                double gap = (x[j] - anchor[j]) * scale - offset[j];
-                sum += gap * gap;
-            }
-        }
-        s->out.squares[i] = sum;
-    }
+    for (fc_index i = rows.begin; i < rows.end; i++)
+        s->out.squares[i] =
+            s->clusters[i] < 0 ? 0 : square_of(s, s->rows + i * s->d, s->clusters[i]);
+    fc_advance(s->job, fc_length(rows) * s->d);
 }
 
-// Finds the sum and the widest of each cluster's gaps from its anchor, by column.
-static void add_gaps(const spreading *s, fc_range rows, double *reaches) {
+// Finds the sum and the widest of each cluster's gaps from its anchor, in some columns.
+static void add_gaps(const spreading *s, fc_range rows, fc_range columns) {
     for (fc_index i = rows.begin; i < rows.end; i++) {
         if (s->clusters[i] < 0)
             continue;
         const double *x = s->rows + i * s->d, *anchor = anchor_of(s, s->clusters[i]);
         double *restrict sums = s->out.offsets + s->clusters[i] * s->d;
-        double *restrict widest = reaches + s->clusters[i] * s->d;
-        for (fc_index j = 0; j < s->d; j++) {
+        double *restrict widest = s->reaches + s->clusters[i] * s->d;
+        for (fc_index j = columns.begin; j < columns.end; j++) {
             double gap = x[j] - anchor[j];
             sums[j] += gap, widest[j] = fc_greater(fabs(gap), widest[j]);
         }
     }
+    fc_advance(s->job, fc_length(rows) * fc_length(columns));
+}
+
+// Workers share out the columns, so each sum takes its terms in row order.
+static void add_slice(void *context, fc_index task, int worker) {
+    const spreading *s = context;
+    for (fc_index run = 0; run * s->per_task < s->n && fc_proceed(s->job, worker); run++)
+        add_gaps(s, fc_chunk(run, s->per_task, s->n), fc_chunk(task, s->width, s->d));
 }
 
 void fc_measure_spread(fc_job *job, const double *rows, fc_index n, fc_index d,
                        const fc_index *clusters, fc_index k, fc_spread out) {
-    spreading s = {rows, n, d, 1 + 65536 / (d + 1), clusters, out};
-    const fc_index tasks = fc_chunks(n, s.per_task);
+    const int workers = fc_hire(job, (double)(n * d) / 2);
+    const fc_index width = fc_max(fc_chunks(d, workers), SLICE);
     double *reaches = FC_ZEROS(job, double, (k * d));
+    spreading s = {job, rows, n, d, 1 + 65536 / (d + 1), width, clusters, out, reaches};
     memset(out.offsets, 0, (size_t)(k * d) * sizeof *out.offsets);
-    for (fc_index task = 0; task < tasks && fc_proceed(job, 0); task++)
-        add_gaps(&s, fc_chunk(task, s.per_task, n), reaches);
+    fc_expect(job, 2 * n * d);
+    fc_parallel(job, workers, fc_chunks(d, width), add_slice, &s);
     if (fc_failed(job))
         return;
 
@@ -67,5 +90,5 @@ void fc_measure_spread(fc_job *job, const double *rows, fc_index n, fc_index d,
         for (fc_index at = c * d; at < (c + 1) * d; at++)
             out.offsets[at] = out.offsets[at] / out.units[c] / (double)out.sizes[c];
     }
-    fc_parallel(job, fc_hire(job, (double)(n * d)), tasks, square_rows, &s);
+    fc_parallel(job, workers, fc_chunks(n, s.per_task), square_rows, &s);
 }
