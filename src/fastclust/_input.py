@@ -48,9 +48,11 @@ def plain_array(data: Data) -> Array | None:
             reserve(data.size, 2)
             is_real = data.dtype.kind in "biuf"
             return np.ma.filled(data.astype(np.float64), np.nan) if is_real else None
-        if _table.is_frame(data) and not hasattr(data, "iloc"):
+        if hasattr(data, "iloc"):
+            data = data.to_numpy()  # far quicker than np.asarray
+        elif _table.is_frame(data):
             # polars would quietly turn dates into numbers.
-            dtypes = set(getattr(data, "dtypes", ()))
+            dtypes = {type(t): t for t in getattr(data, "dtypes", ())}.values()
             if not dtypes or not all(t.is_numeric() or t.to_python() is bool for t in dtypes):
                 return None
         data = np.asarray(data)
@@ -75,7 +77,7 @@ def has_fields(data: Data) -> bool:
 
 
 def real_matrix(data: Data) -> Array:
-    array = real_array(data)
+    array: Array = data if core.is_ready(data) else real_array(data)
     if array.ndim != 2:
         _table.require_two_axes(array)
     return array

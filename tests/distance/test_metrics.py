@@ -209,3 +209,24 @@ def test_any_floats_give_symmetric_distances_or_an_error(X, metric):
         return
     assert not (D < 0).any()
     assert_allclose(D, D.T, 1e-15)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "correlation", "jaccard"])
+@pytest.mark.parametrize("d", [1, 3, 12, 13, 70])
+def test_a_few_rows_against_many_give_the_bits_of_pdist(d, metric, isa):
+    X = np.random.default_rng(d).standard_normal((1100, d)).round(1)
+    X[5], X[6], X[7] = X[1000], 0, X[7] * 1e200
+    square = fc.squareform(fc.pdist(X, metric))
+    for few in (*range(9), 32, 33):
+        expected = square[:few, 40:]
+        np.testing.assert_array_equal(fc.cdist(X[:few], X[40:], metric), expected)
+        np.testing.assert_array_equal(fc.cdist(X[40:], X[:few], metric), expected.T)
+        if metric != "euclidean":  # whose distances near 1e200 are beyond float32
+            narrow = fc.cdist(X[40:], X[:few], metric, dtype=np.float32)
+            np.testing.assert_array_equal(narrow, expected.T.astype(np.float32))
+
+
+def test_threads_share_one_query():
+    X = np.random.default_rng(0).standard_normal((30_001, 40))
+    expected = 1 - X @ X[:2].T / np.outer(*(np.linalg.norm(A, axis=1) for A in (X, X[:2])))
+    np.testing.assert_allclose(fc.cdist(X, X[:2], "cosine", n_threads=3), expected, atol=1e-14)

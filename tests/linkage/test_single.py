@@ -27,7 +27,15 @@ def points(kind, n, d):
     return X
 
 
-KINDS = ["real", "integer", "duplicated", "few distinct", "sorted groups", "many scales", "hubs"]
+KINDS = [
+    "real",
+    "integer",
+    "duplicated",
+    "few distinct",
+    "sorted groups",
+    "many scales",
+    "hubs",
+]
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -18,14 +18,18 @@ cdef extern from "distance/source.h" nogil:
         fc_job*, const double* rows, fc_index n, fc_index d, const double* weights,
         c_bool centre, double* out)
 
+cdef extern from "distance/moments.h" nogil:
+    void fc_moments(
+        fc_job*, const double* rows, fc_index n, fc_index d, double ddof, double* out)
+
 cdef extern from "distance/pairwise.h" nogil:
     void fc_pdist(fc_job*, const fc_source*, void* out, c_bool as_float32)
     void fc_cdist(
-        fc_job*, const double* rows, fc_index n_rows, const fc_source*, void* out,
-        c_bool as_float32)
+        fc_job*, const double* rows, fc_index n_rows, const fc_source*, c_bool unscaled,
+        void* out, c_bool as_float32)
 
 cdef extern from "distance/scan.h" nogil:
-    void fc_survey(fc_job*, const fc_source*, c_bool squared, fc_best* nearest)
+    c_bool fc_survey(fc_job*, const fc_source*, c_bool squared, fc_best* nearest)
 
 cdef extern from "distance/square.h" nogil:
     void fc_expand(fc_job*, const void* condensed, fc_index n, size_t item, void* square)
@@ -59,14 +63,18 @@ def stored(cnp.ndarray array not None, fc_index n):
     return source
 
 
-def as_condensed(array):
-    """Return the source of a vector that needs no conversion and has a right length, or None."""
-    if not (
+cpdef bint is_ready(array):
+    """Whether this is a plain array of real numbers that the core can read as it lies."""
+    return (
         cnp.PyArray_CheckExact(array)
-        and cnp.PyArray_NDIM(array) == 1
         and cnp.PyArray_ISCARRAY_RO(array)
         and (cnp.PyArray_TYPE(array) == cnp.NPY_FLOAT64 or is_float32(array))
-    ):
+    )
+
+
+def as_condensed(array):
+    """Return the source of a vector that needs no conversion and has a right length, or None."""
+    if not (is_ready(array) and cnp.PyArray_NDIM(array) == 1):
         return None
     cdef fc_index length = cnp.PyArray_SIZE(array), n = <fc_index>sqrt(2.0 * length) + 1
     return stored(array, n) if length > 0 and fc_pairs(n) == length else None
@@ -75,12 +83,7 @@ def as_condensed(array):
 def are_rows(a, b):
     """Whether both are matrices of one width that need no conversion."""
     for array in (a, b):
-        if not (
-            cnp.PyArray_CheckExact(array)
-            and cnp.PyArray_NDIM(array) == 2
-            and cnp.PyArray_ISCARRAY_RO(array)
-            and cnp.PyArray_TYPE(array) == cnp.NPY_FLOAT64
-        ):
+        if not (is_ready(array) and cnp.PyArray_NDIM(array) == 2 and not is_float32(array)):
             return False
     return extent(a, 1) == extent(b, 1)
 
@@ -118,6 +121,17 @@ def unit_rows(Job job not None, cnp.ndarray rows not None, weights, bint centre)
     return out
 
 
+def moments(Job job not None, cnp.ndarray rows not None, double ddof):
+    cdef fc_index n = extent(rows, 0), d = extent(rows, 1)
+    out = job.empty((3, d))
+    cdef const double* x = doubles(rows, n * d)
+    cdef double* to = out_doubles(out, 3 * d)
+    with nogil:
+        fc_moments(&job.state, x, n, d, ddof, to)
+    job.finish()
+    return out
+
+
 cdef int require_rows(Source source) except -1:
     if source.state.stored != NULL:
         raise ValueError("the core needs rows here, not stored distances")
@@ -135,7 +149,7 @@ def pdist(Job job not None, Source source not None, cnp.ndarray out not None):
 
 def cdist(
     Job job not None, cnp.ndarray rows not None, Source source not None,
-    cnp.ndarray out not None
+    cnp.ndarray out not None, bint unscaled=False
 ):
     require_rows(source)
     cdef fc_index n_rows = extent(rows, 0)
@@ -143,7 +157,7 @@ def cdist(
     cdef void* to = reals(out, n_rows * source.state.n, True)
     cdef bint narrow = is_float32(out)
     with nogil:
-        fc_cdist(&job.state, x, n_rows, &source.state, to, narrow)
+        fc_cdist(&job.state, x, n_rows, &source.state, unscaled, to, narrow)
     job.finish()
 
 
@@ -153,10 +167,10 @@ def survey(Job job not None, Source source not None, bint squared=False):
     job.finish()
 
 
-def reshape_triangle(Job job not None, cnp.ndarray array not None, cnp.ndarray out not None):
-    """Copy a condensed vector into a square matrix, or the reverse."""
+def reshape_triangle(Job job not None, cnp.ndarray array not None, fc_index n):
+    """Return a condensed vector as a square matrix, or the reverse."""
     cdef bint expand = cnp.PyArray_NDIM(array) == 1
-    cdef fc_index n = extent(out if expand else array, 0)
+    out = job.empty((n, n), array.descr) if expand else job.empty((fc_pairs(n),), array.descr)
     cdef int kind = cnp.PyArray_TYPE(array)
     cdef size_t item = cnp.PyArray_ITEMSIZE(array)
     if not cnp.PyTypeNum_ISNUMBER(kind):
@@ -169,6 +183,7 @@ def reshape_triangle(Job job not None, cnp.ndarray array not None, cnp.ndarray o
         else:
             fc_condense(&job.state, origin, n, item, to)
     job.finish()
+    return out
 
 
 def find_asymmetry(Job job not None, Source square not None, double tolerance):

@@ -11,6 +11,7 @@ cdef extern from "base/job.h" nogil:
         FC_OK, FC_STOPPED, FC_NO_MEMORY, FC_NOT_FINITE, FC_NEGATIVE, FC_GAVE_UP
     ctypedef struct fc_job:
         void* owner
+        void* team
         int status
         fc_index[2] culprits
         double budget, wanted
@@ -27,6 +28,9 @@ cdef extern from "base/job.h" nogil:
     void fc_job_end(fc_job*)
     void fc_fail(fc_job*, fc_status)
     void fc_release(fc_job*, const void* mark)
+
+cdef extern from "base/team.h" nogil:
+    void fc_dismiss(fc_job*)
 
 __version__ = FC_VERSION.decode()
 COMPILER = FC_COMPILER.decode()
@@ -56,6 +60,7 @@ def poll_every(double seconds):
 
 
 cdef object runtime = None
+cdef object FLOAT64 = np.dtype(np.float64)
 
 
 def connect(module):
@@ -120,8 +125,10 @@ cdef class Job:
         return self
 
     def __exit__(self, kind, _error, _traceback):
-        with nogil:
-            fc_job_end(&self.state)
+        if self.state.team != NULL:
+            with nogil:
+                fc_dismiss(&self.state)
+        fc_job_end(&self.state)
         if self.progress is not None:
             try:
                 if kind is None:
@@ -136,15 +143,16 @@ cdef class Job:
         self.state.done += work
         self.report(False)
 
-    def empty(self, shape, dtype=np.float64):
+    cpdef cnp.ndarray empty(self, tuple shape, dtype=FLOAT64):
         """Return np.empty(shape, dtype), if that fits in memory."""
-        cdef double size = 8 if dtype is np.float64 else np.dtype(dtype).itemsize
-        for length in <tuple?>shape:
-            size *= length
+        cdef cnp.dtype kind = dtype if isinstance(dtype, cnp.dtype) else np.dtype(dtype)
+        cdef double size = kind.itemsize
+        for length in shape:
+            size *= <double>length
         if size > fc_unasked_bytes:
             self.require(size)
         try:
-            return np.empty(shape, dtype)
+            return np.empty(shape, kind)
         except MemoryError:
             raise runtime.memory_error(size, None, self.advice) from None
 

@@ -18,6 +18,7 @@ driver_sources = files(
     'base/team.c',
     'distance/block.c',
     'distance/metric.c',
+    'distance/moments.c',
     'distance/pairwise.c',
     'distance/scan.c',
     'distance/sheet.c',

@@ -36,7 +36,7 @@ def _pooled_mahalanobis(
 ) -> Floats:
     unit = np.abs(np.concatenate(groups) - groups[0][0]).max(axis=0)
     groups = [(group - groups[0][0]) / np.where(unit > 0, unit, 1) for group in groups]
-    means = [_moments.centre_and_spread(group, 0)[0] for group in groups]
+    means = [_moments.centre_and_spread(job, group, 0)[0] for group in groups]
     deviations = [(group - mean).T for group, mean in zip(groups, means, strict=True)]
     scatters = [_moments.products(job, rows, rows) for rows in deviations]
     distances = []
@@ -88,7 +88,7 @@ def group_distances(
             return _pooled_mahalanobis(job, groups, names, X)
         # Under a metric that ignores shifts, a far-off origin would only cost digits.
         origin = groups[0][0] if name in ("euclidean", "sqeuclidean", "cityblock") else 0.0
-        centroids = [_moments.centre_and_spread(group - origin, 0)[0] for group in groups]
+        centroids = [_moments.centre_and_spread(job, group - origin, 0)[0] for group in groups]
         if metric_kw.get("w") is not None:
             columns = _table.column_names(X) or range(matrix.shape[1])
             metric_kw["w"] = _input.column_weights(metric_kw["w"], columns)

@@ -32,8 +32,11 @@ class Sample:
         return _table.column_names(self.data)
 
     def stacked(self) -> Floats:
-        _input.reserve(sum(table.size for table in self.tables), 4)
-        return np.concatenate(self.tables, dtype=np.float64)
+        self.job.require(8.0 * 3 * sum(table.size for table in self.tables))
+        tables = self.tables
+        return _input.native(
+            self.job, tables[0] if len(tables) == 1 else np.concatenate(tables)
+        )
 
     def weights(self, w: Any) -> Floats | None:
         return None if w is None else _input.column_weights(w, self.names or range(self.width))
@@ -85,7 +88,7 @@ def _standardised(centre: Floats | float, unit: Floats, job: core.Job, matrix: A
 
 def _seuclidean(sample: Sample, V: Any = None, ddof: float = 1) -> Measure:
     stacked = sample.stacked()
-    centre, spread = _moments.centre_and_spread(stacked, ddof)
+    centre, spread, counts = core.moments(sample.job, stacked, ddof)
     if V is not None:
         spread = np.sqrt(_input.weight_vector(V, sample.width, "V", positive=True))
     elif len(stacked) > 1:
@@ -95,7 +98,9 @@ def _seuclidean(sample: Sample, V: Any = None, ddof: float = 1) -> Measure:
     if sample.omit:  # every column counts the same in the rescaling
         return Measure("euclidean", None, partial(_standardised, centre, spread), omit=True)
     if V is None:
-        spread[np.isnan(stacked).any(axis=0)] = np.nan
+        spread[counts < len(stacked)] = np.nan
+    if spread.min(initial=1) > 1e-100 and spread.max(initial=1) < 1e100:
+        return Measure("euclidean", (1 / spread) ** 2)
     # Dividing by powers of two is exact, and leaves weights that cannot overflow.
     unit = np.ldexp(0.5, np.frexp(spread)[1])
     with np.errstate(divide="ignore"):
@@ -120,7 +125,9 @@ def _mahalanobis(sample: Sample, VI: Any = None, ddof: float = 1) -> Measure:
     values, vectors = _moments.eigh((form + form.T) / 2 / size / size[:, None])
     values[(values < 0) & (values > -1e-12 * values.max(initial=0))] = 0
     factor = (vectors * np.sqrt(np.abs(values))).T * size
-    centre = np.nan_to_num(_moments.centre_and_spread(stacked, 0)[0], posinf=0, neginf=0)
+    centre = np.nan_to_num(
+        _moments.centre_and_spread(sample.job, stacked, 0)[0], posinf=0, neginf=0
+    )
     signs = np.sign(values) if (values < 0).any() else None
     return Measure("euclidean", signs, _moments.Projection(centre, 1.0, factor))
 
@@ -212,7 +219,7 @@ class Definition:
             ) from None
 
 
-UNFITTED = frozenset({"euclidean", "sqeuclidean", "cityblock", "chebyshev"})
+UNFITTED = frozenset({"euclidean", "sqeuclidean", "cityblock", "chebyshev", "cosine"})
 _DEFINITIONS = (
     Definition("euclidean euclid eu e", partial(_termwise, "euclidean")),
     Definition("sqeuclidean sqeuclid sqe", partial(_termwise, "sqeuclidean")),

@@ -29,21 +29,10 @@ def eigh(matrix: Floats) -> tuple[Floats, Floats]:
         return np.linalg.eigh(matrix)
 
 
-def centre_and_spread(matrix: Floats, ddof: float) -> tuple[Floats, Floats]:
+def centre_and_spread(job: core.Job, matrix: Array, ddof: float) -> tuple[Floats, Floats]:
     """Return each column's mean and standard deviation, ignoring NaN, at any magnitude."""
-    present = ~np.isnan(matrix)
-    counts = present.sum(axis=0)
-    with np.errstate(all="ignore"):
-        low = np.fmin.reduce(matrix, axis=0, initial=np.inf)
-        shifted = np.where(present, matrix / 2 - low / 2, 0.0)  # exactly 0 in a constant column
-        unit = np.ldexp(0.5, np.frexp(shifted.max(axis=0, initial=0))[1])
-        shifted /= unit
-        mean = shifted.sum(axis=0) / counts
-        shifted -= mean
-        shifted *= present
-        squares = np.einsum("ij,ij->j", shifted, shifted)
-        deviation = np.sqrt(squares / np.maximum(counts - ddof, 0))
-        return 2 * (low / 2 + mean * unit), 2 * (unit * deviation)
+    moments = core.moments(job, _input.native(job, matrix), ddof)
+    return moments[0], moments[1]
 
 
 def _named(names: Sequence[Hashable] | None, columns: Array) -> list[Hashable]:
@@ -51,7 +40,7 @@ def _named(names: Sequence[Hashable] | None, columns: Array) -> list[Hashable]:
 
 
 def require_spread(spread: Floats, names: Sequence[Hashable] | None) -> None:
-    if (spread == 0).any():
+    if np.count_nonzero(spread) < len(spread):
         raise ValueError(
             f"columns {_named(names, spread == 0)} are constant, so the covariance is singular; "
             "drop them"
@@ -93,7 +82,7 @@ def whitening(
             f"{d} columns need at least {int(max(d, ddof)) + 1}"
         )
     _input.reserve(matrix.size, 3)
-    centre, spread = centre_and_spread(matrix, ddof)
+    centre, spread = centre_and_spread(job, matrix, ddof)
     require_spread(spread, names)
     standard = np.ascontiguousarray(((matrix - centre) / spread).T)
     standard -= standard.mean(axis=1, keepdims=True)  # what rounding left of a far-off centre

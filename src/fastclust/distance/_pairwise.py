@@ -12,6 +12,7 @@ from fastclust._types import Array, Data, Metric, Progress
 from fastclust.distance import _metrics
 
 _ADVICE = "Pass dtype=np.float32, or a memory map as out=; linkage needs no stored distances."
+_AXES = {"tomatrix": 1, "tovector": 2}
 
 
 def _output(job: core.Job, out: Array | None, dtype: DTypeLike | None, *shape: int) -> Array:
@@ -154,12 +155,15 @@ def cdist(
     with core.Job(n_threads, progress, _ADVICE) as job:
         # On a few rows, fitting a metric that has nothing to fit would take most of the time.
         is_plain = type(metric) is str and metric in _metrics.UNFITTED and not kwargs
-        if is_plain and out is None is dtype and core.are_rows(XA, XB) and len(XB) > 1:
-            out = job.empty((len(XA), len(XB)))
-            core.cdist(
-                job, XA, core.computed(XB, str(metric), None, 2, XB.shape[1], False), out
-            )
-            return out
+        if is_plain and out is None is dtype:
+            if not core.are_rows(XA, XB):
+                XA, XB = (_input.native(job, _input.real_matrix(X)) for X in (XA, XB))
+                _metrics.require_same_width(XA, XB)
+            if d := XB.shape[1]:
+                out = job.empty((len(XA), len(XB)))
+                source = core.computed(XB, str(metric), None, 2, d, False)
+                core.cdist(job, XA, source, out, metric == "cosine")
+                return out
         if callable(metric) and callable(metric := _metrics.prefer_name(metric, kwargs)):
             a, b = (_apart_from(out, rows_for_callable(X)) for X in (XA, XB))
             _metrics.require_same_width(a, b)
@@ -169,8 +173,6 @@ def cdist(
         a = _apart_from(out, measure.encode(job, first))
         b = _apart_from(out, measure.encode(job, second))
         out = _output(job, out, dtype, len(a), len(b))
-        if len(b) < min(8, len(a)) and 1 in out.shape:  # vector lanes run along the second
-            a, b = b, a
         core.cdist(job, a, measure.over(b), out)
         return out
 
@@ -193,6 +195,13 @@ def require_symmetry(job: core.Job, square: Array) -> None:
         )
 
 
+def _contiguous(array: Array) -> Array:
+    if array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative:
+        return array
+    _input.reserve(array.size, 1)
+    return array.astype(array.dtype.newbyteorder("="), order="C")
+
+
 def squareform(X: Data, force: str = "no", checks: bool = True) -> Array:
     """Turn a condensed vector into a square matrix, or the reverse, keeping the dtype.
 
@@ -205,24 +214,15 @@ def squareform(X: Data, force: str = "no", checks: bool = True) -> Array:
         Require a matrix to be symmetric with a zero diagonal, up to rounding. Either way, its
         upper triangle is returned.
     """
-    array = _input.real_array(X)
-    if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
-        _input.reserve(array.size, 1)
-        array = array.astype(array.dtype.newbyteorder("="), order="C")
-    wanted = {"tomatrix": (1,), "tovector": (2,)}.get(force.lower(), (1, 2))
-    if array.ndim not in wanted or array.shape[:1] != array.shape[-1:]:
+    array = X if core.is_ready(X) else _contiguous(_input.real_array(X))
+    n, axes = len(array) if array.ndim else 0, array.ndim
+    is_shaped = axes == 1 or (axes == 2 and array.shape[1] == n)
+    if not is_shaped or (force != "no" and _AXES.get(force.lower(), axes) != axes):
         raise ValueError(
             f"expected a condensed vector or a square matrix, as force={force!r} allows, "
             f"but got shape {array.shape}"
         )
     with core.Job() as job:
-        if array.ndim == 1:
-            n = _input.points_in(len(array))
-            out = job.empty((n, n), array.dtype)
-            core.reshape_triangle(job, array, out)
-            return out
-        if checks:
+        if checks and axes == 2:
             require_symmetry(job, array)
-        out = job.empty((len(array) * (len(array) - 1) // 2,), array.dtype)
-        core.reshape_triangle(job, array, out)
-        return out
+        return core.reshape_triangle(job, array, n if axes == 2 else _input.points_in(n))

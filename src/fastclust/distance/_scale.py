@@ -24,7 +24,8 @@ def _scaled(
         with core.Job() as job:
             return _moments.whitening(job, model, ddof, names)(job, values)
     if by == "std":
-        origin, unit = _moments.centre_and_spread(model, ddof)
+        with core.Job() as job:
+            origin, unit = _moments.centre_and_spread(job, model, ddof)
         origin, unit = origin / 2, unit / 2
     elif by == "range":
         origin = np.fmin.reduce(model, axis=0, initial=np.nan) / 2

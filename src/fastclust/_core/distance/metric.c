@@ -34,14 +34,27 @@ bool fc_metric_init(fc_metric *metric, const char *name, fc_mode mode, fc_index 
 }
 
 // The processor's sticky flags tell for free whether any square left the range of a double.
-void fc_measure(const fc_metric *metric, const double *rows, fc_index n_rows,
-                const double *panels, fc_index n_columns, double *const *out) {
+FC_INLINE void measure(const fc_metric *metric, const double *rows, fc_index n_rows,
+                       const double *panels, fc_index n_columns, double *const *out,
+                       bool skip_diagonal) {
     bool watch = metric->mend && !metric->always_mend;
     if (watch && fetestexcept(OUT_OF_RANGE))
         feclearexcept(OUT_OF_RANGE);
     metric->tile(metric, rows, n_rows, panels, n_columns, out);
+    for (fc_index r = 0; skip_diagonal && r < n_rows; r++)
+        out[r][r] = 1;
     if (metric->always_mend || (watch && fetestexcept(OUT_OF_RANGE)))
         metric->mend(metric, rows, n_rows, panels, n_columns, out);
+}
+
+void fc_measure(const fc_metric *metric, const double *rows, fc_index n_rows,
+                const double *panels, fc_index n_columns, double *const *out) {
+    measure(metric, rows, n_rows, panels, n_columns, out, false);
+}
+
+void fc_measure_corner(const fc_metric *metric, const double *rows, fc_index n,
+                       const double *panels, double *const *out) {
+    measure(metric, rows, n, panels, n, out, true);
 }
 
 typedef struct {
@@ -55,14 +68,13 @@ static void scale_rows(void *context, fc_index task, int worker) {
     (void)worker;
     const scaling *s = context;
     fc_range rows = fc_chunk(task, s->per_task, s->n);
-    for (fc_index i = rows.begin; i < rows.end; i++)
-        fc_distance()->unit_row(s->rows + i * s->d, s->d, s->weights, s->centre,
-                                s->out + i * s->d);
+    fc_distance()->unit_rows(s->rows + rows.begin * s->d, fc_length(rows), s->d, s->weights,
+                             s->centre, s->out + rows.begin * s->d);
 }
 
 void fc_unit_rows(fc_job *job, const double *rows, fc_index n, fc_index d,
                   const double *weights, bool centre, double *out) {
     scaling s = {rows, weights, n, d, 1 + 65536 / (d + 16), centre, out};
-    int workers = fc_hire(job, 0.5 * (double)n * (double)(d + 16));
+    int workers = fc_hire(job, 0.3 * (double)n * (double)(d + 12));
     fc_parallel(job, workers, fc_chunks(n, s.per_task), scale_rows, &s);
 }

@@ -12,6 +12,10 @@ bool fc_metric_init(fc_metric *metric, const char *formula, fc_mode mode, fc_ind
 void fc_measure(const fc_metric *metric, const double *rows, fc_index n_rows,
                 const double *panels, fc_index n_columns, double *const *out);
 
+// The same among n rows, less the diagonal, whose zeros would all be mended.
+void fc_measure_corner(const fc_metric *metric, const double *rows, fc_index n,
+                       const double *panels, double *const *out);
+
 // Prepares rows for the cosine formula.
 void fc_unit_rows(fc_job *job, const double *rows, fc_index n, fc_index d,
                   const double *weights, bool centre, double *out);

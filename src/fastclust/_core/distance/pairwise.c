@@ -7,7 +7,7 @@
 
 typedef struct {
     fc_block block;
-    double *tile;
+    double *tile, *units;
 } workspace;
 
 typedef struct {
@@ -16,6 +16,8 @@ typedef struct {
     const double *rows;
     fc_index n_rows;
     bool condensed, as_float32;
+    bool transposed; // the result has a row for each of the source's points
+    bool unscaled;   // those are still to be scaled to unit length
     void *out;
     fc_index height, width; // of a band, and of a block
     fc_index span, spans;   // columns in a task, and tasks in a band
@@ -25,6 +27,8 @@ typedef struct {
 static fc_index row_start(const filling *f, fc_index i) {
     return f->condensed ? fc_condensed_row(f->source->n, i) : i * f->source->n;
 }
+
+static bool is_direct(const filling *f) { return !f->as_float32 && !f->transposed; }
 
 static void fill_directly(const filling *f, fc_range rows, fc_block block) {
     double *to[FC_PANEL];
@@ -40,18 +44,23 @@ static void fill_through_tile(const filling *f, fc_range rows, fc_block block, d
     for (fc_index r = 0; r < fc_length(rows); r++)
         from[r] = tile + r * block.count;
     const fc_metric *metric = &f->source->metric;
-    fc_measure(metric, f->rows + rows.begin * metric->d, fc_length(rows), block.panels,
-               block.count, from);
+    const double *first = f->rows + rows.begin * metric->d;
+    if (f->condensed && rows.begin == block.ids[0])
+        fc_measure_corner(metric, first, block.count, block.panels, from);
+    else
+        fc_measure(metric, first, fc_length(rows), block.panels, block.count, from);
     for (fc_index i = rows.begin; i < rows.end; i++) {
         const double *values = from[i - rows.begin];
-        fc_index start = row_start(f, i) + block.ids[0];
+        fc_index start = row_start(f, i) + block.ids[0], step = 1;
         fc_index skip = f->condensed ? fc_max(0, i + 1 - block.ids[0]) : 0;
+        if (f->transposed)
+            start = block.ids[0] * f->n_rows + i, step = f->n_rows;
         if (f->as_float32)
             for (fc_index c = skip; c < block.count; c++)
-                ((float *)f->out)[start + c] = (float)values[c];
+                ((float *)f->out)[start + c * step] = (float)values[c];
         else
             for (fc_index c = skip; c < block.count; c++)
-                ((double *)f->out)[start + c] = values[c];
+                ((double *)f->out)[start + c * step] = values[c];
     }
 }
 
@@ -63,10 +72,27 @@ static void fill_rows(const filling *f, fc_range rows, const workspace *space) {
         fill_through_tile(f, rows, corner, space->tile);
         block = fc_block_tail(&block, rows.begin - block.ids[0] + corner.count);
     }
-    if (block.count > 0 && f->as_float32)
+    if (block.count > 0 && !is_direct(f))
         fill_through_tile(f, rows, block, space->tile);
     else if (block.count > 0)
         fill_directly(f, rows, block);
+}
+
+static void pack_columns(const filling *f, fc_range columns, workspace *space) {
+    fc_block *block = &space->block;
+    if (!f->unscaled) {
+        fc_block_span(block, columns);
+        return;
+    }
+    const fc_index d = f->source->metric.d;
+    block->count = fc_length(columns);
+    for (fc_index c = 0; c < block->count; c++)
+        block->ids[c] = c;
+    fc_distance()->unit_rows(f->source->rows + columns.begin * d, block->count, d, NULL, false,
+                             space->units);
+    fc_distance()->pack(space->units, d, block->ids, block->count, block->panels);
+    for (fc_index c = 0; c < block->count; c++)
+        block->ids[c] += columns.begin;
 }
 
 static void fill_band(void *context, fc_index task, int worker) {
@@ -79,7 +105,7 @@ static void fill_band(void *context, fc_index task, int worker) {
     for (fc_index j = span.begin; j < span.end; j += f->width) {
         fc_range columns = {j, fc_min(j + f->width, span.end)};
         fc_index end = f->condensed ? fc_min(band.end, columns.end) : band.end;
-        fc_block_span(&space->block, columns);
+        pack_columns(f, columns, space);
         for (fc_index i = band.begin; i < end; i += FC_PANEL)
             fill_rows(f, (fc_range){i, fc_min(i + FC_PANEL, end)}, space);
         fc_advance(f->job, (end - band.begin) * fc_length(columns));
@@ -94,7 +120,8 @@ static void fill(filling f) {
     if (work == 0)
         return;
     fc_expect(f.job, work);
-    int workers = fc_hire(f.job, (double)(work + 2 * n) * f.source->metric.cost);
+    int workers =
+        fc_hire(f.job, (double)(work + (f.unscaled ? 10 : 3) * n) * f.source->metric.cost);
     f.width = fc_block_width(f.source);
     f.height = fc_block_height(f.source);
     if (workers > 1 && f.n_rows * fc_chunks(n, f.width) < 8 * workers * f.height)
@@ -104,13 +131,16 @@ static void fill(filling f) {
     fc_index bands = fc_chunks(f.n_rows, f.height);
     f.span = workers == 1 || bands >= 16 * workers ? n : f.width;
     f.spans = fc_chunks(n, f.span);
+    if (f.n_rows < 8) // a block is read once, so it may as well stay in the first-level cache
+        f.width = fc_min(f.width, fc_round_up(1 + 3000 / (f.source->metric.d + 1), FC_PANEL));
 
     const void *mark = fc_mark(f.job);
     f.spaces = FC_NEW(f.job, workspace, workers);
     for (int w = 0; w < workers && !fc_failed(f.job); w++)
         f.spaces[w] = (workspace){
             fc_block_new(f.job, f.source, f.width),
-            FC_NEW(f.job, double, FC_PANEL *(f.as_float32 ? f.width : FC_PANEL)),
+            FC_NEW(f.job, double, FC_PANEL *(is_direct(&f) ? FC_PANEL : f.width)),
+            FC_NEW(f.job, double, f.unscaled ? fc_min(f.width, n) * f.source->metric.d : 0),
         };
     fc_parallel(f.job, workers, bands * f.spans, fill_band, &f);
     fc_release(f.job, mark);
@@ -126,12 +156,26 @@ void fc_pdist(fc_job *job, const fc_source *source, void *out, bool as_float32) 
                    .out = out});
 }
 
+static const double *unit_copy(fc_job *job, const double *rows, fc_index n, fc_index d) {
+    double *units = FC_NEW(job, double, n *d);
+    fc_unit_rows(job, rows, n, d, NULL, false, units);
+    return units;
+}
+
 void fc_cdist(fc_job *job, const double *rows, fc_index n_rows, const fc_source *source,
-              void *out, bool as_float32) {
-    fill((filling){.job = job,
-                   .source = source,
-                   .rows = rows,
-                   .n_rows = n_rows,
-                   .as_float32 = as_float32,
-                   .out = out});
+              bool unscaled, void *out, bool as_float32) {
+    const fc_index d = source->metric.d;
+    fc_source columns = *source;
+    filling f = {job, &columns, rows, n_rows, .as_float32 = as_float32, .out = out};
+    // Vector lanes run along the columns, so a very few of those trade places with the rows.
+    if (source->n < fc_min(n_rows, d <= 12 || unscaled ? 8 : 2)) {
+        f.rows = source->rows, f.n_rows = source->n, f.transposed = source->n > 1;
+        columns.rows = rows, columns.n = n_rows;
+    }
+    if (unscaled) { // one band reads each column once, so that needs no copy of them all
+        f.rows = unit_copy(job, f.rows, f.n_rows, d);
+        if (!(f.unscaled = f.n_rows <= FC_PANEL))
+            columns.rows = unit_copy(job, columns.rows, columns.n, d);
+    }
+    fill(f);
 }

@@ -94,7 +94,7 @@ typedef struct {
     imbalance *bands;
 } comparing;
 
-static double entry(const fc_source *square, fc_index i, fc_index j) {
+FC_INLINE double entry(const fc_source *square, fc_index i, fc_index j) {
     return fc_stored_at(square, i * square->n + j);
 }
 
@@ -106,27 +106,47 @@ static double mismatch(const fc_source *square, fc_index i, fc_index j) {
     return fc_lesser(fabs(a - b), INFINITY);
 }
 
+// Row i's entries in `columns`, against their mirror images.
+FC_INLINE imbalance compare_run(fc_source square, fc_index i, fc_range columns) {
+    imbalance found = {0, 0};
+    double total = 0;
+    for (fc_index j = columns.begin; j < columns.end; j++) {
+        const double value = entry(&square, i, j), off = fabs(value - entry(&square, j, i));
+        found =
+            (imbalance){fc_greater(fabs(value), found.largest), fc_greater(off, found.worst)};
+        total += off;
+    }
+    if (total < INFINITY && columns.begin > i)
+        return found;
+    found = (imbalance){0, 0}; // again, minding the diagonal, NaN and infinity
+    for (fc_index j = columns.begin; j < columns.end; j++) {
+        const double size = fabs(entry(&square, i, j));
+        found = (imbalance){size < INFINITY ? fc_greater(size, found.largest) : found.largest,
+                            fc_greater(mismatch(&square, i, j), found.worst)};
+    }
+    return found;
+}
+
 static void compare_band(void *context, fc_index task, int worker) {
     (void)worker;
     const comparing *c = context;
     const fc_source square = *c->square;
     fc_range band = fc_chunk(task, BAND, square.n);
     imbalance found = {0, 0};
-    for (fc_index first = band.begin; first < square.n; first += 16) {
-        fc_index last = fc_min(first + 16, square.n);
-        for (fc_index j = last; j < fc_min(last + 16, square.n); j++)
+    for (fc_index first = band.begin; first < square.n; first += STRIP) {
+        fc_index last = fc_min(first + STRIP, square.n);
+        for (fc_index j = last; j < fc_min(last + STRIP, square.n); j++)
             for (fc_index i = band.begin; i < band.end; i += 8)
                 __builtin_prefetch((const char *)square.stored +
                                    (j * square.n + i) * (square.is_float32 ? 4 : 8));
-        for (fc_index i = band.begin; i < band.end; i++)
-            for (fc_index j = fc_max(i, first); j < last; j++) {
-                double size = fabs(entry(&square, i, j));
-                if (size > found.largest && size < INFINITY)
-                    found.largest = size;
-                double off = mismatch(&square, i, j);
-                if (off > found.worst)
-                    found.worst = off;
-            }
+        for (fc_index i = band.begin; i < fc_min(band.end, last); i++) {
+            const fc_index ahead = i * square.n + fc_min(last + STRIP, square.n - 1);
+            __builtin_prefetch((const char *)square.stored +
+                               ahead * (square.is_float32 ? 4 : 8));
+            imbalance run = compare_run(square, i, (fc_range){fc_max(i, first), last});
+            found = (imbalance){fc_greater(run.largest, found.largest),
+                                fc_greater(run.worst, found.worst)};
+        }
     }
     c->bands[task] = found;
 }

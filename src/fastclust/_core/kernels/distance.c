@@ -87,7 +87,8 @@ static void pack(const double *rows, fc_index d, const fc_index *ids, fc_index c
         const double *from[LANES];
         for (int lane = 0; lane < LANES; lane++)
             from[lane] = rows + ids[fc_min(at + lane, count - 1)] * d;
-        for (fc_index k = 0; k < d; k += LANES) {
+        fc_index k = 0;
+        for (; d - k > LANES / 2; k += LANES) {
             vec square[LANES];
             UNROLL
             for (int lane = 0; lane < LANES; lane++)
@@ -98,7 +99,12 @@ static void pack(const double *rows, fc_index d, const fc_index *ids, fc_index c
                 if (k + lane < d)
                     store(to + (k + lane) * PANEL, square[lane]);
         }
+        for (; k < d; k++) {
+            UNROLL
+            for (int lane = 0; lane < LANES; lane++)
+                memcpy(to + k * PANEL + lane, from[lane] + k, sizeof *to);
+        }
     }
 }
 
-FC_KERNEL_TABLE(distance) = {PANEL, formulas, pack, unit_row};
+FC_KERNEL_TABLE(distance) = {PANEL, formulas, pack, unit_rows};

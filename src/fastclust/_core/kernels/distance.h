@@ -45,10 +45,10 @@ typedef struct {
     void (*pack)(const double *rows, fc_index d, const fc_index *ids, fc_index count,
                  double *panels);
 
-    // Scales a row, less its weighted mean if `centre`, so that plain dot products of such
+    // Scales each row, less its weighted mean if `centre`, so that plain dot products of such
     // rows are weighted cosines. `weights` may be NULL. A row of no length becomes NaN.
-    void (*unit_row)(const double *row, fc_index d, const double *weights, bool centre,
-                     double *out);
+    void (*unit_rows)(const double *rows, fc_index n, fc_index d, const double *weights,
+                      bool centre, double *out);
 } fc_distance_kernels;
 
 FC_DECLARE_KERNELS(distance)

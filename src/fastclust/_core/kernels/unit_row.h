@@ -26,13 +26,6 @@ FC_INLINE double moment(const double *row, const double *weights, fc_index d, in
 
 static void unit_row(const double *row, fc_index d, const double *weights, bool centre,
                      double *out) {
-    // Most rows need no centring or rescaling, which their plain sum of squares shows.
-    double squares = centre || weights ? 0 : moment(row, NULL, d, 2);
-    if (squares > 0x1p-400 && squares < 0x1p400) {
-        for (fc_index k = 0; k < d; k++)
-            out[k] = row[k] / sqrt(squares);
-        return;
-    }
     vec largest = {0};
     for (fc_index k = 0; k < d; k += LANES)
         largest = greater(absolute(load_some(row + k, d - k, 0)), largest);
@@ -58,4 +51,19 @@ static void unit_row(const double *row, fc_index d, const double *weights, bool 
     double length = sqrt(moment(out, NULL, d, 2));
     for (fc_index k = 0; k < d; k++)
         out[k] /= length;
+}
+
+static void unit_rows(const double *rows, fc_index n, fc_index d, const double *weights,
+                      bool centre, double *out) {
+    for (fc_index i = 0; i < n; i++, rows += d, out += d) {
+        // Most rows need no centring or rescaling, which their plain sum of squares shows.
+        const double squares = centre || weights ? 0 : moment(rows, NULL, d, 2);
+        if (!(squares > 0x1p-400 && squares < 0x1p400)) {
+            unit_row(rows, d, weights, centre, out);
+            continue;
+        }
+        const double length = sqrt(squares);
+        for (fc_index k = 0; k < d; k += LANES)
+            store_some(out + k, d - k, load_some(rows + k, d - k, 0) / length);
+    }
 }
