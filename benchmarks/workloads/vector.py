@@ -10,6 +10,13 @@ from benchmarks.data import points
 
 
 def observations(kind, n, d):
+    rng = np.random.default_rng(1)
+    if kind == "circle":
+        angles = rng.uniform(0, 2 * np.pi, n)
+        return (np.column_stack([np.cos(angles), np.sin(angles)]),)
+    if kind == "far groups":
+        means = 1e6 * rng.standard_normal((20, d))
+        return (means[rng.integers(20, size=n)] + points("gaussian", n, d),)
     return (points(kind, n, d),)
 
 
@@ -69,7 +76,10 @@ TARGETS = [
         "single-embeddings",
         "Single linkage in high dimension",
         10,
-        [against_spanning_tree("single", kind, 20_000, 128) for kind in ("gaussian", "blobs")],
+        [
+            against_spanning_tree("single", kind, 20_000, 128)
+            for kind in ("gaussian", "blobs", "far groups")
+        ],
     ),
     Target(
         "ward-points",
@@ -87,7 +97,10 @@ TARGETS = [
         "complete-million",
         "Complete linkage on a million points, against a spanning tree of them",
         1 / 8,
-        [against_spanning_tree("complete", kind, 1_000_000, 2) for kind in PLANAR_KINDS],
+        [
+            against_spanning_tree("complete", kind, 1_000_000, 2)
+            for kind in (*PLANAR_KINDS, "circle")
+        ],
     ),
     Target(
         "embeddings",
@@ -99,6 +112,7 @@ TARGETS = [
             for method in ("ward", "average")
             for n, d in ((10_000, 128), (5_000, 768))
             for kind in ("gaussian", "blobs")
-        ],
+        ]
+        + [against_fastcluster("linkage", "ward", "far groups", 10_000, 128)],
     ),
 ]

@@ -1,4 +1,5 @@
 driver_sources += files(
+    'band.c',
     'boruvka.c',
     'clusters.c',
     'columns.c',

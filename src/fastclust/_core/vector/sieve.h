@@ -1,47 +1,11 @@
 // What the parts of the sieve share: frames.c chooses centres, columns.c rounds to float32
-// around them, sweep.c screens with those copies, and sieve.c decides in float64.
+// around them, sweep.c and band.c screen with those copies, and sieve.c decides in float64.
 #pragma once
 
 #include "kernels/screen.h"
-#include "vector/search.h"
-
-// Longer lists cost more to keep, and save sweeps, which are dearer with more features.
-enum { FC_SHORT_LIST = 8, FC_LONG_LIST = 16 };
+#include "vector/shortlist.h"
 
 enum { FC_FRAMES = 64 };
-
-// Lower bounds on the costs of some slots, in ascending order. No cluster that is made of other
-// slots alone costs less than the last bound.
-//
-// An entry is a float32 bound, in the sweep's units, widened to a double with the slot in the
-// bits that this leaves free. So entries can be sorted by min and max, with no branch.
-typedef struct {
-    double entries[FC_LONG_LIST]; // infinite where the list is not full
-} fc_shortlist;
-
-FC_INLINE uint64_t fc_bits_of(double value) {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-FC_INLINE double fc_from_bits(uint64_t bits) {
-    double value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-FC_INLINE double fc_entry(float bound, fc_index slot) {
-    return fc_from_bits(fc_bits_of(bound) | (uint64_t)slot);
-}
-
-FC_INLINE double fc_entry_bound(double entry) {
-    return fc_from_bits(fc_bits_of(entry) & -(uint64_t)FC_SIEVE_SLOTS);
-}
-
-FC_INLINE fc_index fc_entry_slot(double entry) {
-    return (fc_index)(fc_bits_of(entry) % FC_SIEVE_SLOTS);
-}
 
 typedef struct {
     fc_search search;
