@@ -1,4 +1,4 @@
-"""k-means: iterations from given centres, and the whole fit."""
+"""k-means: iterations from given centres, the whole fit, and prediction."""
 
 from functools import partial
 
@@ -15,6 +15,12 @@ SHAPES = [
     (200_000, 32, 256, "float32"),
     (100_000, 128, 256, "float32"),
     (30_000, 768, 128, "float32"),
+]
+FEW_CENTRES = [
+    (100_001, 2, 3, "float64"),
+    (50_001, 10, 4, "float32"),
+    (10_000, 300, 3, "float32"),
+    (2_001, 2_000, 5, "float64"),
 ]
 
 
@@ -67,19 +73,47 @@ def sklearn_fit(X, k):
     return KMeans(k, random_state=0).fit(X).inertia_
 
 
+def with_models(kind, n, d, k, dtype):
+    from sklearn.cluster import KMeans
+
+    X, start = with_centres(kind, n, d, k, dtype)
+    ours = fc.kmeans(X, k, init=start, max_iter=1)
+    return X, ours, KMeans(k, init=start, max_iter=1).fit(X)
+
+
+def our_labels(X, ours, _theirs):
+    return ours.predict(X)
+
+
+def sklearn_labels(X, _ours, theirs):
+    return theirs.predict(X)
+
+
+def scipy_labels(X, ours, _theirs):
+    from scipy.cluster.vq import vq
+
+    return vq(X, ours.centers.astype(X.dtype))[0]
+
+
+def similar_labels(ours, theirs):
+    return bool(np.mean(ours != theirs) < 1e-3)
+
+
 def similar_inertia(ours, theirs):
     """Peers that work in float32 take another path to a like optimum."""
     return bool(np.isclose(ours, theirs, rtol=5e-3))
 
 
-def case(data, ours, peers, kind, n, d, k, dtype):
+def case(data, ours, peers, kind, n, d, k, dtype, agree=similar_inertia):
     name = f"{kind} {n}x{d} {dtype}, k={k}"
-    return Case(name, partial(data, kind, n, d, k, dtype), ours, peers, agree=similar_inertia)
+    return Case(name, partial(data, kind, n, d, k, dtype), ours, peers, agree=agree)
 
 
 PEERS = {"scikit-learn": sklearn_steps, "intelex": intelex_steps, "faiss": faiss_steps}
 steps = partial(case, with_centres, our_steps, PEERS)
 fit = partial(case, with_count, our_fit, {"scikit-learn": sklearn_fit})
+LABELLERS = {"scikit-learn": sklearn_labels, "SciPy": scipy_labels}
+predict = partial(case, with_models, our_labels, LABELLERS, agree=similar_labels)
 
 TARGETS = [
     Target(
@@ -94,6 +128,18 @@ TARGETS = [
         "k-means, 30 iterations on structureless data in many columns",
         1.2,
         [steps("gaussian", *shape) for shape in SHAPES[3:]],
+    ),
+    Target(
+        "kmeans-steps-few",
+        "k-means, 30 iterations with few centres",
+        1,
+        [steps("gaussian", *shape) for shape in FEW_CENTRES],
+    ),
+    Target(
+        "kmeans-predict",
+        "k-means, predict",
+        1,
+        [predict("gaussian", *shape) for shape in FEW_CENTRES + SHAPES[1:4:2]],
     ),
     Target(
         "kmeans-fit",

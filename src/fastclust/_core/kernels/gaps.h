@@ -16,14 +16,18 @@ typedef void gap_user(void *state, fc_index target, vec gaps);
 // Adds to the sums of the columns before `first`. The last columns' sums go to the user.
 FC_INLINE void add_columns(const fc_sample *x, fc_row_list rows, fc_index at, fc_index first,
                            fc_targets points, vec *gaps, gap_user *use, void *state) {
+    const fc_index ahead = x->d <= 64 ? FC_LIST_PADDING - FC_STRANDS : FC_STRANDS; // rows
     vec columns[LANES];
     if (__builtin_expect(row_at(rows, at + LANES - 1) * x->d + first + LANES <= x->n * x->d,
                          1)) {
         UNROLL
         for (int r = 0; r < LANES; r++) {
             columns[r] = load_values(x, row_at(rows, at + r) * x->d + first);
+            const fc_index coming = row_at(rows, at + r + ahead) * x->d;
             if (x->d > FEW_COLUMNS)
-                prefetch_value(x, row_at(rows, at + r + FC_STRANDS) * x->d + first);
+                prefetch_value(x, coming + first);
+            if (use && rows.offsets) // the row may straddle one more cache line
+                prefetch_value(x, coming + x->d - 1);
         }
     } else {
         vec last[LANES];

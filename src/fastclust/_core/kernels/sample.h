@@ -22,7 +22,7 @@ typedef struct {
     const uint16_t *offsets;
 } fc_row_list;
 
-enum { FC_LIST_PADDING = 2 * FC_STRANDS };
+enum { FC_LIST_PADDING = 5 * FC_STRANDS };
 
 FC_INLINE fc_row_list fc_row_list_of(fc_range rows) {
     return (fc_row_list){rows.begin, fc_length(rows), NULL};
