@@ -69,6 +69,24 @@ def census(
     return sums, extremes
 
 
+def widths(within, neighbour, cnp.ndarray clusters not None, cnp.ndarray sizes not None):
+    """Return the silhouette widths for a census."""
+    cdef fc_index n = extent(clusters, 0), k = extent(sizes, 0), i, mates
+    cdef const fc_index* codes = indices_between(clusters, n, 0, k)
+    cdef const fc_index* counts = indices(sizes, k)
+    cdef const double* sums = doubles(<cnp.ndarray?>within, n)
+    cdef const double* means = doubles(<cnp.ndarray?>neighbour, n)
+    result = new_vector(n, cnp.NPY_FLOAT64)
+    cdef double* out = out_doubles(result, n)
+    cdef double a, b
+    for i in range(n):
+        mates = counts[codes[i]] - 1
+        a = max(sums[i], 0.0) / max(mates, 1)  # rounding may leave a negative
+        b = max(means[i], 0.0)
+        out[i] = 0 if mates == 0 or a == b else (b - a) / max(a, b)
+    return result
+
+
 def spread(
     Job job not None, cnp.ndarray rows not None, clusters, cnp.ndarray anchors not None, sizes
 ):

@@ -45,4 +45,4 @@ def census(job: core.Job, rows: Floats, partition: Partition) -> Census:
         sums[1, block] = (means * sizes).sum(axis=1)
         means[own] = np.inf
         sums[2, block] = means.min(axis=1)
-    return Census(*sums[:, partition.rows])
+    return Census(*sums.take(partition.rows, axis=1))

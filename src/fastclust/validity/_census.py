@@ -45,7 +45,7 @@ def _of_one(
     sums, extremes = core.census(
         job, _source_for(job, source), rows, cells, clusters, _table_size(source), **options
     )
-    return Census(*sums[:, 0]), extremes
+    return Census(sums[0, 0], sums[1, 0], sums[2, 0]), extremes
 
 
 def take(

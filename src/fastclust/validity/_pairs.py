@@ -24,13 +24,11 @@ def _take_census(
 
 
 def widths(partition: Partition, census: _census.Census) -> Floats:
-    mates = partition.sizes[partition.clusters] - 1
-    a = np.maximum(census.within, 0) / np.maximum(mates, 1)  # rounding may leave a negative
-    b = np.maximum(census.neighbour, 0)
+    found = core.widths(census.within, census.neighbour, partition.clusters, partition.sizes)
+    if len(found) == len(partition.codes):
+        return found
     result = np.full(len(partition.codes), np.nan)
-    result[partition.rows] = np.where(
-        (mates == 0) | (a == b), 0, ratio(b - a, np.maximum(a, b))
-    )
+    result[partition.rows] = found
     return result
 
 

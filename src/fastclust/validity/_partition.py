@@ -16,8 +16,10 @@ class Partition:
     def __init__(self, labels: Any, n: int | None = None) -> None:
         self.codes, self.names = read_labels(labels, n)
         self.k = len(self.names)
-        self.rows = np.flatnonzero(self.codes >= 0).astype(np.int64, copy=False)
-        self.clusters = self.codes[self.rows]
+        self.rows = (self.codes >= 0).nonzero()[0].astype(np.int64, copy=False)
+        self.clusters = (
+            self.codes if len(self.rows) == len(self.codes) else self.codes[self.rows]
+        )
         self.sizes = np.bincount(self.clusters, minlength=self.k).astype(np.int64, copy=False)
 
     def require(self, least: int, score: str) -> "Partition":
