@@ -9,6 +9,7 @@ page and its chart are written again from that file.
 
 import argparse
 import json
+import math
 import multiprocessing
 import sys
 import time
@@ -78,25 +79,32 @@ class Sides:
     def close(self) -> None:
         for pipe in self.pipes.values():
             pipe.send(None)
+        for process in multiprocessing.active_children():
+            process.join()
 
 
 def _compare(sides: Sides, key: str, index: int, case: Case) -> dict[str, Any] | None:
-    ours = sides.run(OURS, key, index)
-    if isinstance(ours, str):
-        raise SystemExit(f"{case.name}: {ours}")
-    times = {}
-    for peer in case.peers:
-        theirs = sides.run(peer, key, index)
-        if isinstance(theirs, str):
-            print(f"  {peer} is not installed: {theirs}", file=sys.stderr)
-        elif case.agree and not case.agree(ours.result, theirs.result):
-            raise SystemExit(f"{case.name}: fastclust and {peer} disagree")
-        else:
-            times[peer] = theirs.seconds
+    best: dict[str, float] = {}
+    for _ in range(2):  # a second turn, since the machine's pace drifts
+        for side in (OURS, *case.peers):
+            run = sides.run(side, key, index)
+            if isinstance(run, str):
+                if side == OURS:
+                    raise SystemExit(f"{case.name}: {run}")
+                print(f"  {side} is not installed: {run}", file=sys.stderr)
+                continue
+            if side == OURS:
+                ours = run.result
+            elif case.agree and not case.agree(ours, run.result):
+                raise SystemExit(f"{case.name}: fastclust and {side} disagree")
+            best[side] = min(run.seconds, best.get(side, math.inf))
+        if sum(best.values()) > 0.5:
+            break
+    seconds, times = best.pop(OURS), best
     if not times:
         return None
     peer = min(times, key=times.__getitem__)
-    return {"name": case.name, "ours": ours.seconds, "peer": peer, "theirs": times[peer]}
+    return {"name": case.name, "ours": seconds, "peer": peer, "theirs": times[peer]}
 
 
 def _measure(target: Target, match: str, patience: float) -> dict[str, Any]:

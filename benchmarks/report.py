@@ -25,7 +25,7 @@ python -m benchmarks.memory --save
 ```
 
 Each library runs in its own process, on every core, through its public function, with
-validation and allocation included. The sides take turns case by case, and a time is reported
+validation and allocation included. The sides take turns case by case (twice, if quick), and a time is reported
 only if their results agree. A time is the best of several calls in a row; a call longer than
 `--patience` is made once. A ratio is the fastest peer's time over fastclust's, so under 1× is a
 loss. A target is met if the geometric mean reaches it and no case falls under half of it.
