@@ -168,6 +168,14 @@ def test_weights_act_as_copies(n, method):
         assert Z[-1, 3] == n
 
 
+@pytest.mark.parametrize("kind", ["binary", "gaps", "twins"])
+def test_rows_that_are_repacked(kind):
+    """So many unions are alive at once that the pool would pass half the triangle."""
+    X = points(kind, 4400, 8).round(1)
+    method = "median" if kind == "twins" else "complete"
+    assert_same_tree(fc.linkage(X, method), scipy.linkage(pdist(X), method))
+
+
 @pytest.mark.parametrize("method", METHODS[1:])
 def test_rows_that_outgrow_the_workspace(method):
     """Pairs form among the last rows, whose stretches are too short to reuse."""

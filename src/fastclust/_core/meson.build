@@ -28,6 +28,7 @@ driver_sources = files(
     'hierarchy/kruskal.c',
     'hierarchy/linkage.c',
     'hierarchy/merges.c',
+    'hierarchy/pool.c',
     'hierarchy/prim.c',
     'hierarchy/rounds.c',
     'hierarchy/small_table.c',

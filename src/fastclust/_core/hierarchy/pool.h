@@ -4,33 +4,33 @@
 #include "base/job.h"
 
 typedef struct {
+    double *begin;
+    fc_index size;
+} fc_slab;
+
+typedef struct {
     double **spent;
     fc_index n_spent;
-    double *fresh;
-    fc_index n_fresh;        // doubles left there
+    fc_slab fresh; // what is left of the slab in use
+    fc_slab *slabs;
+    fc_index n_slabs, n_opened;
     double taken, allowance; // bytes
 } fc_pool;
+
+fc_pool fc_pool_new(fc_job *job, fc_index n);
+double *fc_pool_take(fc_job *job, fc_pool *pool, fc_index width);
+
+// How many rows it can give without growing.
+fc_index fc_pool_room(const fc_pool *pool, fc_index width);
 
 FC_INLINE void fc_pool_return(fc_pool *pool, const double *row) {
     pool->spent[pool->n_spent++] = (double *)row;
 }
 
 FC_INLINE bool fc_pool_is_dry(const fc_pool *pool, fc_index width) {
-    return pool->n_spent == 0 && pool->n_fresh < width && pool->taken >= pool->allowance;
+    return pool->n_spent == 0 && pool->fresh.size < width && pool->taken >= pool->allowance;
 }
 
-FC_INLINE double *fc_pool_take(fc_job *job, fc_pool *pool, fc_index width) {
-    if (pool->n_spent > 0)
-        return pool->spent[--pool->n_spent];
-    width = fc_round_up(width, 8);
-    if (pool->n_fresh < width) {
-        // Slabs are large enough for huge pages, once the table is.
-        pool->n_fresh =
-            width * (width < 1500 ? fc_min(width / 8 + 1, 16) : 1 + (1 << 20) / width);
-        pool->taken += 8 * (double)pool->n_fresh;
-        if (!(pool->fresh = FC_NEW(job, double, pool->n_fresh)))
-            return NULL;
-    }
-    pool->n_fresh -= width, pool->fresh += width;
-    return pool->fresh - width;
-}
+// Takes every row back, and sorts `owners`, each of which begins with its row's address. Asked
+// for shorter rows in that order, the pool gives none a higher address than it had.
+void fc_pool_rewind(fc_pool *pool, void *owners, fc_index count, size_t size);

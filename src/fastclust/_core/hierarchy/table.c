@@ -61,6 +61,30 @@ void fc_table_renumber(fc_table *t, uint32_t *columns) {
     }
 }
 
+// Old rows are longer than they need be. If that keeps a table of observations under half the
+// triangle, they drop their dead columns and close ranks, which costs a pass over them all.
+static void repack(fc_table *t) {
+    fc_index count = 0;
+    for (fc_index c = 0; c < t->width; c++)
+        count += t->clusters[t->slots[c]].row != NULL;
+    const fc_index to_come = epoch_length(t->width) - fc_pool_room(&t->pool, t->width);
+    const double limit = 0.49 * (double)fc_pairs(t->n);
+    if (!t->repacks || t->pool.taken / 8 + (double)(to_come * t->width) < limit ||
+        to_come <= 0 || (double)(count * t->width) > 0.88 * limit)
+        return;
+    fc_cluster *unions = FC_NEW(t->job, fc_cluster, count), *end = unions;
+    for (fc_index c = 0; unions && c < t->width; c++)
+        if (t->clusters[t->slots[c]].row)
+            *end++ = t->clusters[t->slots[c]];
+    if (unions)
+        fc_pool_rewind(&t->pool, unions, count, sizeof *unions);
+    for (const fc_cluster *old = unions; old != end && fc_proceed(t->job, 0); old++) {
+        double *row = fc_pool_take(t->job, &t->pool, t->width);
+        fc_read_own_row(t, *old, (fc_range){0, t->width}, row);
+        t->clusters[old->slot] = (fc_cluster){row, old->born, (uint32_t)t->epoch, old->slot};
+    }
+}
+
 static bool begin_epoch(fc_table *t) {
     uint32_t *columns = FC_NEW(t->job, uint32_t, t->n);
     if (!columns)
@@ -70,6 +94,7 @@ static bool begin_epoch(fc_table *t) {
     for (fc_index slot = t->n - before; slot < t->n - t->width; slot++)
         if (t->clusters[slot].born != 0)
             reuse_leaf(t, slot);
+    repack(t);
 
     t->n_shares = (int)fc_clamp(t->width / (2 * FC_STRIPE), 1, t->n_shares);
     for (int s = 0; s < t->n_shares; s++)
@@ -85,7 +110,8 @@ static bool begin_epoch(fc_table *t) {
 bool fc_table_init(fc_table *t, fc_job *job, const fc_source *source,
                    fc_linkage_options options, fc_merge *merges) {
     const fc_index n = source->n;
-    *t = (fc_table){job,         source,    .options = options, .n = n, .merges = merges,
+    *t = (fc_table){job,         source,           .options = options,
+                    .n = n,      .merges = merges, .repacks = !source->stored,
                     .epoch = -1, .width = n};
     fc_index epochs = 1;
     for (fc_index width = n; width > 0; width -= epoch_length(width))
@@ -110,7 +136,7 @@ bool fc_table_init(fc_table *t, fc_job *job, const fc_source *source,
     if (!options.workspace)
         fc_require(job, 0.05 * 8 * (double)fc_pairs(n));
     t->n_shares = (int)fc_clamp(n / (2 * FC_STRIPE), 1, fc_row_workers(job, source));
-    t->pool = (fc_pool){.spent = FC_NEW(job, double *, 3 * n), .allowance = INFINITY};
+    t->pool = fc_pool_new(job, n);
     t->shares = FC_ZEROS(job, fc_share, t->n_shares);
     t->rule_scratch = options.rule ? FC_NEW(job, double, 4 * n) : NULL;
     fc_index capacity = share_capacity(t);
@@ -138,7 +164,7 @@ static void give_up_workspace(fc_table *t) {
         bool in_use = t->clusters[slot].born != 0 && t->n - 1 - slot >= t->width;
         double *stretch = t->options.workspace + (fc_condensed_row(t->n, slot) + slot + 1);
         if (t->n - 1 - slot < t->width) { // the rest is one piece that has never held a row
-            t->pool.fresh = stretch, t->pool.n_fresh = fc_pairs(t->n - slot);
+            t->pool.fresh = (fc_slab){stretch, fc_pairs(t->n - slot)};
             break;
         }
         if (!in_use)

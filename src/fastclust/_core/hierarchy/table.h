@@ -8,7 +8,7 @@
 // each distance is computed once, exactly as in the textbook algorithm.
 //
 // Rows list the clusters in slot order. When enough have died a new epoch begins, whose rows
-// leave them out; older rows stay as they are.
+// leave them out; older rows stay as they are, unless memory calls for repacking them.
 #pragma once
 
 #include "distance/block.h"
@@ -60,6 +60,7 @@ struct fc_table {
     const fc_source *source;
     const fc_source *fallback; // recomputes the workspace's distances, should rows need it all
     fc_linkage_options options;
+    bool repacks;
     bool surveyed, has_negatives; // what fc_table_survey() has found
 
     fc_index n, n_merges;
@@ -127,6 +128,9 @@ bool fc_table_merge(fc_table *table, fc_index a, fc_index b, double height);
 // A current view from column `from` on, or NULL on failure. It lasts until the next merge, or
 // until FC_VIEWS - 1 others have been asked for.
 const fc_view *fc_table_view(fc_table *table, fc_index slot, fc_index from);
+
+// A union's own row in today's columns. `out` may trail an older epoch's row in its memory.
+void fc_read_own_row(const fc_table *table, fc_cluster own, fc_range columns, double *out);
 
 // Starts an epoch whose `columns` leave out the dead.
 void fc_table_renumber(fc_table *table, uint32_t *columns);

@@ -41,7 +41,7 @@ static void prefetch_own_row(const fc_table *t, fc_cluster own, fc_range stripe)
             __builtin_prefetch(own.row + c, 0, 2);
 }
 
-static void read_own_row(const fc_table *t, fc_cluster own, fc_range stripe, double *out) {
+void fc_read_own_row(const fc_table *t, fc_cluster own, fc_range stripe, double *out) {
     const uint32_t *then = t->columns[own.epoch], *slots = t->slots;
     if (own.epoch == t->epoch) {
         memcpy(out + stripe.begin, own.row + stripe.begin,
@@ -104,7 +104,7 @@ static void fill_share(void *context, fc_index task, int worker) {
         read_leaves(t, &t->shares[task], view);
     for (fc_index s = task; own.row && s < stripes; s += t->n_shares) {
         prefetch_own_row(t, own, stripe_of(t, view, s + t->n_shares));
-        read_own_row(t, own, stripe_of(t, view, s), view->values);
+        fc_read_own_row(t, own, stripe_of(t, view, s), view->values);
     }
     read_younger_rows(t, &t->shares[task], view);
     for (fc_index s = task; s < stripes; s += t->n_shares) {
