@@ -247,6 +247,12 @@ def test_linkage_leaves_a_single_tie_to_the_chain(method, metric, nudge, planted
     assert_same_tree(fc.linkage(X, method, metric), hierarchy.linkage(X, method, metric))
 
 
+def test_cosines_need_a_wider_margin_with_more_features():
+    heights = np.array([0.25, 0.25 + 2.0**-46])
+    assert not _vector._has_close_cosines(heights, 16)
+    assert _vector._has_close_cosines(heights, 4096)
+
+
 @pytest.mark.parametrize(("method", "metric"), OFFERED[:6])
 @pytest.mark.parametrize("digits", [1, 3, 4])
 def test_linkage_is_scipys_on_rounded_data(method, metric, digits, route):

@@ -57,9 +57,9 @@ def _as_points(job: core.Job, distances: Distances, method: str, strict: bool) -
     return points
 
 
-def _has_close_cosines(heights: Floats) -> bool:
-    """pdist takes most cosines from a dot product, whose error is absolute."""
-    margin = np.minimum(2.0**-47, 2.0**-37 * heights[1:])
+def _has_close_cosines(heights: Floats, d: int) -> bool:
+    """pdist takes most cosines from a dot product, whose absolute error grows with d."""
+    margin = np.minimum(2.0**-50 * math.sqrt(max(d, 64)), 2.0**-37 * heights[1:])
     return bool((np.diff(heights) <= margin).any())
 
 
@@ -104,7 +104,9 @@ def _run_engine(
             np.ldexp(heights, -shift if formula == "euclidean" else -2 * shift, out=heights)
         if np.isinf(heights).any() or (strict and heights.min() < 1e-300):
             return None
-    return None if strict and formula == "cosine" and _has_close_cosines(heights) else Z
+    if strict and formula == "cosine" and _has_close_cosines(heights, points.shape[1]):
+        return None
+    return Z
 
 
 def _are_few(method: str, n: int, d: int) -> bool:
