@@ -17,6 +17,7 @@ from itertools import chain, product
 from typing import Any
 
 import fastcluster
+import gower
 import kmedoids
 import numpy as np
 import pandas as pd
@@ -24,10 +25,11 @@ import polars as pl
 import threadpoolctl
 from scipy.cluster import hierarchy
 from scipy.spatial import distance
-from sklearn import cluster, metrics
+from sklearn import cluster, metrics, preprocessing
 
 import fastclust as fc
 from benchmarks.data import points
+from fastclust import estimators
 
 Pair = tuple[str, Callable[[], Any], Callable[[], Any]]
 
@@ -74,6 +76,32 @@ def distances() -> Iterator[Pair]:
         yield twins(f"unchecked {n}", distance, "squareform", square, checks=False)
 
 
+def tables() -> Iterator[Pair]:
+    scalers = {
+        "std": preprocessing.scale,
+        "range": preprocessing.minmax_scale,
+        "max": preprocessing.maxabs_scale,
+    }
+    for n, d in (10, 2), (11, 2000), (1001, 1), (100_001, 3), (5000, 300):
+        X, shape = points("gaussian", n, d), f"{n}×{d}"
+        for (by, peer), layout in product(scalers.items(), ("Fortran", "float32", "pandas")):
+            rows = LAYOUTS[layout](X)
+            yield (
+                f"scale {by} {layout} {shape}",
+                partial(fc.scale, rows, by),
+                partial(peer, rows),
+            )
+    for n, d in (10, 3), (10, 300), (301, 12):
+        frame = pd.DataFrame(points("integers", n, d))
+        frame[0] = frame[0].astype(str).astype(object)
+        ours = partial(fc.pdist, frame, "gower")
+        yield (
+            f"gower {n}×{d}",
+            ours,
+            partial(gower.gower_matrix, frame.to_numpy(), cat_features=np.arange(d) == 0),
+        )
+
+
 def linkages() -> Iterator[Pair]:
     shapes = (10, 2), (30, 8), (100, 1), (128, 3), (301, 2000), (701, 5), (1500, 30), (3001, 2)
     for (n, d), kind in product(shapes, ("blobs", "duplicates", "integers", "gaps")):
@@ -87,6 +115,9 @@ def linkages() -> Iterator[Pair]:
         if kind == "blobs":
             for layout, convert in LAYOUTS.items():
                 yield twins(f"{layout} {shape}", fastcluster, "linkage", convert(X), "average")
+            yield twins(shape, hierarchy, "fclusterdata", X, 3, "maxclust")
+            fits = (side.AgglomerativeClustering(3).fit for side in (estimators, cluster))
+            yield f"AgglomerativeClustering {shape}", *(partial(fit, X) for fit in fits)
 
 
 def trees() -> Iterator[Pair]:
@@ -157,7 +188,9 @@ def main() -> None:
     warnings.simplefilter("ignore")
     rows = []
     with threadpoolctl.threadpool_limits(options.threads):
-        for name, ours, theirs in chain(distances(), linkages(), trees(), partitions()):
+        for name, ours, theirs in chain(
+            distances(), tables(), linkages(), trees(), partitions()
+        ):
             if re.search(options.pattern, name):
                 mine, peers = best_times(ours, theirs)
                 rows.append((peers / mine, mine, name))
