@@ -98,7 +98,7 @@ def tables() -> Iterator[Pair]:
         yield (
             f"gower {n}×{d}",
             ours,
-            partial(gower.gower_matrix, frame.to_numpy(), cat_features=np.arange(d) == 0),
+            partial(gower.gower_matrix, frame, cat_features=np.arange(d) == 0),
         )
 
 

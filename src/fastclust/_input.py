@@ -35,8 +35,10 @@ def numbers_of(column: _table.Column) -> Floats:
 def stack(columns: Sequence[Array], n_rows: int) -> Floats:
     reserve(n_rows * len(columns), 1)
     matrix = np.empty((n_rows, len(columns)))
-    for k, values in enumerate(columns):
-        matrix[:, k] = values
+    for first in range(
+        0, len(columns), 16
+    ):  # one column alone would use an eighth of each line
+        matrix[:, first : first + 16] = np.array(columns[first : first + 16]).T
     return matrix
 
 

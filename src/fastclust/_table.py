@@ -5,6 +5,7 @@ import numbers
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -28,6 +29,10 @@ class Column:
     @property
     def missing(self) -> Array:
         return np.isnan(self.values)
+
+    @cached_property
+    def is_empty(self) -> bool:
+        return bool(self.missing.all())
 
     def factorized(self) -> tuple[Floats, Sequence[Any]]:
         """Return codes, and the values that they stand for."""
@@ -169,7 +174,7 @@ def _from_array(name: Hashable, array: Array) -> Column:
     if kind == "c":
         raise complex_error(f"column {name!r}")
     if kind in "biuf":
-        values = np.ma.filled(array.astype(np.float64), np.nan)
+        values = np.ma.filled(array.astype(np.float64, copy=False), np.nan)
         if kind == "f" or not _is_inexact(values):
             return Column(name, "boolean" if kind == "b" else "number", values)
     if kind in "mM":
@@ -208,12 +213,31 @@ def _from_series(name: Hashable, series: Any) -> Column:
     return Column(name, "ordered", column.look_up(ranks[v] for v in column.levels), declared)
 
 
+def _plain_columns(data: Data) -> dict[int, Array]:
+    """Take NumPy's own numbers out of a pandas frame in bulk, since each Series costs 20 µs."""
+    places: dict[np.dtype[Any], list[int]] = {}
+    for place, dtype in enumerate(data.dtypes if hasattr(data, "iloc") else ()):
+        if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+            places.setdefault(dtype, []).append(place)
+    columns: dict[int, Array] = {}
+    for alike in places.values():
+        part = data if len(alike) == data.shape[1] else data.take(alike, axis=1)
+        columns.update(zip(alike, part.to_numpy().T, strict=True))
+    return columns
+
+
 def read_table(data: Data) -> Table:
     if (names := column_names(data)) is not None:
         frame = as_frame(data)
         core.Job().require(8.0 * len(frame) * len(names))
-        columns = map(_from_series, names, frame.iter_columns())
-        return Table(list(columns), len(frame), is_named=True)
+        plain, keys = _plain_columns(data), frame.columns
+        columns = [
+            _from_array(name, plain[k])
+            if k in plain
+            else _from_series(name, frame.get_column(keys[k]))
+            for k, name in enumerate(names)
+        ]
+        return Table(columns, len(frame), is_named=True)
     reject_sparse(data)
     array = data if isinstance(data, np.ndarray) else np.array(data, dtype=object)
     if array.dtype.names and array.ndim == 1:

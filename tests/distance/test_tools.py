@@ -121,3 +121,36 @@ def test_labels_that_cannot_be_read_by_position():
         fc.group_distances(X[:2], pd.DataFrame({"a": [0, 0], "b": [0, 0]}))
     with pytest.raises(ValueError, match="label of row 1 is missing"):
         fc.group_distances(X[:3], np.ma.masked_equal([0, 9, 1], 9))
+
+
+@pytest.mark.parametrize("mixed", [False, True])
+@pytest.mark.parametrize("names", ["abc", "aab", [2, 0, 1], [("a", 1), ("a", 2), ("b", 1)]])
+def test_scale_keeps_all_of_a_pandas_frame_but_its_numbers(names, mixed):
+    last = ["x", "y", "z"] if mixed else np.array([0, 5, 10], np.uint8)
+    frame = pd.DataFrame({0: [1, 3, 5], 1: np.float32([8, 0, 4]), 2: last}, index=[7, 7, 1])
+    frame.columns, frame.attrs = pd.Index(list(names)), {"source": "survey"}
+    before = frame.copy()
+    scaled = fc.scale(frame, "range")
+    pd.testing.assert_frame_equal(frame, before)
+    assert scaled.index.equals(frame.index)
+    assert scaled.columns.equals(frame.columns)
+    assert scaled.attrs == frame.attrs
+    assert scaled.to_numpy().T.tolist() == [
+        [0, 0.5, 1],
+        [1, 0, 0.5],
+        last if mixed else [0, 0.5, 1],
+    ]
+
+
+@pytest.mark.parametrize("by", ["std", "range", "max"])
+def test_scale_leaves_its_input_alone_in_every_layout(by):
+    X = np.random.default_rng(0).integers(-9, 9, (2100, 19)).astype(float)
+    expected = {
+        "std": (X - X.mean(0)) / X.std(0, ddof=1),
+        "range": (X - X.min(0)) / np.ptp(X, 0),
+        "max": X / np.abs(X).max(0),
+    }[by]
+    for rows in X.copy(), np.asfortranarray(X), X.astype("f4"), pd.DataFrame(X):
+        for like in None, rows, X:
+            np.testing.assert_allclose(fc.scale(rows, by, like=like), expected, atol=1e-13)
+            np.testing.assert_array_equal(rows, X)

@@ -21,6 +21,10 @@ cdef extern from "distance/source.h" nogil:
 cdef extern from "distance/moments.h" nogil:
     void fc_moments(
         fc_job*, const double* rows, fc_index n, fc_index d, double ddof, double* out)
+    void fc_extremes(fc_job*, const double* rows, fc_index n, fc_index d, double* out)
+    void fc_rescale(
+        fc_job*, const double* rows, fc_index n, fc_index d, const double* half_origin,
+        const double* half_unit, double* out)
 
 cdef extern from "distance/pairwise.h" nogil:
     void fc_pdist(fc_job*, const fc_source*, void* out, c_bool as_float32)
@@ -121,13 +125,33 @@ def unit_rows(Job job not None, cnp.ndarray rows not None, weights, bint centre)
     return out
 
 
-def moments(Job job not None, cnp.ndarray rows not None, double ddof):
-    cdef fc_index n = extent(rows, 0), d = extent(rows, 1)
-    out = job.empty((3, d))
+def column_statistics(Job job not None, cnp.ndarray rows not None, ddof=None):
+    """Return the least values, the greatest and the counts; given ddof, means and deviations too."""
+    cdef fc_index n = extent(rows, 0), d = extent(rows, 1), count = 3 if ddof is None else 5
+    out = job.empty((count, d))
     cdef const double* x = doubles(rows, n * d)
-    cdef double* to = out_doubles(out, 3 * d)
+    cdef double* to = out_doubles(out, count * d)
+    cdef double lost = ddof or 0
     with nogil:
-        fc_moments(&job.state, x, n, d, ddof, to)
+        if count == 3:
+            fc_extremes(&job.state, x, n, d, to)
+        else:
+            fc_moments(&job.state, x, n, d, lost, to)
+    job.finish()
+    return out
+
+
+def rescale(
+    Job job not None, cnp.ndarray rows not None, cnp.ndarray half_origin not None,
+    cnp.ndarray half_unit not None, cnp.ndarray out not None
+):
+    cdef fc_index n = extent(rows, 0), d = extent(rows, 1)
+    cdef const double* x = doubles(rows, n * d)
+    cdef const double* origin = doubles(half_origin, d)
+    cdef const double* unit = doubles(half_unit, d)
+    cdef double* to = out_doubles(out, n * d)
+    with nogil:
+        fc_rescale(&job.state, x, n, d, origin, unit, to)
     job.finish()
     return out
 

@@ -38,7 +38,7 @@ def _seconds_since(epoch: Any, times: Array) -> Floats:
 
 
 def _magnitudes(column: Column, epoch: Any) -> Floats:
-    if column.missing.all():
+    if column.is_empty:
         return np.full(len(column.values), np.nan)
     if column.values.dtype.kind != ("f" if epoch is None else epoch.dtype.kind):
         raise ValueError(
@@ -51,7 +51,7 @@ def _magnitudes(column: Column, epoch: Any) -> Floats:
             f"column {column.name!r} holds text or objects, so it cannot be numeric"
         )
     values = _input.numbers_of(column)
-    if np.isinf(values).any():
+    if np.count_nonzero(np.isinf(values)):
         raise ValueError(
             f"column {column.name!r} is infinite in row {np.isinf(values).argmax()}"
         )
@@ -69,13 +69,12 @@ class Numeric:
     @classmethod
     def fit(cls, columns: list[Column], span: Any) -> Self:
         name = columns[0].name
-        times = [
-            c.values[~c.missing] for c in columns if c.kind == "time" and not c.missing.all()
-        ]
+        times = [c.values[~c.missing] for c in columns if c.kind == "time" and not c.is_empty]
         epoch = times[0].min() if times else None
-        halves = np.concatenate([_magnitudes(column, epoch) for column in columns]) / 2
-        halves = halves[~np.isnan(halves)]
-        low, high = (halves.min(), halves.max()) if len(halves) else (0.0, 0.0)
+        values = np.concatenate([_magnitudes(column, epoch) for column in columns])
+        low, high = 0.0, 0.0
+        if not all(column.is_empty for column in columns):
+            low, high = np.fmin.reduce(values) / 2, np.fmax.reduce(values) / 2
         if span is None:
             return cls(epoch, low, high - low)
         is_time = any(column.kind == "time" for column in columns)
@@ -187,7 +186,7 @@ class Encoder:
 
 
 def _default_kind(parts: list[Column]) -> str:
-    filled = [part for part in parts if not part.missing.all()] or parts
+    filled = [part for part in parts if not part.is_empty] or parts
     found = {_DEFAULT_KINDS[part.kind] for part in filled}
     if "numeric" in found and any(isinstance(v, str) for part in filled for v in part.levels):
         raise ValueError(f"column {parts[0].name!r} holds text in only one of the two tables")

@@ -88,7 +88,7 @@ def _standardised(centre: Floats | float, unit: Floats, job: core.Job, matrix: A
 
 def _seuclidean(sample: Sample, V: Any = None, ddof: float = 1) -> Measure:
     stacked = sample.stacked()
-    centre, spread, counts = core.moments(sample.job, stacked, ddof)
+    _, _, counts, centre, spread = core.column_statistics(sample.job, stacked, ddof)
     if V is not None:
         spread = np.sqrt(_input.weight_vector(V, sample.width, "V", positive=True))
     elif len(stacked) > 1:

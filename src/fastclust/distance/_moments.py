@@ -31,8 +31,8 @@ def eigh(matrix: Floats) -> tuple[Floats, Floats]:
 
 def centre_and_spread(job: core.Job, matrix: Array, ddof: float) -> tuple[Floats, Floats]:
     """Return each column's mean and standard deviation, ignoring NaN, at any magnitude."""
-    moments = core.moments(job, _input.native(job, matrix), ddof)
-    return moments[0], moments[1]
+    statistics = core.column_statistics(job, _input.native(job, matrix), ddof)
+    return statistics[3], statistics[4]
 
 
 def _named(names: Sequence[Hashable] | None, columns: Array) -> list[Hashable]:

@@ -6,42 +6,49 @@ import numpy as np
 
 from fastclust import _input, _table
 from fastclust._bindings import core
-from fastclust._types import Data, Floats
+from fastclust._types import Array, Data, Floats
 from fastclust.distance import _moments
 
 
+def _require_numbers(matrix: Floats, may_have_gaps: bool, names: Sequence[Hashable]) -> None:
+    if (faults := np.isinf(matrix) if may_have_gaps else ~np.isfinite(matrix)).any():
+        row, column = np.argwhere(faults)[0]
+        raise ValueError(f"row {row}, column {names[column]!r} is {matrix[row, column]}")
+
+
 def _scaled(
-    values: Floats, model: Floats, by: str, ddof: float, names: Sequence[Hashable]
+    values: Array, model: Array, by: str, ddof: float, names: Sequence[Hashable]
 ) -> Floats:
-    _input.reserve(values.size + model.size, 2)
-    for matrix in (values, model):
-        if len(
-            cells := np.argwhere(~np.isfinite(matrix) if by == "whiten" else np.isinf(matrix))
-        ):
-            row, column = cells[0]
-            raise ValueError(f"row {row}, column {names[column]!r} is {matrix[row, column]}")
-    if by == "whiten":
-        with core.Job() as job:
-            return _moments.whitening(job, model, ddof, names)(job, values)
-    if by == "std":
-        with core.Job() as job:
-            origin, unit = _moments.centre_and_spread(job, model, ddof)
-        origin, unit = origin / 2, unit / 2
-    elif by == "range":
-        origin = np.fmin.reduce(model, axis=0, initial=np.nan) / 2
-        unit = np.fmax.reduce(model, axis=0, initial=np.nan) / 2 - origin
-    elif by == "max":
-        origin = np.zeros(model.shape[1])
-        unit = np.fmax.reduce(np.abs(model), axis=0, initial=np.nan) / 2
-    else:
+    if by not in ("std", "range", "max", "whiten"):
         raise ValueError(f'by must be "std", "range", "max" or "whiten", not {by!r}')
-    return np.asarray(
-        (values / 2 - origin) / np.where(unit > 0, unit, 0.5)
-    )  # halves cannot overflow
+    with core.Job() as job:
+        rows = _input.native(job, values)
+        model = rows if model is values else _input.native(job, model)
+        if model is not rows or by == "whiten":
+            _require_numbers(rows, by != "whiten", names)
+        low, high, counts, *moments = core.column_statistics(
+            job, model, ddof if by == "std" else None
+        )
+        if by == "whiten" or np.isinf([low, high]).any():
+            _require_numbers(model, by != "whiten", names)
+        if by == "whiten":
+            return _moments.whitening(job, model, ddof, names)(job, rows)
+        low[counts == 0] = high[counts == 0] = np.nan
+        if by == "std":
+            origin, unit = moments[0] / 2, moments[1] / 2
+        elif by == "range":
+            origin, unit = low / 2, high / 2 - low / 2
+        else:
+            origin, unit = np.zeros_like(low), np.maximum(-low, high) / 2
+        out = job.empty(rows.shape) if rows is values else rows
+        return core.rescale(job, rows, origin, np.where(unit > 0, unit, 0.5), out)
 
 
 def _with_columns(frame: Data, places: list[int], values: Floats) -> Data:
     if hasattr(frame, "isetitem"):  # pandas, whose names may repeat
+        if len(places) == frame.shape[1]:  # far quicker than a column at a time
+            whole = type(frame)(values, index=frame.index, columns=frame.columns, copy=False)
+            return whole.__finalize__(frame)
         frame = frame.copy()
         for place, column in zip(places, values.T, strict=True):
             frame.isetitem(place, column)
@@ -84,7 +91,6 @@ def scale(X: Data, by: str = "std", *, ddof: float = 1, like: Data = None) -> Da
             raise ValueError(f"X has {values.shape[1]} columns, but like has {model.shape[1]}")
         if values.dtype == bool:
             return values.astype(np.float64)
-        values, model = np.asarray(values, np.float64), np.asarray(model, np.float64)
         return _scaled(values, model, by, ddof, range(values.shape[1]))
 
     table = _table.read_table(X)
@@ -95,11 +101,10 @@ def scale(X: Data, by: str = "std", *, ddof: float = 1, like: Data = None) -> Da
         for k, (column, model) in enumerate(zip(table.columns, models, strict=True))
         if model.kind == "number" and column.kind != "boolean"
     ]
-    scaled = _scaled(
-        _input.stack([_input.numbers_of(table.columns[k]) for k in places], table.n_rows),
-        _input.stack([models[k].values for k in places], other.n_rows),
-        by,
-        ddof,
-        [table.columns[k].name for k in places],
+    values = model = _input.stack(
+        [_input.numbers_of(table.columns[k]) for k in places], table.n_rows
     )
-    return _with_columns(X, places, scaled)
+    if like is not None:
+        model = _input.stack([models[k].values for k in places], other.n_rows)
+    names = [table.columns[k].name for k in places]
+    return _with_columns(X, places, _scaled(values, model, by, ddof, names))

@@ -1,59 +1,58 @@
-// Values are halved, measured from the column's least, and put in units of a power of two. So
-// nothing overflows, a far-off origin costs no digits, and a constant column gives exactly 0.
+// Moments are of values halved, measured from the column's least, and scaled by a power of two.
+// So nothing overflows, a far-off origin costs no digits, and a constant column gives exactly
+// 0.
 #include "distance/moments.h"
 
-typedef enum { EXTREMES, SUMS, SQUARES } pass;
+static bool goes_on(fc_job *job, fc_index row, fc_index n) {
+    return row < n && (row % 1024 != 1023 || fc_proceed(job, 0));
+}
 
-typedef struct {
-    double *restrict low, *restrict high, *restrict scale;
-    double *restrict mean, *restrict squares, *restrict count;
-} columns;
-
-FC_INLINE void sweep(fc_job *job, pass which, const double *restrict row, fc_index n,
-                     fc_index d, columns c) {
-    for (fc_index i = 1; i <= n && (i % 1024 || fc_proceed(job, 0)); i++, row += d)
+void fc_extremes(fc_job *job, const double *restrict rows, fc_index n, fc_index d,
+                 double *out) {
+    double *restrict low = out, *restrict high = out + d, *restrict count = out + 2 * d;
+    for (fc_index k = 0; k < d; k++)
+        low[k] = INFINITY, high[k] = -INFINITY, count[k] = 0;
+    for (fc_index i = 0; goes_on(job, i, n); i++, rows += d)
         for (fc_index k = 0; k < d; k++) {
-            const double x = 0.5 * row[k];
-            if (which == EXTREMES) {
-                c.low[k] = fc_lesser(x, c.low[k]), c.high[k] = fc_greater(x, c.high[k]);
-                c.count[k] += x == x ? 1 : 0;
-                continue;
-            }
-            const double gap = (x - c.low[k]) * c.scale[k];
-            if (which == SUMS)
-                c.mean[k] += fc_greater(gap, 0); // which turns NaN into 0
-            else
-                c.squares[k] += fc_greater((gap - c.mean[k]) * (gap - c.mean[k]), 0);
+            low[k] = fc_lesser(rows[k], low[k]), high[k] = fc_greater(rows[k], high[k]);
+            const double present = rows[k] == rows[k] ? 1.0 : 0.0;
+            count[k] += present;
         }
 }
 
-void fc_moments(fc_job *job, const double *rows, fc_index n, fc_index d, double ddof,
+void fc_moments(fc_job *job, const double *restrict rows, fc_index n, fc_index d, double ddof,
                 double *out) {
-    const columns c = {FC_NEW(job, double, d),
-                       FC_NEW(job, double, d),
-                       FC_NEW(job, double, d),
-                       out,
-                       out + d,
-                       out + 2 * d};
+    fc_extremes(job, rows, n, d, out);
+    const double *low = out, *high = out + d, *count = out + 2 * d;
+    double *restrict mean = out + 3 * d, *restrict squares = out + 4 * d;
+    double *restrict scale = FC_NEW(job, double, d);
     if (fc_failed(job))
         return;
-    memset(out, 0, 3 * (size_t)d * sizeof *out);
-    for (fc_index k = 0; k < d; k++)
-        c.low[k] = INFINITY, c.high[k] = -INFINITY;
-    sweep(job, EXTREMES, rows, n, d, c);
     for (fc_index k = 0; k < d; k++) {
-        const double range = c.high[k] - c.low[k];
-        c.scale[k] = range > 0x1p200 ? 0x1p-600 : range < 0x1p-200 ? 0x1p600 : 1;
+        const double range = 0.5 * high[k] - 0.5 * low[k];
+        scale[k] = range > 0x1p200 ? 0x1p-600 : range < 0x1p-200 ? 0x1p600 : 1;
+        mean[k] = squares[k] = isfinite(range) ? 0 : NAN;
     }
-    sweep(job, SUMS, rows, n, d, c);
+    for (fc_index i = 0; goes_on(job, i, n); i++)
+        for (fc_index k = 0; k < d; k++) // fc_greater() turns NaN into 0
+            mean[k] += fc_greater((0.5 * rows[i * d + k] - 0.5 * low[k]) * scale[k], 0);
     for (fc_index k = 0; k < d; k++)
-        c.mean[k] /= c.count[k];
-    sweep(job, SQUARES, rows, n, d, c);
+        mean[k] /= count[k];
+    for (fc_index i = 0; goes_on(job, i, n); i++)
+        for (fc_index k = 0; k < d; k++) {
+            const double gap = (0.5 * rows[i * d + k] - 0.5 * low[k]) * scale[k] - mean[k];
+            squares[k] += fc_greater(gap * gap, 0);
+        }
     for (fc_index k = 0; k < d; k++) {
-        const double variance = c.squares[k] / fc_greater(c.count[k] - ddof, 0);
-        c.mean[k] = 2 * (c.low[k] + c.mean[k] / c.scale[k]);
-        c.squares[k] = 2 * (sqrt(variance) / c.scale[k]);
-        if (!isfinite(c.high[k] - c.low[k]))
-            c.mean[k] = c.squares[k] = NAN;
+        mean[k] = 2 * (0.5 * low[k] + mean[k] / scale[k]);
+        squares[k] = 2 * (sqrt(squares[k] / fc_greater(count[k] - ddof, 0)) / scale[k]);
     }
+}
+
+void fc_rescale(fc_job *job, const double *rows, fc_index n, fc_index d,
+                const double *restrict half_origin, const double *restrict half_unit,
+                double *out) {
+    for (fc_index i = 0; goes_on(job, i, n); i++)
+        for (fc_index k = 0; k < d; k++)
+            out[i * d + k] = (0.5 * rows[i * d + k] - half_origin[k]) / half_unit[k];
 }
