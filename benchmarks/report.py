@@ -25,10 +25,13 @@ python -m benchmarks.memory --save
 ```
 
 Each library runs in its own process, on every core, through its public function, with
-validation and allocation included. The sides take turns case by case (twice, if quick), and a time is reported
-only if their results agree. A time is the best of several calls in a row; a call longer than
-`--patience` is made once. A ratio is the fastest peer's time over fastclust's, so under 1× is a
-loss. A target is met if the geometric mean reaches it and no case falls under half of it.
+validation and allocation included. The sides take turns case by case (twice, if quick), and a
+time is reported only if their results agree. A time is the best of several calls in a row; a call
+longer than `--patience` is made once. A ratio is the fastest peer's time over fastclust's, so
+under 1× is a loss. A target is met if the geometric mean reaches it and no case falls under half
+of it.
+
+`python -m benchmarks.sweep` searches several hundred other shapes and layouts for losses.
 
 `asv run` (from `benchmarks/`) tracks fastclust's own time and peak memory on the same cases.
 """

@@ -126,7 +126,7 @@ def unit_rows(Job job not None, cnp.ndarray rows not None, weights, bint centre)
 
 
 def column_statistics(Job job not None, cnp.ndarray rows not None, ddof=None):
-    """Return the least values, the greatest and the counts; given ddof, means and deviations too."""
+    """Return the least values, greatest and counts; given ddof, means and deviations too."""
     cdef fc_index n = extent(rows, 0), d = extent(rows, 1), count = 3 if ddof is None else 5
     out = job.empty((count, d))
     cdef const double* x = doubles(rows, n * d)
