@@ -40,6 +40,7 @@ driver_sources = files(
 
 kernel_sources = files(
     'kernels/distance.c',
+    'kernels/mirror.c',
     'kernels/rows.c',
 )
 

@@ -65,9 +65,23 @@ def looks_like_distances(job: core.Job, matrix: Array) -> bool:
     )
 
 
+def _is_transposed_square(array: Array) -> bool:
+    return (
+        array.ndim == 2
+        and array.flags.f_contiguous
+        and array.flags.aligned
+        and array.shape[0] == array.shape[1] > 1
+        and array.dtype in (_input.FLOAT64, _input.FLOAT32)
+    )
+
+
 def _stored(job: core.Job, array: Array, keywords: dict[str, Any]) -> Distances:
     if keywords:
         raise TypeError(f"{[*keywords]} apply to observations, but y holds distances already")
+    if _is_transposed_square(array):  # which need not be copied if it is exactly symmetric
+        source = core.stored(array.T, len(array))
+        if core.find_asymmetry(job, source, 0) is None:
+            return Distances(source)
     ready = _input.native(job, array, keep_float32=True)
     if array.ndim == 1:
         source = core.stored(ready, _input.points_in(len(array)))

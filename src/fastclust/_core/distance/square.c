@@ -1,6 +1,7 @@
 #include "distance/square.h"
 
 #include "base/team.h"
+#include "kernels/mirror.h"
 
 enum { BAND = 64, STRIP = 16 };
 
@@ -86,12 +87,8 @@ void fc_condense(fc_job *job, const void *square, fc_index n, size_t item, void 
 }
 
 typedef struct {
-    double largest, worst;
-} imbalance;
-
-typedef struct {
     const fc_source *square;
-    imbalance *bands;
+    fc_imbalance *bands;
 } comparing;
 
 FC_INLINE double entry(const fc_source *square, fc_index i, fc_index j) {
@@ -106,24 +103,16 @@ static double mismatch(const fc_source *square, fc_index i, fc_index j) {
     return fc_lesser(fabs(a - b), INFINITY);
 }
 
-// Row i's entries in `columns`, against their mirror images.
-FC_INLINE imbalance compare_run(fc_source square, fc_index i, fc_range columns) {
-    imbalance found = {0, 0};
-    double total = 0;
-    for (fc_index j = columns.begin; j < columns.end; j++) {
-        const double value = entry(&square, i, j), off = fabs(value - entry(&square, j, i));
-        found =
-            (imbalance){fc_greater(fabs(value), found.largest), fc_greater(off, found.worst)};
-        total += off;
-    }
-    if (total < INFINITY && columns.begin > i)
-        return found;
-    found = (imbalance){0, 0}; // again, minding the diagonal, NaN and infinity
-    for (fc_index j = columns.begin; j < columns.end; j++) {
-        const double size = fabs(entry(&square, i, j));
-        found = (imbalance){size < INFINITY ? fc_greater(size, found.largest) : found.largest,
-                            fc_greater(mismatch(&square, i, j), found.worst)};
-    }
+// Slower than the kernel, but it minds NaN and infinity.
+static fc_imbalance compare_entries(const fc_source *square, fc_range band) {
+    fc_imbalance found = {0, 0};
+    for (fc_index j = band.begin; j < square->n; j++)
+        for (fc_index i = band.begin; i < fc_min(band.end, j + 1); i++) {
+            const double size =
+                fc_greater(fabs(entry(square, i, j)), fabs(entry(square, j, i)));
+            found.largest = size < INFINITY ? fc_greater(size, found.largest) : found.largest;
+            found.worst = fc_greater(mismatch(square, i, j), found.worst);
+        }
     return found;
 }
 
@@ -131,30 +120,20 @@ static void compare_band(void *context, fc_index task, int worker) {
     (void)worker;
     const comparing *c = context;
     const fc_source square = *c->square;
-    fc_range band = fc_chunk(task, BAND, square.n);
-    imbalance found = {0, 0};
-    for (fc_index first = band.begin; first < square.n; first += STRIP) {
-        fc_index last = fc_min(first + STRIP, square.n);
-        for (fc_index j = last; j < fc_min(last + STRIP, square.n); j++)
-            for (fc_index i = band.begin; i < band.end; i += 8)
-                __builtin_prefetch((const char *)square.stored +
-                                   (j * square.n + i) * (square.is_float32 ? 4 : 8));
-        for (fc_index i = band.begin; i < fc_min(band.end, last); i++) {
-            const fc_index ahead = i * square.n + fc_min(last + STRIP, square.n - 1);
-            __builtin_prefetch((const char *)square.stored +
-                               ahead * (square.is_float32 ? 4 : 8));
-            imbalance run = compare_run(square, i, (fc_range){fc_max(i, first), last});
-            found = (imbalance){fc_greater(run.largest, found.largest),
-                                fc_greater(run.worst, found.worst)};
-        }
-    }
+    const fc_range band = fc_chunk(task, BAND, square.n);
+    fc_imbalance found =
+        square.n < 8 ? (fc_imbalance){0, NAN} : fc_mirror()->compare(&square, band);
+    if (isnan(found.worst))
+        found = compare_entries(&square, band);
+    for (fc_index i = band.begin; i < band.end; i++)
+        found.worst = fc_greater(mismatch(&square, i, i), found.worst);
     c->bands[task] = found;
 }
 
 bool fc_find_asymmetry(fc_job *job, const fc_source *square, double tolerance,
                        fc_index pair[2]) {
     const fc_index n = square->n, bands = fc_chunks(n, BAND);
-    comparing c = {square, FC_NEW(job, imbalance, bands)};
+    comparing c = {square, FC_NEW(job, fc_imbalance, bands)};
     for_bands(job, n, compare_band, &c);
     if (fc_failed(job))
         return false;
