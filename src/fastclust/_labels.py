@@ -6,27 +6,30 @@ from typing import Any
 import numpy as np
 
 from fastclust import _table
+from fastclust._bindings import core
 from fastclust._types import Array, Indices
+
+_FEW = 200  # labels, up to which a dict is quicker than sorting
 
 
 def read_labels(labels: Any, n: int | None = None) -> tuple[Indices, list[Any]]:
     """Return codes from 0, with -1 for "in no cluster", and the sorted labels they stand for."""
-    if _table.is_frame(labels) or isinstance(labels, Mapping):
-        raise TypeError("labels must be one column or a sequence, not a table or a dict")
-    if np.ma.is_masked(labels):
-        labels = labels.tolist()  # with None for what is missing
-    values = np.asarray(labels) if hasattr(labels, "dtype") else _label_list(labels)
+    values = labels if type(labels) is np.ndarray else _label_array(labels)
     if values.ndim != 1 or (n is not None and len(values) != n):
         raise ValueError(f"labels must have one entry for each of {n} rows, not {values.shape}")
-    if values.dtype.kind in "iu" and len(values):
-        low, high = int(values.min()), int(values.max())
-        if low >= -1 and high <= 2 * len(values):  # counting beats sorting
-            shifted = values.astype(np.int64) + 1
-            used = np.flatnonzero(np.bincount(shifted)[1:])
-            ranks = np.full(high + 2, -1, dtype=np.int64)
-            ranks[used + 1] = np.arange(len(used))
-            return ranks[shifted], used.tolist()
-    items = values.tolist()
+    kind = values.dtype.kind
+    if kind == "i" or (kind == "u" and values.itemsize < 8):
+        counted = core.count_labels(values.astype(np.int64))
+        if counted is not None:
+            return counted
+    if kind in "biufSU" and len(values) > _FEW and not (kind == "f" and np.isnan(values).any()):
+        levels = np.unique(values)
+        ranks, names = _coded(levels.tolist())
+        return ranks[np.searchsorted(levels, values)], names
+    return _coded(values.tolist())
+
+
+def _coded(items: list[Any]) -> tuple[Indices, list[Any]]:
     distinct = dict.fromkeys(items)
     if any(map(_table.is_missing, distinct)):
         row = next(i for i, label in enumerate(items) if _table.is_missing(label))
@@ -40,6 +43,12 @@ def read_labels(labels: Any, n: int | None = None) -> tuple[Indices, list[Any]]:
     return np.array([codes.get(label, -1) for label in items], dtype=np.int64), names
 
 
-def _label_list(labels: Any) -> Array:
+def _label_array(labels: Any) -> Array:
+    if _table.is_frame(labels) or isinstance(labels, Mapping):
+        raise TypeError("labels must be one column or a sequence, not a table or a dict")
+    if np.ma.is_masked(labels):
+        labels = labels.tolist()  # with None for what is missing
+    if hasattr(labels, "dtype"):
+        return np.asarray(labels)
     items = list(labels)  # NumPy would turn tuples into rows, and -1 among text into "-1"
     return np.fromiter(items, dtype=object, count=len(items))

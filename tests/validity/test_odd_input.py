@@ -116,3 +116,27 @@ def test_edited_trees(walk, seed, cell, value, dtype, layout):
     else:
         with pytest.raises(ValueError, match=r"row \d of the linkage matrix"):
             walk(layout(Z))
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        np.array([4, -1, 0, 9], ">i2"),
+        np.array([3, 255, 7], np.uint8),
+        np.array([2**64 - 1, 1], np.uint64),
+        np.array([-5, -1, 10**12]),
+        np.array([0.5, -1, np.inf, 0]),
+        np.array(["b", "-1", "ab"]),
+        np.array([True, False]),
+    ],
+)
+@pytest.mark.parametrize("n", [9, 500])
+def test_an_array_of_labels_is_read_as_their_list(levels, n):
+    labels = levels[np.arange(2 * n) // 2 % len(levels)][::2]
+    given = labels.copy()
+    expected = [
+        [label == name for name in sorted({*levels.tolist()} - {-1})]
+        for label in labels.tolist()
+    ]
+    np.testing.assert_array_equal(fc.partition_matrix(labels), expected)
+    np.testing.assert_array_equal(labels, given)

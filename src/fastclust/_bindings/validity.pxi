@@ -42,6 +42,29 @@ cdef const fc_index* indices_between(
     return values
 
 
+def count_labels(cnp.ndarray labels not None):
+    """Recode small integers from -1 up in place, and list those in use; or return None."""
+    cdef fc_index n = extent(labels, 0), high = -1, i
+    cdef fc_index* codes = out_indices(labels, n)
+    for i in range(n):
+        if not -1 <= codes[i] <= 2 * n:
+            return None
+        high = max(high, codes[i])
+    table = np.zeros(high + 2, np.int64)
+    cdef fc_index* ranks = out_indices(table, high + 2) + 1
+    cdef list names = []
+    for i in range(n):
+        ranks[codes[i]] = True
+    for i in range(high + 1):
+        if ranks[i]:
+            ranks[i] = len(names)
+            names.append(i)
+    table[0] = -1
+    for i in range(n):
+        codes[i] = ranks[codes[i]]
+    return labels, names
+
+
 def census(
     Job job not None, Source source not None, cnp.ndarray rows not None, cells,
     cnp.ndarray clusters not None, fc_index table_size, *, bint want_extremes=False,

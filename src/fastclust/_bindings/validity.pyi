@@ -3,6 +3,7 @@ from fastclust._types import Floats, Indices
 from .distance import Source
 from .job import Job
 
+def count_labels(labels: Indices) -> tuple[Indices, list[int]] | None: ...
 def census(
     job: Job,
     source: Source,
