@@ -1,6 +1,7 @@
 """k-medoids."""
 
 import math
+import threading
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,6 +18,7 @@ __all__ = ["PAMResult", "pam"]
 _LEDGER_SIZE = 1 << 25  # sums kept between swaps: 256 MB
 _CHEAP_COLUMNS = 40  # up to which computing a distance at each pass beats storing it
 _MOST_PAIRS = 1 << 27  # to store for wider rows: 1 GB
+_spare = threading.local()
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,11 +78,12 @@ class PAMResult:
 
 def default_candidates(y: Data, metric: Metric | None, distances: _source.Distances) -> Indices:
     """Return the rows that have at least half of their values."""
+    gaps = None
     if distances.table is not None:
         gaps = _metrics.missing_cells(distances.table)
     elif callable(metric) and np.ndim(y) == 2:
         gaps = np.vectorize(_table.is_missing, otypes=[bool])(_pairwise.rows_for_callable(y))
-    else:
+    if gaps is None or not np.count_nonzero(gaps):
         return np.arange(distances.source.n, dtype=np.int64)
     return np.flatnonzero(2 * gaps.sum(axis=1) <= gaps.shape[1]).astype(np.int64)
 
@@ -93,6 +96,17 @@ def _masked_rows(candidates: Any, n: int) -> Indices:
             f"not {mask.dtype} of shape {mask.shape}"
         )
     return np.flatnonzero(mask).astype(np.int64)
+
+
+def _random_source(seed: Seed) -> np.random.RandomState:
+    """Reseed one for each thread, since making a RandomState takes longer than a small fit."""
+    if not isinstance(seed, int):
+        return _input.random_source(seed)
+    if not hasattr(_spare, "random"):
+        _spare.random = np.random.RandomState()
+    random: np.random.RandomState = _spare.random
+    random.seed(seed)
+    return random
 
 
 def source_for(job: core.Job, distances: _source.Distances) -> core.Source:
@@ -123,7 +137,7 @@ def fit(
         raise ValueError(f"n_clusters is {k}, but only {len(rows)} rows {reason}")
     start = None
     if eager and k > 1:
-        start, rows = core.draw_medoids(_input.random_source(random_state), rows, k)
+        start, rows = core.draw_medoids(_random_source(random_state), rows, k)
     medoids, labels, loss = core.pam(job, source, rows, k, start, _LEDGER_SIZE)
     if not math.isfinite(loss):
         raise ValueError("the sum of the distances overflows; scale the data down")

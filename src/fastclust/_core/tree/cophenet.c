@@ -19,9 +19,8 @@ typedef struct {
     fc_index run_length, height;
     fc_index *positions; // by row
     fc_index *members;   // each run's rows, in ascending order
-    bool
-        by_number; // under inversions, merges are ranked by their numbers and not their heights
-    double *gaps;  // gaps[p] lies between positions p - 1 and p
+    bool by_number;      // under inversions, a merge's number stands in for its height
+    double *gaps;        // gaps[p] lies between positions p - 1 and p
     double *patterns;
     double *lines; // one for each worker
     double *out;
