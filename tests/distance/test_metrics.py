@@ -230,3 +230,11 @@ def test_threads_share_one_query():
     X = np.random.default_rng(0).standard_normal((30_001, 40))
     expected = 1 - X @ X[:2].T / np.outer(*(np.linalg.norm(A, axis=1) for A in (X, X[:2])))
     np.testing.assert_allclose(fc.cdist(X, X[:2], "cosine", n_threads=3), expected, atol=1e-14)
+
+
+@pytest.mark.parametrize("d", [30, 260, 2000])
+def test_small_cosine_distances_keep_twelve_digits(d):
+    X = np.random.default_rng(50217).standard_normal((1008, d)).cumsum(axis=0)
+    units = X / np.linalg.norm(X, axis=1, keepdims=True)
+    expected = fc.pdist(units, "sqeuclidean") / 2  # which does not cancel
+    np.testing.assert_allclose(fc.pdist(X, "cosine"), expected, rtol=6e-13)

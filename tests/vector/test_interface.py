@@ -11,7 +11,7 @@ from scipy.spatial import distance
 
 import fastclust as fc
 from fastclust._bindings import core
-from fastclust.distance import _source
+from fastclust.distance import _metrics, _source
 from fastclust.hierarchy import _vector
 from oracles.vector import assert_merges_are_smallest
 
@@ -127,6 +127,17 @@ def test_gower_on_a_frame():
     table = pd.DataFrame({"age": points(50, 1)[:, 0], "kind": ["a", "b"] * 25})
     expected = hierarchy.linkage(fc.pdist(table, "gower"))
     assert_same_tree(fc.linkage_vector(table, "single", "gower"), expected)
+
+
+@pytest.mark.parametrize(
+    ("method", "metric"),
+    OFFERED + [("single", name) for name in sorted(set(_metrics.BY_NAME) - {"euclidean"})],
+)
+def test_few_rows_under_every_metric(method, metric):
+    for n in 6, 128, 129:
+        X = np.abs(points(n, 3))
+        expected = hierarchy.linkage(fc.pdist(X, metric), method)
+        assert_allclose(fc.linkage_vector(X, method, metric)[:, 2], expected[:, 2], 1e-12)
 
 
 @pytest.mark.parametrize("method", EUCLIDEAN)

@@ -219,7 +219,8 @@ class Definition:
             ) from None
 
 
-UNFITTED = frozenset({"euclidean", "sqeuclidean", "cityblock", "chebyshev", "cosine"})
+# Metrics that are the core's formula of the same name, on the rows as they are.
+AS_IS = frozenset({"euclidean", "sqeuclidean", "cityblock", "chebyshev"})
 _DEFINITIONS = (
     Definition("euclidean euclid eu e", partial(_termwise, "euclidean")),
     Definition("sqeuclidean sqeuclid sqe", partial(_termwise, "sqeuclidean")),

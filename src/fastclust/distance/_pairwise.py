@@ -12,6 +12,7 @@ from fastclust._types import Array, Data, Metric, Progress
 from fastclust.distance import _metrics
 
 _ADVICE = "Pass dtype=np.float32, or a memory map as out=; linkage needs no stored distances."
+_UNFITTED = _metrics.AS_IS | {"cosine"}
 _AXES = {"tomatrix": 1, "tovector": 2}
 
 
@@ -154,7 +155,7 @@ def cdist(
     """
     with core.Job(n_threads, progress, _ADVICE) as job:
         # On a few rows, fitting a metric that has nothing to fit would take most of the time.
-        is_plain = type(metric) is str and metric in _metrics.UNFITTED and not kwargs
+        is_plain = type(metric) is str and metric in _UNFITTED and not kwargs
         if is_plain and out is None is dtype:
             if not core.are_rows(XA, XB):
                 XA, XB = (_input.native(job, _input.real_matrix(X)) for X in (XA, XB))

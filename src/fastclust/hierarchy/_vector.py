@@ -32,7 +32,7 @@ _METRICS = {
 _PLAIN = {
     (method, metric): rule.squared
     for method, rule in BUILT_IN.items()
-    for metric in _metrics.UNFITTED
+    for metric in _metrics.AS_IS
     if metric in _METRICS.get(method, (metric,))
 }
 _EXTRA_ARGUMENTS = {"minkowski": "p", "seuclidean": "V", "mahalanobis": "VI"}

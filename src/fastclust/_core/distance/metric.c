@@ -24,7 +24,8 @@ bool fc_metric_init(fc_metric *metric, const char *name, fc_mode mode, fc_index 
 
     if (strcmp(name, "cosine") == 0) {
         metric->mend = find_formula("cosine_mend")->tile[mode];
-        metric->trusted = 0x1p-10;
+        // A dot product errs by about sqrt(d) roundings, which must stay under 1e-12 of it.
+        metric->trusted = fc_greater(0x1p-11 * sqrt((double)d), 0x1p-10);
         metric->always_mend = true;
     } else if (strcmp(name, "euclidean") == 0 || strncmp(name, "minkowski", 9) == 0) {
         metric->mend = find_formula("minkowski_mend")->tile[mode];
