@@ -11,11 +11,11 @@ FC_INLINE vec raised(const double *pattern, const fc_index *positions, fc_floors
 }
 
 static void raise_row(const double *pattern, const fc_index *positions, fc_floors floors,
-                      fc_index count, double *out) {
+                      fc_index count, double *out, const double *ahead) {
     fc_index at = fc_min(count, (fc_index)(-(uintptr_t)out % VECTOR_BYTES / sizeof *out));
     store_some(out, at, raised(pattern, positions, floors)); // so that no store splits a line
     for (; at + LANES <= count; at += LANES) {
-        __builtin_prefetch(pattern + at + AHEAD);
+        __builtin_prefetch(pattern + at + AHEAD), __builtin_prefetch(ahead + at, 0, 2);
         store(out + at, raised(pattern + at, positions + at, floors));
     }
     store_some(out + at, count - at, raised(pattern + at, positions + at, floors));

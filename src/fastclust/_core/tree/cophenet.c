@@ -22,7 +22,7 @@ typedef struct {
     bool by_number;      // under inversions, a merge's number stands in for its height
     double *gaps;        // gaps[p] lies between positions p - 1 and p
     double *patterns;
-    double *lines; // one for each worker
+    double *lines; // two for each worker
     double *out;
 } filling;
 
@@ -36,40 +36,44 @@ static void run_out(const double *gaps, fc_range inner, fc_range outer, double *
         line[p - 1] = highest = fc_greater(gaps[p], highest);
 }
 
-static void fill_row(const filling *f, fc_index row, double *line, double *out) {
+static void fill_row(const filling *f, fc_index row, double *line, double *out,
+                     const double *ahead) {
     const fc_index n = f->tree->n, own = f->positions[row], run = own / f->run_length;
     const fc_range home = fc_chunk(run, f->run_length, n);
     line[own] = -INFINITY;
     run_out(f->gaps, (fc_range){own, own + 1}, home, line);
     fc_floors floors = {own, line[home.begin], line[home.end - 1]};
     fc_cophenet()->raise_row(f->patterns + run * n + row + 1, f->positions + row + 1, floors,
-                             n - row - 1, out);
+                             n - row - 1, out, ahead);
     for (const fc_index *mate = f->members + home.end - 1; *mate > row; mate--)
         out[*mate - row - 1] = line[f->positions[*mate]];
     for (fc_index j = 0; f->by_number && j < n - row - 1; j++)
         out[j] = f->tree->heights[(fc_index)out[j]];
 }
 
-static void compare_row(const filling *f, fc_index row, double *line, const double *z) {
-    const fc_comparison *c = f->comparison;
-    const fc_source source = *c->distances;
-    const fc_index start = fc_stored_row(&source, row) + row + 1, count = source.n - row - 1;
-    for (fc_index j = 0; source.is_float32 && j < count; j++)
+// A row of the given distances, widened into `line` if need be.
+static const double *given_row(fc_source source, fc_index row, double *line) {
+    const fc_index start = fc_stored_row(&source, row) + row + 1;
+    if (!source.is_float32)
+        return (const double *)source.stored + start;
+    for (fc_index j = 0; j < source.n - row - 1; j++)
         line[j] = fc_stored_at(&source, start + j);
-    const double *y = source.is_float32 ? line : (const double *)source.stored + start;
-    fc_cophenet()->compare(y, c->given, z, c->cophenetic, count, c->moments + 3 * row);
+    return line;
 }
 
 static void fill_band(void *context, fc_index band, int worker) {
     const filling *f = context;
+    const fc_comparison *c = f->comparison;
     const fc_index n = f->tree->n;
     const fc_range rows = fc_chunk(band, f->height, n - 1);
-    double *line = f->lines + worker * n;
+    double *line = f->lines + 2 * worker * n;
     for (fc_index row = rows.begin; row < rows.end; row++) {
         double *z = f->out + (fc_condensed_row(n, row) + row + 1);
-        fill_row(f, row, line, z);
-        if (f->comparison)
-            compare_row(f, row, line, z);
+        const double *y = c ? given_row(*c->distances, row, line + n) : z;
+        fill_row(f, row, line, z, y);
+        if (c)
+            fc_cophenet()->compare(y, c->given, z, c->cophenetic, n - row - 1,
+                                   c->moments + 3 * row);
     }
     fc_advance(f->job, fc_pairs(n - rows.begin) - fc_pairs(n - rows.end));
 }
@@ -106,7 +110,7 @@ void fc_cophenetic(fc_job *job, const fc_tree *tree, const fc_comparison *compar
     filling f = {job,        tree,   comparison,
                  run_length, height, .by_number = has_inversion(tree),
                  .out = out};
-    f.lines = FC_ZEROS(job, double, (workers * n));
+    f.lines = FC_ZEROS(job, double, (2 * workers * n));
     f.positions = FC_NEW(job, fc_index, 2 * n - 1), f.members = FC_NEW(job, fc_index, n);
     f.gaps = FC_NEW(job, double, n), f.patterns = FC_NEW(job, double, (runs * n));
     if (fc_failed(job))
