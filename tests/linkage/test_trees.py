@@ -178,7 +178,7 @@ def test_rows_that_are_repacked(kind):
 
 @pytest.mark.parametrize("method", METHODS[1:])
 def test_rows_that_outgrow_the_workspace(method):
-    """Pairs form among the last rows, whose stretches are too short to reuse."""
+    """So many pairs form at once that the leaves' triangle must make room for their rows."""
     if method in ("centroid", "median"):
         X = np.random.default_rng(0).integers(0, 3, (3600, 50)).astype(float)
         X[1200::2] = X[1201::2]
@@ -186,6 +186,26 @@ def test_rows_that_outgrow_the_workspace(method):
         X = np.zeros((2100, 50))
         X[:, 0] = np.r_[-1, 1e6 + np.arange(1, 700), np.cumsum(np.linspace(1.2, 1, 1400))]
     assert_array_equal(fc.linkage(X, method), scipy.linkage(pdist(X), method))
+
+
+@pytest.mark.parametrize("method", METHODS[1:])
+@pytest.mark.parametrize("n", [634, 1000, 2600])
+def test_a_lent_workspace_is_repacked(n, method, isa):
+    X = points("twins", n, 30) + np.random.default_rng(0).integers(0, 2, (n, 30)) / 64
+    for weights in None, 1 + np.arange(n) % 3:
+        expected = fc.linkage(pdist(X, dtype=np.float32), method, sample_weight=weights)
+        y = pdist(X, dtype=np.float32).astype(float)
+        if weights is None:
+            assert_array_equal(expected, scipy.linkage(y, method))
+        Z = fc.linkage(y, method, sample_weight=weights, preserve_input=False)
+        assert_array_equal(Z, expected)
+
+
+@pytest.mark.parametrize("method", METHODS[1:4])
+def test_a_tie_found_after_the_workspace_is_spoilt(method):
+    X = np.random.default_rng(0).integers(0, 2**20, (1000, 45)) / 2**20
+    for rows in np.vstack([X, X + 8]), np.vstack([X, X**2 + 8]):
+        assert_same_tree(fc.linkage(rows, method), scipy.linkage(pdist(rows), method))
 
 
 @every_method

@@ -30,6 +30,7 @@ driver_sources = files(
     'hierarchy/merges.c',
     'hierarchy/pool.c',
     'hierarchy/prim.c',
+    'hierarchy/repack.c',
     'hierarchy/rounds.c',
     'hierarchy/small_table.c',
     'hierarchy/spanning.c',

@@ -4,8 +4,6 @@
 #include "distance/pairwise.h"
 #include "hierarchy/table.h"
 
-static const double GIGABYTE = 1e9;
-
 // Engines read one row at a time, which streams every point past the processor. Tiles reuse
 // each point many times, and win once that traffic outweighs a stored distance's cache miss.
 static bool worth_storing(fc_job *job, const fc_source *source, fc_method method) {
@@ -14,7 +12,7 @@ static bool worth_storing(fc_job *job, const fc_source *source, fc_method method
         return false;
     bool rereads = method >= FC_CENTROID;
     bool slow = source->metric.d > (rereads ? 12 : 40);
-    return slow && fc_fits(job, (bytes <= GIGABYTE ? 1.5 : 1.1) * bytes);
+    return slow && fc_fits(job, (bytes <= FC_GIGABYTE ? 1.5 : 1.1) * bytes);
 }
 
 // Winnowing spends a microsecond on each point, to stream rows or to reuse them in tiles.
@@ -24,54 +22,56 @@ static bool worth_winnowing(const fc_source *source) {
     return source->n >= 1000 && source->metric.cost >= 1.5;
 }
 
-static bool worth_rounds(fc_job *job, const fc_source *source, fc_linkage_options options) {
-    // Ties are all but certain among float32 heights.
-    return source->stored && !source->is_float32 && source->n > 1300 && !options.workspace &&
-           !options.weights && options.method < FC_CENTROID &&
-           fc_fits(job, 8 * (double)fc_pairs(source->n));
+// Ties, at which rounds give up, are all but certain among float32 heights.
+static bool suits_rounds(const fc_source *source, fc_linkage_options options) {
+    return source->stored && !source->is_float32 && source->n > 1300 && !options.weights &&
+           options.method < FC_CENTROID;
 }
 
-// The streaming engines may give up.
-static bool stream(fc_job *job, const fc_source *source, fc_linkage_options options,
-                   fc_merge *merges) {
-    const bool is_single = options.method == FC_SINGLE;
-    if (!(is_single ? worth_winnowing(source) : worth_rounds(job, source, options)))
-        return false;
-    const void *mark = fc_mark(job);
-    if (is_single)
+static void merge_singly(fc_job *job, const fc_source *source, fc_merge *merges) {
+    if (worth_winnowing(source)) {
+        const void *mark = fc_mark(job);
         fc_winnow(job, source, merges);
-    else
-        fc_rounds(job, source, options.method, merges);
-    fc_release(job, mark);
-    return !fc_resume(job);
+        fc_release(job, mark);
+        if (!fc_resume(job))
+            return;
+    }
+    fc_prim(job, source, merges);
+}
+
+static void merge_by_rule(fc_job *job, const fc_source *source, fc_linkage_options options,
+                          fc_merge *merges) {
+    const fc_index n = source->n;
+    const fc_source *observations = worth_storing(job, source, options.method) ? source : NULL;
+    fc_source stored;
+    if (observations) {
+        options.workspace = FC_NEW(job, double, fc_pairs(n));
+        fc_expect(job, fc_pairs(n)); // the merging, so that progress does not end twice
+        fc_pdist(job, observations, options.workspace, false);
+        fc_expect(job, -fc_pairs(n));
+        stored = fc_condensed_source(options.workspace, n), source = &stored;
+    }
+    // Rounds may spoil only a workspace that can be filled again.
+    if (suits_rounds(source, options) &&
+        (options.workspace ? observations != NULL : fc_fits(job, 8 * (double)fc_pairs(n)))) {
+        const void *mark = fc_mark(job);
+        const bool has_written = fc_rounds(job, source, options, merges);
+        fc_release(job, mark);
+        if (!fc_resume(job))
+            return;
+        if (observations && has_written)
+            fc_pdist(job, observations, options.workspace, false);
+    }
+    fc_table table;
+    if (fc_table_init(&table, job, source, options, merges))
+        (options.method < FC_CENTROID ? fc_chain : fc_closest_pairs)(&table);
 }
 
 void fc_linkage(fc_job *job, const fc_source *source, fc_linkage_options options, double *Z) {
-    const fc_index n = source->n;
-    fc_source stored;
-    const fc_source *fallback = NULL;
-    double allowance = INFINITY;
-    if (worth_storing(job, source, options.method)) {
-        options.workspace = FC_NEW(job, double, fc_pairs(n));
-        fc_expect(job, fc_pairs(n)); // the merging, so that progress does not end twice
-        fc_pdist(job, source, options.workspace, false);
-        fc_expect(job, -fc_pairs(n));
-        double bytes = 8 * (double)fc_pairs(n);
-        allowance = fc_greater((bytes <= GIGABYTE ? 0.4 : 0.05) * bytes, 1e6);
-        stored = fc_condensed_source(options.workspace, n);
-        fallback = source, source = &stored;
-    }
-
-    fc_merge *merges = FC_NEW(job, fc_merge, n - 1);
-    const bool reducible = options.method < FC_CENTROID;
-    fc_table table;
-    if (!stream(job, source, options, merges)) {
-        if (options.method == FC_SINGLE) {
-            fc_prim(job, source, merges);
-        } else if (fc_table_init(&table, job, source, options, merges)) {
-            table.fallback = fallback, table.pool.allowance = allowance;
-            (reducible ? fc_chain : fc_closest_pairs)(&table);
-        }
-    }
-    fc_write_linkage(job, merges, n, reducible, Z);
+    fc_merge *merges = FC_NEW(job, fc_merge, source->n - 1);
+    if (options.method == FC_SINGLE)
+        merge_singly(job, source, merges);
+    else
+        merge_by_rule(job, source, options, merges);
+    fc_write_linkage(job, merges, source->n, options.method < FC_CENTROID, Z);
 }

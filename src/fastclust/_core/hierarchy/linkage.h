@@ -20,10 +20,11 @@ typedef struct {
 
 void fc_linkage(fc_job *job, const fc_source *source, fc_linkage_options options, double *Z);
 
-// The engines behind it. Each finds the n - 1 merges.
+// The engines behind it. Each finds the n - 1 merges; fc_winnow and fc_rounds may give up.
 typedef struct fc_table fc_table;
 void fc_prim(fc_job *job, const fc_source *source, fc_merge *merges);
 void fc_winnow(fc_job *job, const fc_source *source, fc_merge *merges);
-void fc_rounds(fc_job *job, const fc_source *source, fc_method method, fc_merge *merges);
+bool fc_rounds(fc_job *job, const fc_source *source, fc_linkage_options options,
+               fc_merge *merges); // true if it has begun to write in the workspace
 void fc_chain(fc_table *table);
 void fc_closest_pairs(fc_table *table);

@@ -3,9 +3,7 @@
 #include <stdlib.h>
 
 fc_pool fc_pool_new(fc_job *job, fc_index n) {
-    return (fc_pool){.spent = FC_NEW(job, double *, 3 * n),
-                     .slabs = FC_NEW(job, fc_slab, n),
-                     .allowance = INFINITY};
+    return (fc_pool){.spent = FC_NEW(job, double *, n), .slabs = FC_NEW(job, fc_slab, n)};
 }
 
 double *fc_pool_take(fc_job *job, fc_pool *pool, fc_index width) {

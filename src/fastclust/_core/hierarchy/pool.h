@@ -14,7 +14,7 @@ typedef struct {
     fc_slab fresh; // what is left of the slab in use
     fc_slab *slabs;
     fc_index n_slabs, n_opened;
-    double taken, allowance; // bytes
+    double taken; // bytes
 } fc_pool;
 
 fc_pool fc_pool_new(fc_job *job, fc_index n);
@@ -25,10 +25,6 @@ fc_index fc_pool_room(const fc_pool *pool, fc_index width);
 
 FC_INLINE void fc_pool_return(fc_pool *pool, const double *row) {
     pool->spent[pool->n_spent++] = (double *)row;
-}
-
-FC_INLINE bool fc_pool_is_dry(const fc_pool *pool, fc_index width) {
-    return pool->n_spent == 0 && pool->fresh.size < width && pool->taken >= pool->allowance;
 }
 
 // Takes every row back, and sorts `owners`, each of which begins with its row's address. Asked

@@ -172,10 +172,12 @@ static round_state new_state(fc_job *job, const fc_source *source, fc_method met
     return r;
 }
 
-void fc_rounds(fc_job *job, const fc_source *source, fc_method method, fc_merge *merges) {
+bool fc_rounds(fc_job *job, const fc_source *source, fc_linkage_options options,
+               fc_merge *merges) {
     const fc_index n = source->n;
-    round_state r = new_state(job, source, method);
-    double passes = 0, *own = NULL;
+    round_state r = new_state(job, source, options.method);
+    double passes = 0, *own = options.workspace;
+    bool has_written = false;
     fc_expect(job, fc_pairs(n));
     while (r.new.count > 1 && !fc_failed(job) && sweep(&r)) {
         pair_off(&r, merges + (n - r.new.count));
@@ -189,7 +191,8 @@ void fc_rounds(fc_job *job, const fc_source *source, fc_method method, fc_merge 
         if (!own && (own = FC_NEW(job, double, fc_pairs(count) + 1))) // the source is only read
             for (fc_index i = 0; i < count; i++)
                 r.new.rows[i] = own + 1 + fc_condensed_row(count, i);
-        fc_proceed(job, 0);
+        has_written |= fc_proceed(job, 0);
     }
     fc_require_distinct_heights(job, merges, n);
+    return has_written;
 }

@@ -29,7 +29,7 @@ bool fc_square_init(fc_table *t) {
     t->columns[t->epoch = 0] = memcpy(columns, t->slots, (size_t)n * sizeof *columns);
     for (fc_index i = 0; i < side; i++)
         memset(row_of(t, i) + side - LINE, 0, LINE * sizeof(double));
-    fc_scan(t->job, t->source, fc_scan_workers(t->job, t->source), copy_run, t);
+    fc_scan(t->job, &t->source, fc_scan_workers(t->job, &t->source), copy_run, t);
     if (fc_failed(t->job))
         return false;
     fc_extent extent = fc_rows()->mirror(t->square, side, t->stride);

@@ -24,7 +24,8 @@ static void collect_leaves(void *context, fc_index task, int worker) {
     fc_index count = 0;
     for (fc_index first = task * FC_STRIPE; first < t->width; first += t->n_shares * FC_STRIPE)
         for (fc_index c = first; c < fc_min(first + FC_STRIPE, t->width); c++) {
-            share->leaves.ids[count] = t->slots[c], share->leaf_columns[count] = (uint32_t)c;
+            share->leaves.ids[count] = t->points[t->slots[c]];
+            share->leaf_columns[count] = (uint32_t)c;
             count += t->clusters[t->slots[c]].born == 0;
         }
     fc_block_pack(&share->leaves, count);
@@ -43,13 +44,6 @@ static void delist(fc_table *t, fc_index slot) {
     share->unions[fc_unions_until(share, t->clusters[slot].born) - 1].row = t->sizes;
 }
 
-// A merged leaf's stretch of the workspace can hold a row, once rows are short enough.
-static void reuse_leaf(fc_table *t, fc_index slot) {
-    if (t->options.workspace && t->n - 1 - slot >= t->width)
-        fc_pool_return(&t->pool,
-                       t->options.workspace + (fc_condensed_row(t->n, slot) + slot + 1));
-}
-
 void fc_table_renumber(fc_table *t, uint32_t *columns) {
     const fc_index before = t->width;
     t->columns[++t->epoch] = columns;
@@ -61,40 +55,12 @@ void fc_table_renumber(fc_table *t, uint32_t *columns) {
     }
 }
 
-// Old rows are longer than they need be. If that keeps a table of observations under half the
-// triangle, they drop their dead columns and close ranks, which costs a pass over them all.
-static void repack(fc_table *t) {
-    fc_index count = 0;
-    for (fc_index c = 0; c < t->width; c++)
-        count += t->clusters[t->slots[c]].row != NULL;
-    const fc_index to_come = epoch_length(t->width) - fc_pool_room(&t->pool, t->width);
-    const double limit = 0.49 * (double)fc_pairs(t->n);
-    if (!t->repacks || t->pool.taken / 8 + (double)(to_come * t->width) < limit ||
-        to_come <= 0 || (double)(count * t->width) > 0.88 * limit)
-        return;
-    fc_cluster *unions = FC_NEW(t->job, fc_cluster, count), *end = unions;
-    for (fc_index c = 0; unions && c < t->width; c++)
-        if (t->clusters[t->slots[c]].row)
-            *end++ = t->clusters[t->slots[c]];
-    if (unions)
-        fc_pool_rewind(&t->pool, unions, count, sizeof *unions);
-    for (const fc_cluster *old = unions; old != end && fc_proceed(t->job, 0); old++) {
-        double *row = fc_pool_take(t->job, &t->pool, t->width);
-        fc_read_own_row(t, *old, (fc_range){0, t->width}, row);
-        t->clusters[old->slot] = (fc_cluster){row, old->born, (uint32_t)t->epoch, old->slot};
-    }
-}
-
 static bool begin_epoch(fc_table *t) {
     uint32_t *columns = FC_NEW(t->job, uint32_t, t->n);
     if (!columns)
         return false;
-    const fc_index before = t->width;
     fc_table_renumber(t, columns);
-    for (fc_index slot = t->n - before; slot < t->n - t->width; slot++)
-        if (t->clusters[slot].born != 0)
-            reuse_leaf(t, slot);
-    repack(t);
+    fc_repack_unions(t, epoch_length(t->width));
 
     t->n_shares = (int)fc_clamp(t->width / (2 * FC_STRIPE), 1, t->n_shares);
     for (int s = 0; s < t->n_shares; s++)
@@ -110,9 +76,7 @@ static bool begin_epoch(fc_table *t) {
 bool fc_table_init(fc_table *t, fc_job *job, const fc_source *source,
                    fc_linkage_options options, fc_merge *merges) {
     const fc_index n = source->n;
-    *t = (fc_table){job,         source,           .options = options,
-                    .n = n,      .merges = merges, .repacks = !source->stored,
-                    .epoch = -1, .width = n};
+    *t = (fc_table){job, *source, options, .n = n, .merges = merges, .epoch = -1, .width = n};
     fc_index epochs = 1;
     for (fc_index width = n; width > 0; width -= epoch_length(width))
         epochs++;
@@ -137,12 +101,14 @@ bool fc_table_init(fc_table *t, fc_job *job, const fc_source *source,
         fc_require(job, 0.05 * 8 * (double)fc_pairs(n));
     t->n_shares = (int)fc_clamp(n / (2 * FC_STRIPE), 1, fc_row_workers(job, source));
     t->pool = fc_pool_new(job, n);
+    if ((t->points = FC_NEW(job, uint32_t, n)))
+        memcpy(t->points, t->slots, (size_t)n * sizeof *t->points);
     t->shares = FC_ZEROS(job, fc_share, t->n_shares);
     t->rule_scratch = options.rule ? FC_NEW(job, double, 4 * n) : NULL;
     fc_index capacity = share_capacity(t);
     for (int s = 0; s < t->n_shares && !fc_failed(job); s++)
         t->shares[s] = (fc_share){
-            .leaves = fc_block_new(job, source, capacity),
+            .leaves = fc_block_new(job, &t->source, capacity),
             .leaf_columns = FC_NEW(job, uint32_t, capacity),
             .values = FC_NEW(job, double, capacity),
             .places = FC_NEW(job, const double *, capacity + epoch_length(n)),
@@ -154,27 +120,8 @@ bool fc_table_init(fc_table *t, fc_job *job, const fc_source *source,
 }
 
 void fc_table_survey(fc_table *t, fc_best *nearest) {
-    t->has_negatives = fc_survey(t->job, t->source, t->options.squared, nearest);
+    t->has_negatives = fc_survey(t->job, &t->source, t->options.squared, nearest);
     t->surveyed = true;
-}
-
-// Goes back to computing the leaves' distances, which frees the whole workspace for rows.
-static void give_up_workspace(fc_table *t) {
-    for (fc_index slot = 0; slot < t->n; slot++) {
-        bool in_use = t->clusters[slot].born != 0 && t->n - 1 - slot >= t->width;
-        double *stretch = t->options.workspace + (fc_condensed_row(t->n, slot) + slot + 1);
-        if (t->n - 1 - slot < t->width) { // the rest is one piece that has never held a row
-            t->pool.fresh = (fc_slab){stretch, fc_pairs(t->n - slot)};
-            break;
-        }
-        if (!in_use)
-            fc_pool_return(&t->pool, stretch);
-    }
-    t->source = t->fallback, t->fallback = NULL, t->options.workspace = NULL;
-    fc_index capacity = share_capacity(t);
-    for (int s = 0; s < t->n_shares; s++)
-        t->shares[s].leaves = fc_block_new(t->job, t->source, capacity);
-    fc_parallel(t->job, t->n_shares, t->n_shares, collect_leaves, t);
 }
 
 typedef struct {
@@ -214,8 +161,6 @@ static void retire(fc_table *t, fc_index slot) {
     if (t->clusters[slot].row) {
         delist(t, slot);
         fc_pool_return(&t->pool, t->clusters[slot].row);
-    } else {
-        reuse_leaf(t, slot);
     }
     t->clusters[slot].born = FC_NONE;
     t->sizes[fc_column(t, slot)] = 0;
@@ -239,8 +184,8 @@ bool fc_table_merge(fc_table *t, fc_index a, fc_index b, double height) {
                   y->values, t->sizes},
                  NULL};
     retire(t, a), retire(t, b);
-    if (t->fallback && fc_pool_is_dry(&t->pool, t->width))
-        give_up_workspace(t);
+    if (fc_repack_leaves(t))
+        fc_parallel(t->job, t->n_shares, t->n_shares, collect_leaves, t);
     if (!(u.out = fc_pool_take(t->job, &t->pool, t->width)))
         return false;
     if (t->options.rule)

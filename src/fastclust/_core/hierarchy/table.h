@@ -2,7 +2,7 @@
 //
 // A cluster lives in the slot of its highest row. A merge writes one new row, the union's
 // distance to every live cluster, and nothing else. So of any two clusters, the younger one's
-// row holds their distance, and two leaves find theirs in the source, which stays untouched.
+// row holds their distance, and two leaves find theirs in the source.
 // To see all of a cluster's distances, take its own row and pick its entry out of each younger
 // one. Those reads are independent, so they can be prefetched and shared among workers, and
 // each distance is computed once, exactly as in the textbook algorithm.
@@ -14,6 +14,8 @@
 #include "distance/block.h"
 #include "hierarchy/linkage.h"
 #include "hierarchy/pool.h"
+
+#define FC_GIGABYTE 1e9 // above which a stored triangle gets less memory on top
 
 enum {
     FC_STRIPE = 512, // columns are dealt to the shares, and searched, in stripes
@@ -57,15 +59,14 @@ typedef struct {
 
 struct fc_table {
     fc_job *job;
-    const fc_source *source;
-    const fc_source *fallback; // recomputes the workspace's distances, should rows need it all
+    fc_source source;
     fc_linkage_options options;
-    bool repacks;
     bool surveyed, has_negatives; // what fc_table_survey() has found
 
     fc_index n, n_merges;
     fc_merge *merges; // a < b, and the union takes b
     fc_cluster *clusters;
+    uint32_t *points; // by slot: a leaf's place in the source, which fc_repack_leaves() shrinks
 
     fc_index epoch, width;
     uint32_t **columns; // by epoch, then slot
@@ -134,6 +135,9 @@ void fc_read_own_row(const fc_table *table, fc_cluster own, fc_range columns, do
 
 // Starts an epoch whose `columns` leave out the dead.
 void fc_table_renumber(fc_table *table, uint32_t *columns);
+
+void fc_repack_unions(fc_table *table, fc_index merges_to_come); // as an epoch begins
+bool fc_repack_leaves(fc_table *table); // before a row is taken; true if the source has changed
 
 bool fc_square_init(fc_table *table); // false if a distance needs a closer look
 double *fc_square_row(fc_table *table, fc_index slot);

@@ -11,11 +11,12 @@ typedef struct {
 } filling;
 
 static void read_leaves(const fc_table *t, fc_share *share, const fc_view *view) {
-    fc_index skip = fc_block_find(&share->leaves, t->slots[view->from]) / FC_PANEL * FC_PANEL;
+    fc_index skip =
+        fc_block_find(&share->leaves, t->points[t->slots[view->from]]) / FC_PANEL * FC_PANEL;
     const fc_block leaves = fc_block_tail(&share->leaves, skip);
     const uint32_t *columns = share->leaf_columns + skip;
     double *values = share->values, *out = view->values;
-    fc_block_row(&leaves, view->slot, values);
+    fc_block_row(&leaves, t->points[view->slot], values);
 
     bool negative = t->options.squared && t->has_negatives;
     if (!t->surveyed) {
@@ -27,7 +28,7 @@ static void read_leaves(const fc_table *t, fc_share *share, const fc_view *view)
         values[c] = fc_greater(values[c], 0);
     const double *w = t->options.ward_start ? t->options.weights : NULL;
     for (fc_index c = 0; w && c < leaves.count; c++)
-        values[c] *= fc_ward_factor(w[view->slot], w[leaves.ids[c]]);
+        values[c] *= fc_ward_factor(w[view->slot], w[t->slots[columns[c]]]);
 #pragma GCC unroll 4
     for (fc_index c = 0; c < leaves.count; c++)
         out[columns[c]] = values[c];
