@@ -238,3 +238,18 @@ def test_small_cosine_distances_keep_twelve_digits(d):
     units = X / np.linalg.norm(X, axis=1, keepdims=True)
     expected = fc.pdist(units, "sqeuclidean") / 2  # which does not cancel
     np.testing.assert_allclose(fc.pdist(X, "cosine"), expected, rtol=6e-13)
+
+
+@pytest.mark.parametrize(
+    ("rows", "metric", "keywords", "expected"),
+    [
+        ([0, 1.2345e-160], "euclidean", {"w": [1e190]}, 1.2345e-65),
+        ([0, 1.2345e-106], "minkowski", {"w": [1e180], "p": 3}, 1.2345e-46),
+        ([0, 1.2345e-160], "seuclidean", {"V": [1e-190]}, 1.2345e-65),
+        ([0, 1.2345e-160, 1e-90], "seuclidean", {}, 1.2345e-70 * 3**0.5),
+        ([-1e308, 1e308], "seuclidean", {"V": [1e190]}, 2e213),
+    ],
+)
+def test_weights_bring_extreme_terms_into_range(rows, metric, keywords, expected, isa):
+    distances = fc.pdist(np.reshape(rows, (-1, 1)), metric, **keywords)
+    np.testing.assert_allclose(distances[0], expected, rtol=1e-12)

@@ -99,7 +99,7 @@ def _seuclidean(sample: Sample, V: Any = None, ddof: float = 1) -> Measure:
         return Measure("euclidean", None, partial(_standardised, centre, spread), omit=True)
     if V is None:
         spread[counts < len(stacked)] = np.nan
-    if spread.min(initial=1) > 1e-100 and spread.max(initial=1) < 1e100:
+    if V is None and spread.min(initial=1) > 1 / 32 and spread.max(initial=1) < 1e100:
         return Measure("euclidean", (1 / spread) ** 2)
     # Dividing by powers of two is exact, and leaves weights that cannot overflow.
     unit = np.ldexp(0.5, np.frexp(spread)[1])

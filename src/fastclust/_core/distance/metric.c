@@ -19,8 +19,9 @@ bool fc_metric_init(fc_metric *metric, const char *name, fc_mode mode, fc_index 
     *metric = (fc_metric){.d = d, .weights = weights, .p = p, .tile = formula->tile[mode]};
     metric->cost = 0.4 + 0.03 * formula->cost * (double)d * (mode == FC_OMIT_NAN ? 3 : 1);
     metric->total = weights ? 0 : (double)features;
+    double heaviest = 0;
     for (fc_index k = 0; weights && k < d; k++)
-        metric->total += weights[k];
+        metric->total += weights[k], heaviest = fc_greater(weights[k], heaviest);
 
     if (strcmp(name, "cosine") == 0) {
         metric->mend = find_formula("cosine_mend")->tile[mode];
@@ -29,7 +30,10 @@ bool fc_metric_init(fc_metric *metric, const char *name, fc_mode mode, fc_index 
         metric->always_mend = true;
     } else if (strcmp(name, "euclidean") == 0 || strncmp(name, "minkowski", 9) == 0) {
         metric->mend = find_formula("minkowski_mend")->tile[mode];
-        metric->trusted = fc_greater(pow(DBL_MIN, 1 / p), DBL_TRUE_MIN);
+        // A large weight lifts an underflowed term among sums that raise no flag of their own.
+        metric->always_mend = heaviest > 1024;
+        double least_sum = metric->always_mend ? DBL_MIN * heaviest : DBL_MIN;
+        metric->trusted = fc_greater(pow(least_sum, 1 / p), DBL_TRUE_MIN);
     }
     return metric->tile != NULL;
 }
