@@ -15,7 +15,8 @@ static void raise_row(const double *pattern, const fc_index *positions, fc_floor
     fc_index at = fc_min(count, (fc_index)(-(uintptr_t)out % VECTOR_BYTES / sizeof *out));
     store_some(out, at, raised(pattern, positions, floors)); // so that no store splits a line
     for (; at + LANES <= count; at += LANES) {
-        __builtin_prefetch(pattern + at + AHEAD), __builtin_prefetch(ahead + at, 0, 2);
+        __builtin_prefetch(pattern + at + AHEAD),
+            __builtin_prefetch(ahead + (count + at) / 2, 0, 2);
         store(out + at, raised(pattern + at, positions + at, floors));
     }
     store_some(out + at, count - at, raised(pattern + at, positions + at, floors));
@@ -41,7 +42,7 @@ static void compare(const double *y, fc_units of_y, const double *z, fc_units of
     vec sums[3][VECTORS] = {{{0}}};
     fc_index at = 0;
     for (; at + STRANDS <= count; at += STRANDS) {
-        __builtin_prefetch(y + at + AHEAD);
+        __builtin_prefetch(y + at + AHEAD), __builtin_prefetch(y + count + at / 2, 0, 2);
         add_strands(y + at, of_y, z + at, of_z, STRANDS, sums);
     }
     add_strands(y + at, of_y, z + at, of_z, count - at, sums);
