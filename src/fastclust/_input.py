@@ -2,7 +2,8 @@
 
 import math
 import operator
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from fastclust._types import Array, Data, Floats, Seed
 
 FLOAT64 = np.dtype(np.float64)
 FLOAT32 = np.dtype(np.float32)
+_IDLE: list[np.random.RandomState] = []
 
 
 def reserve(size: int, copies: int) -> None:
@@ -35,9 +37,8 @@ def numbers_of(column: _table.Column) -> Floats:
 def stack(columns: Sequence[Array], n_rows: int) -> Floats:
     reserve(n_rows * len(columns), 1)
     matrix = np.empty((n_rows, len(columns)))
-    for first in range(
-        0, len(columns), 16
-    ):  # one column alone would use an eighth of each line
+    # One column at a time would use an eighth of each cache line.
+    for first in range(0, len(columns), 16):
         matrix[:, first : first + 16] = np.array(columns[first : first + 16]).T
     return matrix
 
@@ -190,3 +191,18 @@ def random_source(seed: Seed) -> np.random.RandomState:
     if seed is None:  # NumPy's global state, as in scikit-learn
         return np.random.mtrand._rand
     return seed if isinstance(seed, np.random.RandomState) else np.random.RandomState(seed)
+
+
+@contextmanager
+def borrowed_source(seed: Seed, may_be_kept: bool = False) -> Iterator[np.random.RandomState]:
+    """Seed a used generator, as making a new one takes longer than a small fit."""
+    if not isinstance(seed, int) or may_be_kept:
+        yield random_source(seed)
+        return
+    try:
+        random = _IDLE.pop()
+    except IndexError:
+        random = np.random.RandomState()
+    random.seed(seed)
+    yield random
+    _IDLE.append(random)

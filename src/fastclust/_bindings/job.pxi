@@ -14,7 +14,7 @@ cdef extern from "base/job.h" nogil:
         void* team
         int status
         fc_index[2] culprits
-        double budget, wanted
+        double held, budget, wanted
         int64_t done, total
     ctypedef struct fc_host:
         c_bool (*poll)(fc_job*) noexcept nogil
@@ -28,9 +28,6 @@ cdef extern from "base/job.h" nogil:
     void fc_job_end(fc_job*)
     void fc_fail(fc_job*, fc_status)
     void fc_release(fc_job*, const void* mark)
-
-cdef extern from "base/team.h" nogil:
-    void fc_dismiss(fc_job*)
 
 __version__ = FC_VERSION.decode()
 COMPILER = FC_COMPILER.decode()
@@ -125,10 +122,9 @@ cdef class Job:
         return self
 
     def __exit__(self, kind, _error, _traceback):
-        if self.state.team != NULL:
+        if self.state.team != NULL or self.state.held > 0:
             with nogil:
-                fc_dismiss(&self.state)
-        fc_job_end(&self.state)
+                fc_job_end(&self.state)
         if self.progress is not None:
             try:
                 if kind is None:
@@ -177,6 +173,9 @@ cdef class Job:
         cdef int status = self.state.status
         cdef double budget = self.state.budget
         cdef fc_index i = self.state.culprits[0], j = self.state.culprits[1]
+        if self.state.held > fc_unasked_bytes:  # which takes a while to give back
+            with nogil:
+                fc_release(&self.state, NULL)
         fc_release(&self.state, NULL)
         self.state.status, self.state.budget = FC_OK, -1
         if self.error is not None:

@@ -219,9 +219,7 @@ def fit(tables: list[Table], kinds: Any, w: Any, ranges: Any) -> Measure:
     kinds = _input.by_column(kinds, names, None, "kinds")
     scorers = [*map(_scorer, _side_by_side(tables), kinds, spans)]
     weights = _input.column_weights(w, names)
-    weights = np.ldexp(
-        weights, -np.frexp(weights.max(initial=0))[1]
-    )  # so that sums stay finite
+    weights = np.ldexp(weights, -np.frexp(weights.max(initial=0))[1])  # so sums stay finite
     caps = [np.inf if isinstance(scorer, Numeric) else 1.0 for scorer in scorers]
     least = [0.5 if scorer is _asymmetric else -np.inf for scorer in scorers]
     encoder = Encoder([*names] if tables[0].is_named else None, scorers)

@@ -18,7 +18,7 @@ from fastclust.distributed._blocks import (
     row_array,
     task,
 )
-from fastclust.validity._partition import Partition, ratio
+from fastclust.validity._partition import Partition
 
 _TILE_ROWS, _TILE_COLUMNS = 256, 1024  # distances that are summed while they are in cache
 
@@ -100,13 +100,13 @@ def _sums_by_cluster(
 
 
 def _widths(parts: list[Floats], codes: Indices, sizes: Indices) -> Floats:
-    sums = np.maximum(sum(parts), 0)  # rounding may leave a negative
-    own = np.arange(len(codes)), codes
-    mates = sizes[codes] - 1
-    a = sums[own] / np.maximum(mates, 1)
+    sums = np.asarray(sum(parts))
+    clusters = np.maximum(codes, 0)
+    own = np.arange(len(codes)), clusters
+    within = sums[own]
     sums[own] = np.inf
-    b = (sums / sizes).min(axis=1)
-    widths = np.where((mates == 0) | (a == b), 0, ratio(b - a, np.maximum(a, b)))
+    sizes = sizes.copy()  # an array that has come over the wire may be unaligned
+    widths = core.widths(within, (sums / sizes).min(axis=1), clusters, sizes)
     return np.where(codes < 0, np.nan, widths)
 
 

@@ -177,7 +177,7 @@ def kmeans(
     max_iter, columns = _starts.check_limits(max_iter, tol), _table.column_names(X)
     with (
         core.Job(n_threads, progress, _ADVICE) as job,
-        _starts.borrowed_source(random_state, init) as random,
+        _input.borrowed_source(random_state, callable(init)) as random,
     ):
         matrix = _input.real_matrix(X)
         n, d = matrix.shape

@@ -1,7 +1,6 @@
 """k-medoids."""
 
 import math
-import threading
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,7 +17,6 @@ __all__ = ["PAMResult", "pam"]
 _LEDGER_SIZE = 1 << 25  # sums kept between swaps: 256 MB
 _CHEAP_COLUMNS = 40  # up to which computing a distance at each pass beats storing it
 _MOST_PAIRS = 1 << 27  # to store for wider rows: 1 GB
-_spare = threading.local()
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,17 +96,6 @@ def _masked_rows(candidates: Any, n: int) -> Indices:
     return np.flatnonzero(mask).astype(np.int64)
 
 
-def _random_source(seed: Seed) -> np.random.RandomState:
-    """Reseed one for each thread, since making a RandomState takes longer than a small fit."""
-    if not isinstance(seed, int):
-        return _input.random_source(seed)
-    if not hasattr(_spare, "random"):
-        _spare.random = np.random.RandomState()
-    random: np.random.RandomState = _spare.random
-    random.seed(seed)
-    return random
-
-
 def source_for(job: core.Job, distances: _source.Distances) -> core.Source:
     return _storage.if_wide(job, distances.source, _CHEAP_COLUMNS, _MOST_PAIRS)
 
@@ -137,7 +124,8 @@ def fit(
         raise ValueError(f"n_clusters is {k}, but only {len(rows)} rows {reason}")
     start = None
     if eager and k > 1:
-        start, rows = core.draw_medoids(_random_source(random_state), rows, k)
+        with _input.borrowed_source(random_state) as random:
+            start, rows = core.draw_medoids(random, rows, k)
     medoids, labels, loss = core.pam(job, source, rows, k, start, _LEDGER_SIZE)
     if not math.isfinite(loss):
         raise ValueError("the sum of the distances overflows; scale the data down")

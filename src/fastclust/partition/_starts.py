@@ -3,35 +3,17 @@
 import math
 import operator
 import warnings
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Hashable
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from fastclust import _input, _table
 from fastclust._bindings import core
-from fastclust._types import Array, Data, Floats, Indices, Seed
+from fastclust._types import Array, Data, Floats, Indices
 from fastclust.partition import _sample
 
 Names: TypeAlias = list[Hashable] | None
-
-_IDLE: list[np.random.RandomState] = []
-
-
-@contextmanager
-def borrowed_source(seed: Seed, init: Any) -> Iterator[np.random.RandomState]:
-    """Seed a used generator, as making a new one takes longer than a small fit."""
-    if not isinstance(seed, int) or callable(init):  # which might keep it
-        yield _input.random_source(seed)
-        return
-    try:
-        random = _IDLE.pop()
-    except IndexError:
-        random = np.random.RandomState()
-    random.seed(seed)
-    yield random
-    _IDLE.append(random)
 
 
 def _at_least_one(value: Any, name: str) -> int:

@@ -3,8 +3,8 @@
 // 0.
 #include "distance/moments.h"
 
-static bool goes_on(fc_job *job, fc_index row, fc_index n) {
-    return row < n && (row % 1024 != 1023 || fc_proceed(job, 0));
+static bool goes_on(fc_job *job, fc_index row, fc_index n, fc_index d) {
+    return row < n && ((d < 4096 && row % 1024 != 1023) || fc_proceed(job, 0));
 }
 
 void fc_extremes(fc_job *job, const double *restrict rows, fc_index n, fc_index d,
@@ -12,7 +12,7 @@ void fc_extremes(fc_job *job, const double *restrict rows, fc_index n, fc_index 
     double *restrict low = out, *restrict high = out + d, *restrict count = out + 2 * d;
     for (fc_index k = 0; k < d; k++)
         low[k] = INFINITY, high[k] = -INFINITY, count[k] = 0;
-    for (fc_index i = 0; goes_on(job, i, n); i++, rows += d)
+    for (fc_index i = 0; goes_on(job, i, n, d); i++, rows += d)
         for (fc_index k = 0; k < d; k++) {
             low[k] = fc_lesser(rows[k], low[k]), high[k] = fc_greater(rows[k], high[k]);
             const double present = rows[k] == rows[k] ? 1.0 : 0.0;
@@ -33,12 +33,12 @@ void fc_moments(fc_job *job, const double *restrict rows, fc_index n, fc_index d
         scale[k] = range > 0x1p200 ? 0x1p-600 : range < 0x1p-200 ? 0x1p600 : 1;
         mean[k] = squares[k] = isfinite(range) ? 0 : NAN;
     }
-    for (fc_index i = 0; goes_on(job, i, n); i++)
+    for (fc_index i = 0; goes_on(job, i, n, d); i++)
         for (fc_index k = 0; k < d; k++) // fc_greater() turns NaN into 0
             mean[k] += fc_greater((0.5 * rows[i * d + k] - 0.5 * low[k]) * scale[k], 0);
     for (fc_index k = 0; k < d; k++)
         mean[k] /= count[k];
-    for (fc_index i = 0; goes_on(job, i, n); i++)
+    for (fc_index i = 0; goes_on(job, i, n, d); i++)
         for (fc_index k = 0; k < d; k++) {
             const double gap = (0.5 * rows[i * d + k] - 0.5 * low[k]) * scale[k] - mean[k];
             squares[k] += fc_greater(gap * gap, 0);
@@ -52,7 +52,7 @@ void fc_moments(fc_job *job, const double *restrict rows, fc_index n, fc_index d
 void fc_rescale(fc_job *job, const double *rows, fc_index n, fc_index d,
                 const double *restrict half_origin, const double *restrict half_unit,
                 double *out) {
-    for (fc_index i = 0; goes_on(job, i, n); i++)
+    for (fc_index i = 0; goes_on(job, i, n, d); i++)
         for (fc_index k = 0; k < d; k++)
             out[i * d + k] = (0.5 * rows[i * d + k] - half_origin[k]) / half_unit[k];
 }

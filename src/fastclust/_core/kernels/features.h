@@ -6,8 +6,6 @@
 
 enum { STRAND_VECTORS = FC_STRANDS / LANES, CACHE_LINE = 64, FEW_COLUMNS = 4 };
 
-typedef float narrow_vec __attribute__((vector_size(VECTOR_BYTES / 2)));
-
 // These compile a loop anew for each precision, and for each number of columns up to a few.
 typedef void row_loop(const fc_sample *x, const void *arguments);
 

@@ -4,14 +4,12 @@
 
 enum { AHEAD = 16 }; // columns, and rows of the mirror image, between a fetch and its use
 
-typedef float narrow __attribute__((vector_size(VECTOR_BYTES / 2)));
-
 FC_INLINE vec read_at(const fc_source *square, bool is_float32, fc_index at, fc_index next) {
     const fc_index item = is_float32 ? sizeof(float) : sizeof(double);
     __builtin_prefetch((const char *)square->stored + (at + next) * item, 0, 2);
     if (!is_float32)
         return load((const double *)square->stored + at);
-    narrow v;
+    narrow_vec v;
     memcpy(&v, (const float *)square->stored + at, sizeof v);
     return __builtin_convertvector(v, vec);
 }

@@ -20,6 +20,8 @@ typedef struct {
     bool finite;
 } fc_extent;
 
+FC_INLINE double fc_largest(fc_extent extent) { return fc_greater(-extent.low, extent.high); }
+
 // Clusters x and y merge. The arrays run over the other clusters.
 typedef struct {
     double size_x, size_y, distance;

@@ -29,6 +29,7 @@ enum { LANES = VECTOR_BYTES / 8, FLOAT_LANES = VECTOR_BYTES / 4 };
 
 typedef double vec __attribute__((vector_size(VECTOR_BYTES)));
 typedef float fvec __attribute__((vector_size(VECTOR_BYTES)));
+typedef float narrow_vec __attribute__((vector_size(VECTOR_BYTES / 2))); // as many as a vec
 typedef int64_t ivec __attribute__((vector_size(VECTOR_BYTES))); // or a mask, of 0 and -1
 typedef int32_t fmask __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint64_t uvec __attribute__((vector_size(VECTOR_BYTES)));

@@ -85,8 +85,7 @@ fc_finder fc_finder_plan(fc_index n, fc_index d, fc_index k, bool is_repeated,
 }
 
 static double magnitude(const double *values, fc_index count) {
-    const fc_extent extent = fc_rows()->extent(values, count);
-    return fc_greater(-extent.low, extent.high);
+    return fc_largest(fc_rows()->extent(values, count));
 }
 
 // The power of two that brings the sample and the centres to the filter's magnitude.

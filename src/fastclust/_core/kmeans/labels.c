@@ -42,7 +42,7 @@ static void label_run(void *context, fc_index run, int worker) {
 
 static bool are_ordinary(const double *values, fc_index count, double limit) {
     const fc_extent extent = fc_rows()->extent(values, count);
-    const double largest = fc_greater(-extent.low, extent.high);
+    const double largest = fc_largest(extent);
     return extent.finite && largest > 1 / limit && largest < limit;
 }
 

@@ -69,7 +69,7 @@ double fc_magnitude(fc_points points) {
     if (points.n * points.d == 0)
         return 0;
     fc_extent extent = fc_rows()->extent(points.rows, points.n * points.d);
-    return extent.finite ? fc_greater(-extent.low, extent.high) : INFINITY;
+    return extent.finite ? fc_largest(extent) : INFINITY;
 }
 
 void fc_linkage_vector(fc_job *job, fc_points points, fc_vector_options options, double *Z) {
