@@ -226,4 +226,4 @@ def test_one_near_tie_among_clear_merges(nudge, method, isa):
         np.vstack([X, X * (1 + nudge) + 8]),
         np.vstack([X, X[:, ::-1] ** 2, midpoint]),
     ):
-        assert_same_tree(fc.linkage(pdist(rows), method), scipy.linkage(rows, method))
+        assert_same_tree(fc.linkage(pdist(rows), method), scipy.linkage(pdist(rows), method))
