@@ -31,7 +31,11 @@ longer than `--patience` is made once. A ratio is the fastest peer's time over f
 under 1× is a loss. A target is met if the geometric mean reaches it and no case falls under half
 of it.
 
-`python -m benchmarks.sweep` searches several hundred other shapes and layouts for losses.
+`python -m benchmarks.sweep` searches about 900 other shapes and layouts for losses. Those that it
+finds, at 0.5 to 1× a peer's speed, are short calls: `linkage_vector` on up to about 100 rows,
+centroid and median linkage on up to a few hundred, `cdist` from one row, frames of a few rows and
+many columns, and `scale` of a few columns in Fortran order. On one thread, `squareform` and the
+silhouette of very wide rows join them, at 0.9×.
 
 `asv run` (from `benchmarks/`) tracks fastclust's own time and peak memory on the same cases.
 """

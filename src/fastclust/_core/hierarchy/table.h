@@ -2,10 +2,10 @@
 //
 // A cluster lives in the slot of its highest row. A merge writes one new row, the union's
 // distance to every live cluster, and nothing else. So of any two clusters, the younger one's
-// row holds their distance, and two leaves find theirs in the source.
-// To see all of a cluster's distances, take its own row and pick its entry out of each younger
-// one. Those reads are independent, so they can be prefetched and shared among workers, and
-// each distance is computed once, exactly as in the textbook algorithm.
+// row holds their distance, and two leaves find theirs in the source. To see all of a cluster's
+// distances, take its own row and pick its entry out of each younger one. Those reads are
+// independent, so they can be prefetched and shared among workers, and each distance is
+// computed once, exactly as in the textbook algorithm.
 //
 // Rows list the clusters in slot order. When enough have died a new epoch begins, whose rows
 // leave them out; older rows stay as they are, unless memory calls for repacking them.
