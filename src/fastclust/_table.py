@@ -214,7 +214,7 @@ def _from_series(name: Hashable, series: Any) -> Column:
 
 
 def _plain_columns(data: Data) -> dict[int, Array]:
-    """Take NumPy's own numbers out of a pandas frame in bulk, since each Series costs 20 µs."""
+    """Take NumPy's own numbers out of a pandas frame in bulk, since a Series is slow to make."""
     places: dict[np.dtype[Any], list[int]] = {}
     for place, dtype in enumerate(data.dtypes if hasattr(data, "iloc") else ()):
         if isinstance(dtype, np.dtype) and dtype.kind in "biuf":

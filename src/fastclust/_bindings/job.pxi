@@ -156,6 +156,14 @@ cdef class Job:
         if size > fc_unasked_bytes and size > (available := runtime.available_memory()):
             raise runtime.memory_error(size, available, self.advice)
 
+    def not_finite(self, fc_index i, fc_index j):
+        """Return the error for the distance between two rows."""
+        cause = "" if self.explain is None else self.explain(i, j)
+        return ValueError(
+            f"distances must contain only finite values, but the one between rows {i} and "
+            f"{j} is not finite{cause and ': '}{cause}"
+        )
+
     cdef int report(self, bint last) except -1:
         """Counts are estimates, so keep them rising and short of the total until the end."""
         cdef int64_t total = max(self.state.total, self.reported + 1), done = self.state.done
@@ -189,11 +197,7 @@ cdef class Job:
         if status == FC_NOT_FINITE and i == j:
             raise ValueError("a distance between clusters overflows; scale the data down")
         if status == FC_NOT_FINITE:
-            cause = "" if self.explain is None else self.explain(i, j)
-            raise ValueError(
-                f"distances must contain only finite values, but the one between rows {i} and "
-                f"{j} is not finite{cause and ': '}{cause}"
-            )
+            raise self.not_finite(i, j)
         if status == FC_NEGATIVE:
             raise ValueError(
                 f"the distance between rows {i} and {j} is negative, and this method needs "

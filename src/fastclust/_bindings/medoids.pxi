@@ -1,6 +1,3 @@
-from libc.string cimport memcpy
-
-
 cdef extern from "distance/sheet.h":
     const fc_index FC_SHEET
 

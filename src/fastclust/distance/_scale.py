@@ -24,15 +24,17 @@ def _scaled(
     with core.Job() as job:
         rows = _input.native(job, values)
         model = rows if model is values else _input.native(job, model)
-        if model is not rows or by == "whiten":
-            _require_numbers(rows, by != "whiten", names)
+        if by == "whiten":
+            _require_numbers(rows, False, names)
+            _require_numbers(model, False, names)
+            return _moments.whitening(job, model, ddof, names)(job, rows)
+        if model is not rows:
+            _require_numbers(rows, True, names)
         low, high, counts, *moments = core.column_statistics(
             job, model, ddof if by == "std" else None
         )
-        if by == "whiten" or np.isinf([low, high]).any():
-            _require_numbers(model, by != "whiten", names)
-        if by == "whiten":
-            return _moments.whitening(job, model, ddof, names)(job, rows)
+        if np.isinf([low, high]).any():
+            _require_numbers(model, True, names)
         low[counts == 0] = high[counts == 0] = np.nan
         if by == "std":
             origin, unit = moments[0] / 2, moments[1] / 2

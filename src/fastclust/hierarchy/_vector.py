@@ -78,7 +78,7 @@ def _run_engine(
     if not math.isfinite(largest):
         is_sound = np.asarray(np.isfinite(distances.source.array).all(axis=1))
         if len(is_sound) > 1 and not is_sound.all():  # the chain would try every pair first
-            raise _vector_callable.not_finite(job, 0, max(1, int(is_sound.argmin())))
+            raise job.not_finite(0, max(1, int(is_sound.argmin())))
         return None
     if weights is not None and not 2.0**-30 <= weights.min() <= weights.max() <= 2.0**30:
         return None

@@ -19,17 +19,12 @@ typedef struct {
 static void scan_stored(const scan *s, int worker, fc_range band, double *tile) {
     const fc_source *source = s->source;
     for (fc_index i = band.begin; i < band.end; i++) {
-        fc_index start = fc_stored_row(source, i), n = source->n;
-        if (!source->is_float32) {
-            s->visit(s->context, worker, i, (fc_range){i + 1, n},
-                     (const double *)source->stored + (start + i + 1));
-            continue;
-        }
-        for (fc_index j = i + 1; j < n; j += s->width) {
-            fc_range columns = {j, fc_min(j + s->width, n)};
-            for (fc_index c = 0; c < fc_length(columns); c++)
-                tile[c] = ((const float *)source->stored)[start + j + c];
-            s->visit(s->context, worker, i, columns, tile);
+        const fc_index start = fc_stored_row(source, i), n = source->n;
+        const fc_index width = source->is_float32 ? s->width : n;
+        for (fc_index j = i + 1; j < n; j += width) {
+            fc_range columns = {j, fc_min(j + width, n)};
+            s->visit(s->context, worker, i, columns,
+                     fc_stored_run(source, start + j, fc_length(columns), tile));
         }
     }
 }

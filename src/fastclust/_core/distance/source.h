@@ -36,6 +36,17 @@ FC_INLINE double fc_stored(const fc_source *source, fc_index i, fc_index j) {
                   : fc_stored_at(source, fc_stored_row(source, fc_min(i, j)) + fc_max(i, j));
 }
 
+// Stored distances from `offset` on, as doubles: where they lie, or widened into `line`.
+FC_INLINE const double *fc_stored_run(const fc_source *source, fc_index offset, fc_index count,
+                                      double *line) {
+    if (!source->is_float32)
+        return (const double *)source->stored + offset;
+    const float *narrow = (const float *)source->stored + offset;
+    for (fc_index c = 0; c < count; c++)
+        line[c] = narrow[c];
+    return line;
+}
+
 FC_INLINE fc_source fc_condensed_source(const double *condensed, fc_index n) {
     return (fc_source){.n = n, .stored = condensed};
 }

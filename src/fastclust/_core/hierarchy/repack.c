@@ -4,13 +4,15 @@
 // Old rows are longer than they need be. If that keeps a table of observations under half the
 // triangle, they close ranks.
 void fc_repack_unions(fc_table *t, fc_index merges_to_come) {
+    if (t->source.stored)
+        return;
     fc_index count = 0;
     for (fc_index c = 0; c < t->width; c++)
         count += t->clusters[t->slots[c]].row != NULL;
     const fc_index to_come = merges_to_come - fc_pool_room(&t->pool, t->width);
     const double limit = 0.49 * (double)fc_pairs(t->n);
-    if (t->source.stored || t->pool.taken / 8 + (double)(to_come * t->width) < limit ||
-        to_come <= 0 || (double)(count * t->width) > 0.88 * limit)
+    if (t->pool.taken / 8 + (double)(to_come * t->width) < limit || to_come <= 0 ||
+        (double)(count * t->width) > 0.88 * limit)
         return;
     fc_cluster *unions = FC_NEW(t->job, fc_cluster, count), *end = unions;
     for (fc_index c = 0; unions && c < t->width; c++)

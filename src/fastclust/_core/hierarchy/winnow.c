@@ -98,16 +98,13 @@ static void winnow_band(void *context, fc_index task, int worker) {
         fc_block_read(&part, band, space.values + c, count);
     }
     for (fc_index i = band.begin; i < band.end; i++) {
-        const double *values = space.values + (source->stored ? 0 : (i - band.begin) * count);
-        const double *ahead = values;
-        const fc_index start = fc_stored_row(source, i) + w->columns.begin;
-        if (source->is_float32) {
-            for (fc_index c = 0; c < count; c++)
-                space.values[c] = ((const float *)source->stored)[start + c];
-        } else if (source->stored) {
-            values = (const double *)source->stored + start;
-            ahead = values + (fc_stored_row(source, i + 1) - fc_stored_row(source, i));
-        }
+        const fc_index start = fc_stored_row(source, i);
+        const double *values = source->stored ? fc_stored_run(source, start + w->columns.begin,
+                                                              count, space.values)
+                                              : space.values + (i - band.begin) * count;
+        const bool lies_in_source = source->stored && !source->is_float32;
+        const double *ahead =
+            values + (lies_in_source ? fc_stored_row(source, i + 1) - start : 0);
         winnow_row(w, i, values, space.open, ahead);
     }
     fc_advance(w->job, fc_length(band) * count);

@@ -134,13 +134,12 @@ static double gap(const double *x, const double *dx, const double *y, const doub
 
 static double narrow(const double *x, const double *dx, const double *centre, double scale,
                      fc_index d, float *out) {
-    typedef float half __attribute__((vector_size(VECTOR_BYTES / 2)));
     vec sums = {0};
     for (fc_index k = 0; k < d; k += LANES) {
         vec wide = load_some(x + k, d - k, 0) - load_some(centre + k, d - k, 0);
         wide = scale * (wide + load_some(dx + k, d - k, 0));
         wide = greater(lesser(wide, splat(0x1p40)), splat(-0x1p40));
-        half rounded = __builtin_convertvector(wide, half);
+        narrow_vec rounded = __builtin_convertvector(wide, narrow_vec);
         if (k + LANES <= d)
             memcpy(out + k, &rounded, sizeof rounded);
         else

@@ -51,16 +51,6 @@ static void fill_row(const filling *f, fc_index row, double *line, double *out,
         out[j] = f->tree->heights[(fc_index)out[j]];
 }
 
-// A row of the given distances, widened into `line` if need be.
-static const double *given_row(fc_source source, fc_index row, double *line) {
-    const fc_index start = fc_stored_row(&source, row) + row + 1;
-    if (!source.is_float32)
-        return (const double *)source.stored + start;
-    for (fc_index j = 0; j < source.n - row - 1; j++)
-        line[j] = fc_stored_at(&source, start + j);
-    return line;
-}
-
 static void fill_band(void *context, fc_index band, int worker) {
     const filling *f = context;
     const fc_comparison *c = f->comparison;
@@ -69,7 +59,10 @@ static void fill_band(void *context, fc_index band, int worker) {
     double *line = f->lines + 2 * worker * n;
     for (fc_index row = rows.begin; row < rows.end; row++) {
         double *z = f->out + (fc_condensed_row(n, row) + row + 1);
-        const double *y = c ? given_row(*c->distances, row, line + n) : z;
+        const double *y =
+            c ? fc_stored_run(c->distances, fc_stored_row(c->distances, row) + row + 1,
+                              n - row - 1, line + n)
+              : z;
         fill_row(f, row, line, z, y);
         if (c)
             fc_cophenet()->compare(y, c->given, z, c->cophenetic, n - row - 1,

@@ -90,7 +90,7 @@ static double survey_merge(const ordering *o, fc_index node) {
     double least = INFINITY;
     for (fc_index u = left.begin; u < left.end && (u % 64 || fc_proceed(o->job, 0)); u++) {
         fc_extent row = fc_rows()->extent(fc_cell(&o->costs, u, right.begin), fc_length(right));
-        if (!row.finite || !isfinite(fc_greater(row.high, -row.low) * (double)o->tree->n)) {
+        if (!row.finite || !isfinite(fc_largest(row) * (double)o->tree->n)) {
             fc_survey(o->job, o->source, false, NULL);
             fc_fail(o->job, FC_NOT_FINITE);
             break;

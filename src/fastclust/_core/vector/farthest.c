@@ -6,6 +6,8 @@
 // it is their distance, with SciPy's bits.
 #include "vector/farthest.h"
 
+#include "distance/moments.h"
+
 // Up to EAGER waiting pairs, the more promising half goes first. Beyond, the smaller half does,
 // which can happen at most 63 times over on each side.
 enum { EAGER = 128, STACK = EAGER + 2 * 64 };
@@ -38,15 +40,11 @@ static node *node_at(const fc_family *family, fc_index number) {
 
 static double *middle_of(fc_job *job, fc_points points) {
     const fc_index d = points.d;
-    double *low = FC_NEW(job, double, 2 * d);
+    double *low = FC_NEW(job, double, 3 * d);
     if (!low)
         return NULL;
-    double *high = low + d;
-    for (fc_index k = 0; k < d; k++)
-        low[k] = high[k] = points.rows[k];
-    for (const double *row = points.rows; row < points.rows + points.n * d; row += d)
-        for (fc_index k = 0; k < d; k++)
-            low[k] = fc_lesser(row[k], low[k]), high[k] = fc_greater(row[k], high[k]);
+    fc_extremes(job, points.rows, points.n, d, low);
+    const double *high = low + d;
     for (fc_index k = 0; k < d; k++)
         low[k] = (low[k] + high[k]) / 2;
     return low;
