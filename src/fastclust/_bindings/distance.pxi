@@ -1,3 +1,8 @@
+cdef extern from "base/rows.h" nogil:
+    ctypedef struct fc_rows:
+        fc_index n, d
+    fc_rows fc_dense_rows(const double* values, fc_index n, fc_index d)
+
 cdef extern from "distance/source.h" nogil:
     ctypedef enum fc_mode:
         FC_PLAIN, FC_WEIGHTED, FC_OMIT_NAN
@@ -7,7 +12,7 @@ cdef extern from "distance/source.h" nogil:
         fc_index n
         const void* stored
         c_bool is_float32, is_square
-        const double* rows
+        fc_rows rows
         fc_metric metric
     fc_index fc_pairs(fc_index n)
     fc_index fc_condensed_row(fc_index n, fc_index i)
@@ -33,7 +38,7 @@ cdef extern from "distance/pairwise.h" nogil:
         void* out, c_bool as_float32)
 
 cdef extern from "distance/scan.h" nogil:
-    c_bool fc_survey(fc_job*, const fc_source*, c_bool squared, fc_best* nearest)
+    c_bool fc_validate(fc_job*, const fc_source*, c_bool squared, fc_best* nearest)
 
 cdef extern from "distance/square.h" nogil:
     void fc_expand(fc_job*, const void* condensed, fc_index n, size_t item, void* square)
@@ -102,7 +107,7 @@ def computed(
         weights = np.ones(d)
     source.array, source.weights = rows, weights
     source.state.n = n
-    source.state.rows = doubles(rows, n * d)
+    source.state.rows = fc_dense_rows(doubles(rows, n * d), n, d)
     cdef const double* w = doubles(weights, 3 * d if formula == "gower" else d)
     if not fc_metric_init(&source.state.metric, formula.encode(), mode, d, features, w, p):
         raise ValueError(f"the core has no such form of the formula {formula!r}")
@@ -187,7 +192,7 @@ def cdist(
 
 def survey(Job job not None, Source source not None, bint squared=False):
     with nogil:
-        fc_survey(&job.state, &source.state, squared, NULL)
+        fc_validate(&job.state, &source.state, squared, NULL)
     job.finish()
 
 

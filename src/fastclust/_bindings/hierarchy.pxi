@@ -73,8 +73,8 @@ def linkage(
     return Z
 
 
-cdef extern from "hierarchy/kruskal.h" nogil:
-    ctypedef struct fc_edge "fc_merge":
+cdef extern from "graph/kruskal.h" nogil:
+    ctypedef struct fc_edge:
         fc_index a, b
         double height
     fc_index fc_kruskal(fc_job*, const fc_edge*, fc_index count, fc_index n, fc_edge* forest)

@@ -8,7 +8,7 @@ cdef extern from "base/cpu.h":
 cdef extern from "base/job.h" nogil:
     ctypedef bint c_bool "bool"
     ctypedef enum fc_status:
-        FC_OK, FC_STOPPED, FC_NO_MEMORY, FC_NOT_FINITE, FC_NEGATIVE, FC_GAVE_UP
+        FC_OK, FC_STOPPED, FC_NO_MEMORY, FC_NOT_FINITE, FC_NEGATIVE, FC_CHANGED, FC_GAVE_UP
     ctypedef struct fc_job:
         void* owner
         void* team
@@ -203,4 +203,6 @@ cdef class Job:
                 f"the distance between rows {i} and {j} is negative, and this method needs "
                 "distances of 0 or more"
             )
+        if status == FC_CHANGED:
+            raise ValueError("the input changed during the call; pass a copy")
         return status == FC_OK

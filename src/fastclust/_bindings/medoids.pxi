@@ -1,5 +1,5 @@
-cdef extern from "distance/sheet.h":
-    const fc_index FC_SHEET
+cdef extern from "distance/tile.h":
+    const fc_index FC_TILE
 
 cdef extern from "medoids/pam.h" nogil:
     ctypedef struct fc_pam_options:
@@ -39,7 +39,7 @@ def draw_medoids(random, cnp.ndarray rows not None, fc_index k):
     In their own order, sorted rows would each improve slightly on the last. They are shuffled
     in runs, and within each, because a run's stored distances lie together.
     """
-    cdef fc_index count = extent(rows, 0), whole = count // FC_SHEET, run, size, first
+    cdef fc_index count = extent(rows, 0), whole = count // FC_TILE, run, size, first
     if not 0 <= k <= count:
         raise ValueError("the core needs as many candidates as medoids")
     uniforms = random.random_sample(k + whole + count)
@@ -52,9 +52,9 @@ def draw_medoids(random, cnp.ndarray rows not None, fc_index k):
     draws = shuffle(out_indices(pool, count), count, k, draws)
     draws = shuffle(places, whole, whole, draws)
     for run in range(whole + 1):
-        first, size = places[run] * FC_SHEET, min(FC_SHEET, count - run * FC_SHEET)
-        memcpy(to + run * FC_SHEET, given + first, size * sizeof(fc_index))
-        draws = shuffle(to + run * FC_SHEET, size, size, draws)
+        first, size = places[run] * FC_TILE, min(FC_TILE, count - run * FC_TILE)
+        memcpy(to + run * FC_TILE, given + first, size * sizeof(fc_index))
+        draws = shuffle(to + run * FC_TILE, size, size, draws)
     return pool[:k], order
 
 

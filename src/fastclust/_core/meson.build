@@ -10,41 +10,12 @@ if cc.get_id() == 'clang-cl' # its linker must be told where __builtin_cpu_suppo
     core_libraries += declare_dependency(link_args: builtins.stdout().strip())
 endif
 
-driver_sources = files(
-    'base/cpu.c',
-    'base/heap.c',
-    'base/job.c',
-    'base/sort.c',
-    'base/team.c',
-    'distance/block.c',
-    'distance/metric.c',
-    'distance/moments.c',
-    'distance/pairwise.c',
-    'distance/scan.c',
-    'distance/sheet.c',
-    'distance/square.c',
-    'hierarchy/chain.c',
-    'hierarchy/closest_pairs.c',
-    'hierarchy/kruskal.c',
-    'hierarchy/linkage.c',
-    'hierarchy/merges.c',
-    'hierarchy/pool.c',
-    'hierarchy/prim.c',
-    'hierarchy/repack.c',
-    'hierarchy/rounds.c',
-    'hierarchy/small_table.c',
-    'hierarchy/spanning.c',
-    'hierarchy/table.c',
-    'hierarchy/view.c',
-    'hierarchy/winnow.c',
-)
-
-kernel_sources = files(
-    'kernels/distance.c',
-    'kernels/mirror.c',
-    'kernels/rows.c',
-)
-
+driver_sources = []
+kernel_sources = []
+subdir('base')
+subdir('distance')
+subdir('graph')
+subdir('hierarchy')
 subdir('kmeans')
 subdir('medoids')
 subdir('tree')

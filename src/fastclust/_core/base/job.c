@@ -1,7 +1,7 @@
 #include "base/job.h"
 
 #include "base/platform.h"
-#include "base/team.h"
+#include "base/threads.h"
 
 enum {
     LINE = 64,
@@ -21,7 +21,7 @@ void fc_job_begin(fc_job *job, const fc_host *host, void *owner, int max_threads
 }
 
 void fc_job_end(fc_job *job) {
-    fc_dismiss(job);
+    fc_join_workers(job);
     fc_release(job, NULL);
 }
 

@@ -15,6 +15,7 @@ typedef enum {
     FC_NO_MEMORY,  // `wanted` bytes did not fit in `budget`
     FC_NOT_FINITE, // the distance between the two `culprits`
     FC_NEGATIVE,   // likewise, where the method squares distances
+    FC_CHANGED,    // another thread wrote to the input, so a search found nothing
     FC_GAVE_UP,    // an engine left the work to another
 } fc_status;
 

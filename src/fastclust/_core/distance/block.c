@@ -1,6 +1,6 @@
 #include "distance/block.h"
 
-#include "base/team.h"
+#include "base/threads.h"
 
 enum { CACHE_DOUBLES = 32 << 10, MAX_WIDTH = 1024, AHEAD = 96 };
 
@@ -28,7 +28,8 @@ void fc_block_pack(fc_block *block, fc_index count) {
     const fc_source *source = block->source;
     block->count = count;
     if (!source->stored)
-        fc_distance()->pack(source->rows, source->metric.d, block->ids, count, block->panels);
+        fc_distance()->pack(source->rows.values, source->metric.d, block->ids, count,
+                            block->panels);
     for (fc_index c = 0; source->stored && c < count; c++)
         block->starts[c] = fc_stored_row(source, block->ids[c]);
 }
@@ -53,6 +54,15 @@ fc_index fc_block_find(const fc_block *block, fc_index id) {
     return low;
 }
 
+void fc_block_read_queries(const fc_block *block, const fc_rows *queries, fc_range rows,
+                           double *out, fc_index stride) {
+    fc_source source = *block->source;
+    source.rows = *queries;
+    fc_block borrowed = *block;
+    borrowed.source = &source;
+    fc_block_read(&borrowed, rows, out, stride);
+}
+
 void fc_block_read(const fc_block *block, fc_range rows, double *out, fc_index stride) {
     const fc_source *source = block->source;
     for (fc_index i = rows.begin; i < rows.end; i += FC_PANEL) {
@@ -61,8 +71,8 @@ void fc_block_read(const fc_block *block, fc_range rows, double *out, fc_index s
         for (fc_index r = 0; r < count; r++)
             to[r] = out + (i - rows.begin + r) * stride;
         if (!source->stored) {
-            fc_measure(&source->metric, source->rows + i * source->metric.d, count,
-                       block->panels, block->count, to);
+            fc_measure(&source->metric, fc_row(&source->rows, i), count, block->panels,
+                       block->count, to);
             continue;
         }
         // Eight rows at a time use whole cache lines on both sides of the diagonal.
@@ -121,5 +131,5 @@ int fc_row_workers(fc_job *job, const fc_source *source) {
     double row = (double)source->n * (source->stored ? 1 : 2 * source->metric.cost);
     if (row < 2 * handover)
         return 1;
-    return (int)fc_lesser(fc_hire(job, row * (double)source->n / 2), row / handover);
+    return (int)fc_lesser(fc_start_workers(job, row * (double)source->n / 2), row / handover);
 }

@@ -33,6 +33,10 @@ fc_index fc_block_find(const fc_block *block, fc_index id);
 // metric makes it, which may be NaN or positive.
 void fc_block_read(const fc_block *block, fc_range rows, double *out, fc_index stride);
 
+// The same from rows that are not the source's own, but are encoded as those are.
+void fc_block_read_queries(const fc_block *block, const fc_rows *queries, fc_range rows,
+                           double *out, fc_index stride);
+
 // The same for one row, where the ids ascend. Its distance to itself is 0.
 void fc_block_row(const fc_block *block, fc_index row, double *out);
 

@@ -2,7 +2,7 @@
 
 #include <fenv.h>
 
-#include "base/team.h"
+#include "base/threads.h"
 
 enum { OUT_OF_RANGE = FE_OVERFLOW | FE_UNDERFLOW };
 
@@ -22,6 +22,10 @@ bool fc_metric_init(fc_metric *metric, const char *name, fc_mode mode, fc_index 
     double heaviest = 0;
     for (fc_index k = 0; weights && k < d; k++)
         metric->total += weights[k], heaviest = fc_greater(weights[k], heaviest);
+
+    if (strcmp(name, "cityblock") == 0 || strcmp(name, "chebyshev") == 0)
+        metric->p = name[1] == 'i' ? 1 : INFINITY;
+    metric->geometry = mode == FC_OMIT_NAN ? FC_NO_GEOMETRY : formula->geometry;
 
     if (strcmp(name, "cosine") == 0) {
         metric->mend = find_formula("cosine_mend")->tile[mode];
@@ -80,6 +84,6 @@ static void scale_rows(void *context, fc_index task, int worker) {
 void fc_unit_rows(fc_job *job, const double *rows, fc_index n, fc_index d,
                   const double *weights, bool centre, double *out) {
     scaling s = {rows, weights, n, d, 1 + 65536 / (d + 16), centre, out};
-    int workers = fc_hire(job, 0.3 * (double)n * (double)(d + 12));
+    int workers = fc_start_workers(job, 0.3 * (double)n * (double)(d + 12));
     fc_parallel(job, workers, fc_chunks(n, s.per_task), scale_rows, &s);
 }

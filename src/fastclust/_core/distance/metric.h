@@ -8,7 +8,7 @@
 bool fc_metric_init(fc_metric *metric, const char *formula, fc_mode mode, fc_index d,
                     fc_index features, const double *weights, double p);
 
-// An fc_tile that is also right near overflow and underflow.
+// An fc_tile_kernel that is also right near overflow and underflow.
 void fc_measure(const fc_metric *metric, const double *rows, fc_index n_rows,
                 const double *panels, fc_index n_columns, double *const *out);
 

@@ -2,7 +2,7 @@
 // layout allows, lets the kernel write straight into the result.
 #include "distance/pairwise.h"
 
-#include "base/team.h"
+#include "base/threads.h"
 #include "distance/block.h"
 
 typedef struct {
@@ -88,8 +88,8 @@ static void pack_columns(const filling *f, fc_range columns, workspace *space) {
     block->count = fc_length(columns);
     for (fc_index c = 0; c < block->count; c++)
         block->ids[c] = c;
-    fc_distance()->unit_rows(f->source->rows + columns.begin * d, block->count, d, NULL, false,
-                             space->units);
+    fc_distance()->unit_rows(fc_row(&f->source->rows, columns.begin), block->count, d, NULL,
+                             false, space->units);
     fc_distance()->pack(space->units, d, block->ids, block->count, block->panels);
     for (fc_index c = 0; c < block->count; c++)
         block->ids[c] += columns.begin;
@@ -120,8 +120,8 @@ static void fill(filling f) {
     if (work == 0)
         return;
     fc_expect(f.job, work);
-    int workers =
-        fc_hire(f.job, (double)(work + (f.unscaled ? 10 : 3) * n) * f.source->metric.cost);
+    int workers = fc_start_workers(f.job, (double)(work + (f.unscaled ? 10 : 3) * n) *
+                                              f.source->metric.cost);
     f.width = fc_block_width(f.source);
     f.height = fc_block_height(f.source);
     if (workers > 1 && f.n_rows * fc_chunks(n, f.width) < 8 * workers * f.height)
@@ -149,7 +149,7 @@ static void fill(filling f) {
 void fc_pdist(fc_job *job, const fc_source *source, void *out, bool as_float32) {
     fill((filling){.job = job,
                    .source = source,
-                   .rows = source->rows,
+                   .rows = source->rows.values,
                    .n_rows = source->n,
                    .condensed = true,
                    .as_float32 = as_float32,
@@ -169,13 +169,13 @@ void fc_cdist(fc_job *job, const double *rows, fc_index n_rows, const fc_source 
     filling f = {job, &columns, rows, n_rows, .as_float32 = as_float32, .out = out};
     // Vector lanes run along the columns, so a very few of those trade places with the rows.
     if (source->n < fc_min(n_rows, d <= 12 || unscaled ? 8 : 2)) {
-        f.rows = source->rows, f.n_rows = source->n, f.transposed = source->n > 1;
-        columns.rows = rows, columns.n = n_rows;
+        f.rows = source->rows.values, f.n_rows = source->n, f.transposed = source->n > 1;
+        columns.rows = fc_dense_rows(rows, n_rows, d), columns.n = n_rows;
     }
     if (unscaled) { // one band reads each column once, so that needs no copy of them all
         f.rows = unit_copy(job, f.rows, f.n_rows, d);
         if (!(f.unscaled = f.n_rows <= FC_PANEL))
-            columns.rows = unit_copy(job, columns.rows, columns.n, d);
+            columns.rows.values = unit_copy(job, columns.rows.values, columns.n, d);
     }
     fill(f);
 }

@@ -1,8 +1,8 @@
 #include "distance/scan.h"
 
-#include "base/team.h"
+#include "base/threads.h"
 #include "distance/block.h"
-#include "kernels/rows.h"
+#include "kernels/reductions.h"
 
 enum { GROUP = 8 }; // rows in a tile, few enough to stay in the first-level cache
 
@@ -58,8 +58,8 @@ static void scan_band(void *context, fc_index task, int worker) {
 }
 
 int fc_scan_workers(fc_job *job, const fc_source *source) {
-    return fc_hire(job,
-                   (double)fc_pairs(source->n) * (source->stored ? 0.4 : source->metric.cost));
+    return fc_start_workers(job, (double)fc_pairs(source->n) *
+                                     (source->stored ? 0.4 : source->metric.cost));
 }
 
 void fc_scan(fc_job *job, const fc_source *source, int workers, fc_visitor *visit,
@@ -86,12 +86,12 @@ static void inspect(void *context, int worker, fc_index row, fc_range columns,
                     const double *values) {
     (void)worker;
     findings *found = (findings *)context + row;
-    fc_extent extent = fc_rows()->extent(values, fc_length(columns));
+    fc_extent extent = fc_reductions()->extent(values, fc_length(columns));
     found->greatest = fc_greater(extent.high, found->greatest);
     if (extent.low < found->least.value)
-        found->least =
-            (fc_best){extent.low,
-                      columns.begin + fc_rows()->find(values, fc_length(columns), extent.low)};
+        found->least = (fc_best){
+            extent.low,
+            columns.begin + fc_reductions()->find(values, fc_length(columns), extent.low)};
     for (fc_index c = 0; !extent.finite && found->first_fault == FC_NONE; c++)
         if (!isfinite(values[c]))
             found->first_fault = columns.begin + c;
@@ -102,7 +102,7 @@ static void blame(fc_job *job, fc_status status, fc_index i, fc_index j) {
     fc_fail(job, status);
 }
 
-bool fc_survey(fc_job *job, const fc_source *source, bool squared, fc_best *nearest) {
+bool fc_validate(fc_job *job, const fc_source *source, bool squared, fc_best *nearest) {
     const fc_index n = source->n;
     findings *found = FC_NEW(job, findings, n);
     if (fc_failed(job))

@@ -2,6 +2,7 @@
 // through blocks (block.h), and so work for every metric with no stored matrix.
 #pragma once
 
+#include "base/rows.h"
 #include "distance/metric.h"
 
 typedef struct {
@@ -11,7 +12,7 @@ typedef struct {
     bool is_float32;
     bool is_square; // only the upper triangle is read
 
-    const double *rows;
+    fc_rows rows;
     fc_metric metric;
 } fc_source;
 

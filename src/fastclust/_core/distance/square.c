@@ -1,6 +1,6 @@
 #include "distance/square.h"
 
-#include "base/team.h"
+#include "base/threads.h"
 #include "kernels/mirror.h"
 
 enum { BAND = 64, STRIP = 16 };
@@ -73,7 +73,7 @@ static void run_bands(void *context, fc_index task, int worker) {
 
 // Workers take runs of bands, so that two seldom fault in the same huge page.
 static void for_bands(fc_job *job, fc_index n, fc_task *task, void *context) {
-    int workers = fc_hire(job, 0.5 * (double)fc_pairs(n));
+    int workers = fc_start_workers(job, 0.5 * (double)fc_pairs(n));
     banding b = {task, context, fc_chunks(n, BAND), fc_clamp(n / BAND / (4 * workers), 1, 8)};
     fc_parallel(job, workers, fc_chunks(b.bands, b.run), run_bands, &b);
 }

@@ -5,7 +5,7 @@
 // Each cluster keeps a guess at its nearest higher slot, and a lower bound on that distance in
 // a heap. A guess is checked only when it reaches the top. Ties follow the heap, which is
 // updated in SciPy's order.
-#include "base/forest.h"
+#include "base/disjoint_sets.h"
 #include "base/heap.h"
 #include "hierarchy/table.h"
 
@@ -47,7 +47,8 @@ static void lower_bounds(candidates *c, fc_index slot) {
     const double *row = fc_table_row(t, slot);
     const fc_index end = row ? fc_column(t, slot) : 0;
     for (fc_index at = 0;
-         (at += fc_rows()->run_not_below(row + at, c->by_column + at, end - at)) < end; at++)
+         (at += fc_reductions()->run_not_below(row + at, c->by_column + at, end - at)) < end;
+         at++)
         propose(c, t->slots[at], (fc_best){row[at], slot});
 }
 
@@ -59,7 +60,7 @@ void fc_closest_pairs(fc_table *table) {
                     .by_column = FC_NEW(job, double, n),
                     .epoch = FC_NONE,
                     .guesses = FC_NEW(job, fc_index, n),
-                    .successor = fc_forest_new(job, n)};
+                    .successor = fc_disjoint_sets_new(job, n)};
     fc_best *nearest = FC_NEW(job, fc_best, n);
     // A survey is the quickest first search, unless the table alters what it would find.
     const fc_linkage_options options = table->options;
@@ -77,7 +78,7 @@ void fc_closest_pairs(fc_table *table) {
     c.heap = fc_heap_new(job, c.bounds, n - 1);
 
     for (fc_index searches = 0; table->n_merges < n - 1 && !fc_failed(job);) {
-        fc_index a = c.heap.entries[0].index, b = fc_root(c.successor, c.guesses[a]);
+        fc_index a = c.heap.entries[0].index, b = fc_find_root(c.successor, c.guesses[a]);
         if (!is_exact(&c, a, b)) {
             if (search(&c, a) && ++searches % 16 == 0)
                 fc_proceed(job, 0);

@@ -28,10 +28,10 @@ static bool suits_rounds(const fc_source *source, fc_linkage_options options) {
            options.method < FC_CENTROID;
 }
 
-static void merge_singly(fc_job *job, const fc_source *source, fc_merge *merges) {
+static void merge_singly(fc_job *job, const fc_source *source, fc_edge *merges) {
     if (worth_winnowing(source)) {
         const void *mark = fc_mark(job);
-        fc_winnow(job, source, merges);
+        fc_filter_edges(job, source, merges);
         fc_release(job, mark);
         if (!fc_resume(job))
             return;
@@ -40,7 +40,7 @@ static void merge_singly(fc_job *job, const fc_source *source, fc_merge *merges)
 }
 
 static void merge_by_rule(fc_job *job, const fc_source *source, fc_linkage_options options,
-                          fc_merge *merges) {
+                          fc_edge *merges) {
     const fc_index n = source->n;
     const fc_source *observations = worth_storing(job, source, options.method) ? source : NULL;
     fc_source stored;
@@ -68,7 +68,7 @@ static void merge_by_rule(fc_job *job, const fc_source *source, fc_linkage_optio
 }
 
 void fc_linkage(fc_job *job, const fc_source *source, fc_linkage_options options, double *Z) {
-    fc_merge *merges = FC_NEW(job, fc_merge, source->n - 1);
+    fc_edge *merges = FC_NEW(job, fc_edge, source->n - 1);
     if (options.method == FC_SINGLE)
         merge_singly(job, source, merges);
     else

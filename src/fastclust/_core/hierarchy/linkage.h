@@ -2,8 +2,8 @@
 #pragma once
 
 #include "distance/source.h"
-#include "hierarchy/merges.h"
-#include "kernels/rows.h"
+#include "graph/dendrogram.h"
+#include "kernels/lance_williams.h"
 
 // A user's Lance-Williams rule: fills `out` for `count` clusters, or returns false to stop.
 typedef bool fc_rule(void *context, const fc_union *merge, fc_index count, double *out);
@@ -20,11 +20,12 @@ typedef struct {
 
 void fc_linkage(fc_job *job, const fc_source *source, fc_linkage_options options, double *Z);
 
-// The engines behind it. Each finds the n - 1 merges; fc_winnow and fc_rounds may give up.
+// The engines behind it. Each finds the n - 1 merges; fc_filter_edges and fc_rounds may give
+// up.
 typedef struct fc_table fc_table;
-void fc_prim(fc_job *job, const fc_source *source, fc_merge *merges);
-void fc_winnow(fc_job *job, const fc_source *source, fc_merge *merges);
+void fc_prim(fc_job *job, const fc_source *source, fc_edge *merges);
+void fc_filter_edges(fc_job *job, const fc_source *source, fc_edge *merges);
 bool fc_rounds(fc_job *job, const fc_source *source, fc_linkage_options options,
-               fc_merge *merges); // true if it has begun to write in the workspace
+               fc_edge *merges); // true if it has begun to write in the workspace
 void fc_chain(fc_table *table);
 void fc_closest_pairs(fc_table *table);

@@ -46,9 +46,9 @@ bool fc_repack_leaves(fc_table *t) {
     }
     for (fc_index i = 0, to = 0; i < last && fc_proceed(t->job, 0); i++)
         if (kept[i / 8] >> i % 8 & 1) {
-            fc_rows()->squeeze(triangle + fc_condensed_row(before, i), kept,
-                               (fc_range){i + 1, last + 1},
-                               triangle + (fc_condensed_row(count, to) + to + 1));
+            fc_lance_williams()->squeeze(triangle + fc_condensed_row(before, i), kept,
+                                         (fc_range){i + 1, last + 1},
+                                         triangle + (fc_condensed_row(count, to) + to + 1));
             to++;
         }
     t->source.n = count;

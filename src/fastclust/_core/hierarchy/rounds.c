@@ -4,7 +4,7 @@
 //
 // The order of merges is not SciPy's, so this gives up at any near-tie. It also gives up on
 // data that merges too slowly, and on any distance that is negative or not finite.
-#include "base/team.h"
+#include "base/threads.h"
 #include "hierarchy/linkage.h"
 
 enum { BAND = 64 };
@@ -57,9 +57,9 @@ static void merge_columns(const round_state *r, workspace *space, fc_index i, fc
         x[p] = *(lower[p] < i ? across : along), y[p] = row[higher[p]];
     }
     fc_unions unions = {r->lower_sizes, r->higher_sizes, r->heights, x, y, r->old.sizes[i]};
-    fc_rows()->unite_each(r->method, &unions, (fc_range){first, end}, x);
-    fc_rows()->squeeze(row, r->kept, (fc_range){r->from[index] + 1, r->old.count},
-                       out + index + 1);
+    fc_lance_williams()->unite_each(r->method, &unions, (fc_range){first, end}, x);
+    fc_lance_williams()->squeeze(row, r->kept, (fc_range){r->from[index] + 1, r->old.count},
+                                 out + index + 1);
     for (fc_index p = first; p < end; p++)
         out[column[p]] = x[p];
 }
@@ -80,13 +80,13 @@ static void sweep_band(void *context, fc_index task, int worker) {
                 fc_union merge = {
                     r->old.sizes[a], r->old.sizes[b], r->old.rows[a][b], space->partner, row,
                     r->new.sizes};
-                fc_rows()->unite(r->method, &merge, later, row);
+                fc_lance_williams()->unite(r->method, &merge, later, row);
             }
         }
         const double *next = r->n_pairs > 0 ? r->old.rows[r->from[i + 1]] + r->from[i + 1]
                                             : r->new.rows[i + 1] + i;
         fc_nearest_two found = r->later[i] =
-            fc_rows()->watch(row, i, later, space->columns, next);
+            fc_lance_williams()->watch(row, i, later, space->columns, next);
         if (!(found.value >= 0 && found.value < found.runner_up))
             fc_fail(r->job, FC_GAVE_UP);
     }
@@ -117,7 +117,7 @@ static bool sweep(round_state *r) {
 }
 
 // Lays out the next level, in which a union takes the place of its higher part.
-static void pair_off(round_state *r, fc_merge *merges) {
+static void pair_off(round_state *r, fc_edge *merges) {
     level old = r->new, *new = &r->new;
     *new = r->old, r->old = old;
     new->count = r->n_pairs = 0;
@@ -137,7 +137,7 @@ static void pair_off(round_state *r, fc_merge *merges) {
             r->lower[p] = a, r->higher[p] = b, r->column[p] = i, r->lower_rows[p] = old.rows[a];
             r->lower_sizes[p] = old.sizes[a], r->higher_sizes[p] = old.sizes[b];
             r->heights[p] = r->later[b].value;
-            merges[p] = (fc_merge){old.names[a], old.names[b], r->heights[p]};
+            merges[p] = (fc_edge){old.names[a], old.names[b], r->heights[p]};
         }
         r->first_pair[i] = r->n_pairs;
     }
@@ -151,7 +151,7 @@ static level new_level(fc_job *job, fc_index n) {
 static round_state new_state(fc_job *job, const fc_source *source, fc_method method) {
     const fc_index n = source->n;
     round_state r = {job, method, new_level(job, n), new_level(job, n),
-                     .workers = fc_hire(job, 2 * (double)fc_pairs(n))};
+                     .workers = fc_start_workers(job, 2 * (double)fc_pairs(n))};
     fc_index **indexes[] = {&r.from, &r.partner, &r.first_pair, &r.lower, &r.higher, &r.column};
     for (size_t k = 0; k < sizeof indexes / sizeof *indexes; k++)
         *indexes[k] = FC_NEW(job, fc_index, n);
@@ -173,7 +173,7 @@ static round_state new_state(fc_job *job, const fc_source *source, fc_method met
 }
 
 bool fc_rounds(fc_job *job, const fc_source *source, fc_linkage_options options,
-               fc_merge *merges) {
+               fc_edge *merges) {
     const fc_index n = source->n;
     round_state r = new_state(job, source, options.method);
     double passes = 0, *own = options.workspace;

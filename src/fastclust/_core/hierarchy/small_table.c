@@ -32,7 +32,7 @@ bool fc_square_init(fc_table *t) {
     fc_scan(t->job, &t->source, fc_scan_workers(t->job, &t->source), copy_run, t);
     if (fc_failed(t->job))
         return false;
-    fc_extent extent = fc_rows()->mirror(t->square, side, t->stride);
+    fc_extent extent = fc_lance_williams()->mirror(t->square, side, t->stride);
     if (extent.finite && !(t->options.squared && extent.low < 0))
         return true;
     t->square = NULL, t->epoch = -1;
@@ -70,19 +70,20 @@ static void squeeze(fc_table *t) {
     for (fc_index u = 0; u < t->shares->n_unions; u++)
         t->shares->unions[u].column = t->columns[0][t->shares->unions[u].column];
     for (fc_index c = 0; c < t->width; c++)
-        fc_rows()->squeeze(row_of(t, t->slots[c]), kept, before, row_of(t, t->slots[c]));
+        fc_lance_williams()->squeeze(row_of(t, t->slots[c]), kept, before,
+                                     row_of(t, t->slots[c]));
 }
 
 void fc_square_merge(fc_table *t, fc_index a, fc_index b, double height) {
     const fc_index x = fc_column(t, a), y = fc_column(t, b);
     double *row = fc_square_row(t, b);
     fc_union merge = {t->sizes[x], t->sizes[y], height, fc_square_row(t, a), row, t->sizes};
-    fc_rows()->unite(t->options.method, &merge, (fc_range){0, t->width}, row);
+    fc_lance_williams()->unite(t->options.method, &merge, (fc_range){0, t->width}, row);
     row[y] = INFINITY;
     t->sizes[y] += t->sizes[x], t->sizes[x] = 0;
 
     delist(t, a), delist(t, b);
-    t->merges[t->n_merges++] = (fc_merge){a, b, height};
+    t->merges[t->n_merges++] = (fc_edge){a, b, height};
     t->clusters[a].born = FC_NONE;
     t->clusters[b] = (fc_cluster){row, t->n_merges, 0, (uint32_t)b};
     t->seen[b] = (uint32_t)t->n_merges;

@@ -1,7 +1,7 @@
 // Changing a table: merges and epochs. view.c reads it.
 #include "hierarchy/table.h"
 
-#include "base/team.h"
+#include "base/threads.h"
 #include "distance/scan.h"
 
 // An epoch ends when this many columns have died.
@@ -74,7 +74,7 @@ static bool begin_epoch(fc_table *t) {
 }
 
 bool fc_table_init(fc_table *t, fc_job *job, const fc_source *source,
-                   fc_linkage_options options, fc_merge *merges) {
+                   fc_linkage_options options, fc_edge *merges) {
     const fc_index n = source->n;
     *t = (fc_table){job, *source, options, .n = n, .merges = merges, .epoch = -1, .width = n};
     fc_index epochs = 1;
@@ -120,7 +120,7 @@ bool fc_table_init(fc_table *t, fc_job *job, const fc_source *source,
 }
 
 void fc_table_survey(fc_table *t, fc_best *nearest) {
-    t->has_negatives = fc_survey(t->job, &t->source, t->options.squared, nearest);
+    t->has_negatives = fc_validate(t->job, &t->source, t->options.squared, nearest);
     t->surveyed = true;
 }
 
@@ -135,8 +135,8 @@ static void unite_share(void *context, fc_index task, int worker) {
     const uniting *u = context;
     const fc_table *t = u->table;
     for (fc_index s = task; s * FC_STRIPE < t->width; s += t->n_shares)
-        fc_rows()->unite(t->options.method, &u->merge, fc_chunk(s, FC_STRIPE, t->width),
-                         u->out);
+        fc_lance_williams()->unite(t->options.method, &u->merge,
+                                   fc_chunk(s, FC_STRIPE, t->width), u->out);
 }
 
 // The user's rule sees the other live clusters only.
@@ -193,7 +193,7 @@ bool fc_table_merge(fc_table *t, fc_index a, fc_index b, double height) {
     else
         fc_parallel(t->job, t->n_shares, t->n_shares, unite_share, &u);
 
-    t->merges[t->n_merges++] = (fc_merge){a, b, height};
+    t->merges[t->n_merges++] = (fc_edge){a, b, height};
     t->clusters[b] = (fc_cluster){u.out, t->n_merges, (uint32_t)t->epoch, (uint32_t)b};
     t->sizes[fc_column(t, b)] = u.merge.size_x + u.merge.size_y;
     enlist(t, b);

@@ -64,7 +64,7 @@ struct fc_table {
     bool surveyed, has_negatives; // what fc_table_survey() has found
 
     fc_index n, n_merges;
-    fc_merge *merges; // a < b, and the union takes b
+    fc_edge *merges; // a < b, and the union takes b
     fc_cluster *clusters;
     uint32_t *points; // by slot: a leaf's place in the source, which fc_repack_leaves() shrinks
 
@@ -86,7 +86,7 @@ struct fc_table {
 };
 
 bool fc_table_init(fc_table *table, fc_job *job, const fc_source *source,
-                   fc_linkage_options options, fc_merge *merges);
+                   fc_linkage_options options, fc_edge *merges);
 
 FC_INLINE fc_index fc_column(const fc_table *table, fc_index slot) {
     return table->columns[table->epoch][slot];
@@ -118,7 +118,7 @@ fc_best fc_table_nearest(fc_table *table, fc_index slot, bool higher_only, fc_in
 // A cluster's distances by column, until the next call; NULL on failure.
 const double *fc_table_row(fc_table *table, fc_index slot);
 
-// Looks for faults in the whole source, as fc_survey() does.
+// Looks for faults in the whole source, as fc_validate() does.
 void fc_table_survey(fc_table *table, fc_best *nearest);
 
 // Merges the clusters in slots a < b.

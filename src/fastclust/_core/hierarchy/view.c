@@ -1,7 +1,7 @@
 // Reading a table: assembling one cluster's distances, and keeping the last few up to date.
 #include "hierarchy/table.h"
 
-#include "base/team.h"
+#include "base/threads.h"
 
 enum { AHEAD = 96, MAX_CATCH_UP = 24, SPACING = 64 / sizeof(fc_best) };
 
@@ -20,7 +20,7 @@ static void read_leaves(const fc_table *t, fc_share *share, const fc_view *view)
 
     bool negative = t->options.squared && t->has_negatives;
     if (!t->surveyed) {
-        fc_extent extent = fc_rows()->extent(values, leaves.count);
+        fc_extent extent = fc_reductions()->extent(values, leaves.count);
         negative = t->options.squared && extent.low < 0;
         share->suspect = negative || !extent.finite;
     }
@@ -86,8 +86,8 @@ static fc_range stripe_of(const fc_table *t, const fc_view *view, fc_index s) {
 }
 
 static fc_best least_in(const fc_table *t, const double *values, fc_range columns) {
-    fc_best least = fc_rows()->least_live(values + columns.begin, t->sizes + columns.begin,
-                                          fc_length(columns));
+    fc_best least = fc_reductions()->least_live(values + columns.begin,
+                                                t->sizes + columns.begin, fc_length(columns));
     return least.index == FC_NONE ? least : (fc_best){least.value, columns.begin + least.index};
 }
 
@@ -141,7 +141,7 @@ static void revise(const fc_table *t, fc_view *view, fc_index slot, double value
 
 static void catch_up(const fc_table *t, fc_view *view) {
     for (fc_index k = view->seen; k < t->n_merges; k++) {
-        fc_merge merge = t->merges[k];
+        fc_edge merge = t->merges[k];
         if (t->clusters[merge.b].born == k + 1)
             revise(t, view, merge.b, fc_between(t, merge.b, view->slot));
         revise(t, view, merge.a, INFINITY);

@@ -1,5 +1,6 @@
-// The formulas for Booleans, as hooks for tile.h. Each is a rule on a pair's two-by-two table,
-// which is counted from packed bits, or summed from 0s and 1s when there are weights or gaps.
+// The formulas for Booleans, as hooks for metric_loop.h. Each is a rule on a pair's two-by-two
+// table, which is counted from packed bits, or summed from 0s and 1s when there are weights or
+// gaps.
 #pragma once
 
 #include "kernels/metrics.h"

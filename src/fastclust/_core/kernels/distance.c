@@ -2,29 +2,29 @@
 #include "kernels/boolean_metrics.h"
 #include "kernels/unit_row.h"
 
-// X(name, step, finish, rows at a time, cost of a term, modes)
+// X(name, step, finish, rows at a time, cost of a term, geometry, modes)
 #define FORMULAS(X)                                                                            \
-    X(euclidean, add_square, as_root, 4, 1, ANY)                                               \
-    X(sqeuclidean, add_square_weight_first, as_sum, 4, 1, ANY)                                 \
-    X(cityblock, add_gap, as_sum, 4, 1, ANY)                                                   \
-    X(chebyshev, take_largest_gap, as_is, 4, 1, ANY)                                           \
-    X(minkowski, add_power, as_pth_root, 1, 40, ANY)                                           \
-    X(minkowski_cube, add_cube, as_pth_root, 2, 2, ANY)                                        \
-    X(minkowski_mend, add_scaled_power, as_scaled_root, 1, 50, ANY | MENDS)                    \
-    X(canberra, add_canberra, as_sum, 2, 6, ANY)                                               \
-    X(braycurtis, add_bray_curtis, as_ratio, 2, 2, ANY)                                        \
-    X(jensenshannon, add_jensen_shannon, as_jensen_shannon, 1, 50, PLAIN)                      \
-    X(dot, add_product, as_is, 4, 1, PLAIN)                                                    \
-    X(least_sum, take_least_sum, as_is, 4, 1, PLAIN)                                           \
-    X(least_maximum, take_least_maximum, as_is, 4, 1, PLAIN)                                   \
-    X(cosine, add_product, as_cosine, 4, 1, PLAIN)                                             \
-    X(cosine_mend, add_square, as_half, 1, 1, PLAIN | MENDS)                                   \
-    X(pair_cosine, add_moments, as_pair_cosine, 1, 5, OMIT)                                    \
-    X(pair_correlation, add_central_moments, as_pair_cosine, 1, 9, OMIT)                       \
-    X(hamming, add_mismatch, as_share, 4, 1, ANY)                                              \
-    X(mismatches, add_mismatch, as_sum, 4, 1, ANY)                                             \
-    X(gower, add_gower, as_ratio, 2, 3, WEIGHTED)                                              \
-    X(jaccard, add_jaccard, as_jaccard, 2, 2, WEIGHTED | OMIT)                                 \
+    X(euclidean, add_square, as_root, 4, 1, FC_EUCLIDEAN, ANY)                                 \
+    X(sqeuclidean, add_square_weight_first, as_sum, 4, 1, FC_SQUARED, ANY)                     \
+    X(cityblock, add_gap, as_sum, 4, 1, FC_MINKOWSKI, ANY)                                     \
+    X(chebyshev, take_largest_gap, as_is, 4, 1, FC_MINKOWSKI, ANY)                             \
+    X(minkowski, add_power, as_pth_root, 1, 40, FC_MINKOWSKI, ANY)                             \
+    X(minkowski_cube, add_cube, as_pth_root, 2, 2, FC_MINKOWSKI, ANY)                          \
+    X(minkowski_mend, add_scaled_power, as_scaled_root, 1, 50, FC_NO_GEOMETRY, ANY | MENDS)    \
+    X(canberra, add_canberra, as_sum, 2, 6, FC_NO_GEOMETRY, ANY)                               \
+    X(braycurtis, add_bray_curtis, as_ratio, 2, 2, FC_NO_GEOMETRY, ANY)                        \
+    X(jensenshannon, add_jensen_shannon, as_jensen_shannon, 1, 50, FC_NO_GEOMETRY, PLAIN)      \
+    X(dot, add_product, as_is, 4, 1, FC_NO_GEOMETRY, PLAIN)                                    \
+    X(least_sum, take_least_sum, as_is, 4, 1, FC_NO_GEOMETRY, PLAIN)                           \
+    X(least_maximum, take_least_maximum, as_is, 4, 1, FC_NO_GEOMETRY, PLAIN)                   \
+    X(cosine, add_product, as_cosine, 4, 1, FC_HALF_SQUARED, PLAIN)                            \
+    X(cosine_mend, add_square, as_half, 1, 1, FC_NO_GEOMETRY, PLAIN | MENDS)                   \
+    X(pair_cosine, add_moments, as_pair_cosine, 1, 5, FC_NO_GEOMETRY, OMIT)                    \
+    X(pair_correlation, add_central_moments, as_pair_cosine, 1, 9, FC_NO_GEOMETRY, OMIT)       \
+    X(hamming, add_mismatch, as_share, 4, 1, FC_NO_GEOMETRY, ANY)                              \
+    X(mismatches, add_mismatch, as_sum, 4, 1, FC_NO_GEOMETRY, ANY)                             \
+    X(gower, add_gower, as_ratio, 2, 3, FC_NO_GEOMETRY, WEIGHTED)                              \
+    X(jaccard, add_jaccard, as_jaccard, 2, 2, FC_NO_GEOMETRY, WEIGHTED | OMIT)                 \
     ON_FLAGS(X, dice)                                                                          \
     ON_FLAGS(X, rogerstanimoto)                                                                \
     ON_FLAGS(X, russellrao)                                                                    \
@@ -42,8 +42,10 @@
     Y(X, sokalsneath)                                                                          \
     Y(X, yule)
 
-#define ON_FLAGS(X, rule) X(rule, add_flags, rule##_of_flags, 1, 3, WEIGHTED | OMIT)
-#define ON_BITS(X, rule) X(rule##_bits, count_words, rule##_of_bits, 4, 5, PLAIN)
+#define ON_FLAGS(X, rule)                                                                      \
+    X(rule, add_flags, rule##_of_flags, 1, 3, FC_NO_GEOMETRY, WEIGHTED | OMIT)
+#define ON_BITS(X, rule)                                                                       \
+    X(rule##_bits, count_words, rule##_of_bits, 4, 5, FC_NO_GEOMETRY, PLAIN)
 
 #define DEFINE_FINISHES(X, rule)                                                               \
     FINISH(rule##_of_bits) { return rule(counted(t)); }                                        \
@@ -66,15 +68,16 @@ enum {
         sweep((recipe){step, finish, tall, mode, ((modes) & MENDS) != 0}, metric, rows,        \
               n_rows, panels, n_columns, out);                                                 \
     }
-#define DEFINE_TILES(name, step, finish, tall, cost, modes)                                    \
+#define DEFINE_TILES(name, step, finish, tall, cost, geometry, modes)                          \
     DEFINE_TILE(name, FC_PLAIN, step, finish, tall, modes)                                     \
     DEFINE_TILE(name, FC_WEIGHTED, step, finish, tall, modes)                                  \
     DEFINE_TILE(name, FC_OMIT_NAN, step, finish, tall, modes)
 FORMULAS(DEFINE_TILES)
 
-#define LIST_FORMULA(name, step, finish, tall, cost, modes)                                    \
+#define LIST_FORMULA(name, step, finish, tall, cost, geometry, modes)                          \
     {#name,                                                                                    \
      cost,                                                                                     \
+     geometry,                                                                                 \
      {(modes) & PLAIN ? name##_FC_PLAIN : NULL,                                                \
       (modes) & WEIGHTED ? name##_FC_WEIGHTED : NULL,                                          \
       (modes) & OMIT ? name##_FC_OMIT_NAN : NULL}},

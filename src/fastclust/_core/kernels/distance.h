@@ -13,20 +13,32 @@ enum { FC_PANEL = 32 }; // every instruction set's panel width divides this
 
 typedef enum { FC_PLAIN, FC_WEIGHTED, FC_OMIT_NAN, FC_MODES } fc_mode;
 
+// How a formula relates to the Euclidean distance e between two rows, whose columns are scaled
+// by the roots of their weights. It tells a neighbour index what it may prune.
+typedef enum {
+    FC_NO_GEOMETRY,
+    FC_EUCLIDEAN,    // e
+    FC_SQUARED,      // e^2
+    FC_HALF_SQUARED, // e^2 / 2, between rows of unit length
+    FC_GREAT_CIRCLE, // 2 asin(e / 2), between the unit vectors in the first three columns
+    FC_MINKOWSKI,    // the p-norm, which is at least a multiple of e
+} fc_geometry;
+
 typedef struct fc_metric fc_metric;
 
 // out[r][c] = the distance from row r of `rows` to packed point c.
-typedef void fc_tile(const fc_metric *metric, const double *rows, fc_index n_rows,
-                     const double *panels, fc_index n_columns, double *const *out);
+typedef void fc_tile_kernel(const fc_metric *metric, const double *rows, fc_index n_rows,
+                            const double *panels, fc_index n_columns, double *const *out);
 
 struct fc_metric {
     fc_index d;            // doubles in a row
     const double *weights; // d of them; a formula may keep further columns' worth behind them
     double total;          // their sum, or the number of features
     double p;
+    fc_geometry geometry;
     double cost; // nanoseconds a distance, roughly
-    fc_tile *tile;
-    fc_tile *mend; // recomputes with care what `tile` left below `trusted` or not finite
+    fc_tile_kernel *tile;
+    fc_tile_kernel *mend; // recomputes with care what `tile` left below `trusted` or not finite
     double trusted;
     bool always_mend; // otherwise only after an overflow or underflow
 };
@@ -34,7 +46,8 @@ struct fc_metric {
 typedef struct {
     const char *name;
     double cost; // of a term, relative to Euclidean
-    fc_tile *tile[FC_MODES];
+    fc_geometry geometry;
+    fc_tile_kernel *tile[FC_MODES];
 } fc_formula;
 
 typedef struct {

@@ -1,9 +1,9 @@
-// The formulas for numbers and mixed tables, as hooks for tile.h. The order of operations is
-// SciPy's wherever its bits are promised.
+// The formulas for numbers and mixed tables, as hooks for metric_loop.h. The order of
+// operations is SciPy's wherever its bits are promised.
 #pragma once
 
 #include "kernels/elementary.h"
-#include "kernels/tile.h"
+#include "kernels/metric_loop.h"
 
 #define STEP(name) FC_INLINE void name(tally *t, feature f)
 #define FINISH(name)                                                                           \

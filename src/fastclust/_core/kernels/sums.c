@@ -8,10 +8,10 @@ FC_INLINE bool add_rows(const double *sheet, fc_index rows, const fc_index *grou
                         bool skip_nan, double *account) {
     vec low[WIDE] = {{0}};
     for (fc_index r = 0; r < rows; r++) {
-        double *line = account + groups[r] * FC_SHEET;
+        double *line = account + groups[r] * FC_TILE;
         UNROLL
-        for (int v = 0; v < FC_SHEET / LANES; v++) {
-            vec d = load(sheet + r * FC_SHEET_STRIDE + v * LANES);
+        for (int v = 0; v < FC_TILE / LANES; v++) {
+            vec d = load(sheet + r * FC_TILE_STRIDE + v * LANES);
             low[v % WIDE] = lesser(d, low[v % WIDE]);
             store(line + v * LANES, load(line + v * LANES) + (skip_nan ? keep(d == d, d) : d));
         }
@@ -27,14 +27,14 @@ static bool add(const double *sheet, fc_index rows, const fc_index *groups, bool
 
 static void stretch(const double *sheet, fc_index rows, const fc_index *row_groups,
                     const fc_index *column_groups, double *account) {
-    for (int c = 0; c < FC_SHEET; c += LANES) {
-        double *mate = account + FC_FARTHEST_MATE * FC_SHEET + c;
-        double *stranger = account + FC_NEAREST_STRANGER * FC_SHEET + c;
-        double *anyone = account + FC_FARTHEST * FC_SHEET + c;
+    for (int c = 0; c < FC_TILE; c += LANES) {
+        double *mate = account + FC_FARTHEST_MATE * FC_TILE + c;
+        double *stranger = account + FC_NEAREST_STRANGER * FC_TILE + c;
+        double *anyone = account + FC_FARTHEST * FC_TILE + c;
         vec within = load(mate), between = load(stranger), overall = load(anyone);
         ivec groups = iload(column_groups + c);
         for (fc_index r = 0; r < rows; r++) {
-            vec d = load(sheet + r * FC_SHEET_STRIDE + c);
+            vec d = load(sheet + r * FC_TILE_STRIDE + c);
             ivec together = groups == row_groups[r];
             within = greater(keep(together, d), within);
             between = lesser(choose(together, splat(INFINITY), d), between);
@@ -45,16 +45,16 @@ static void stretch(const double *sheet, fc_index rows, const fc_index *row_grou
 }
 
 static void flip(const double *sheet, double *out) {
-    for (int r = 0; r < FC_SHEET; r += LANES)
+    for (int r = 0; r < FC_TILE; r += LANES)
         for (int c = 0; c < FC_STRIP; c += LANES) {
             vec square[LANES];
             UNROLL
             for (int lane = 0; lane < LANES; lane++)
-                square[lane] = load(sheet + (r + lane) * FC_SHEET_STRIDE + c);
+                square[lane] = load(sheet + (r + lane) * FC_TILE_STRIDE + c);
             transpose(square);
             UNROLL
             for (int lane = 0; lane < LANES; lane++)
-                store(out + (c + lane) * FC_SHEET_STRIDE + r, square[lane]);
+                store(out + (c + lane) * FC_TILE_STRIDE + r, square[lane]);
         }
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/cpu.h"
-#include "distance/sheet.h"
+#include "distance/tile.h"
 
 enum { FC_FARTHEST_MATE, FC_NEAREST_STRANGER, FC_FARTHEST, FC_EXTREMES }; // an account's lines
 
@@ -14,7 +14,7 @@ typedef struct {
     bool (*add)(const double *sheet, fc_index rows, const fc_index *groups, bool skip_nan,
                 double *account);
 
-    // Updates the extremes, given the group of each row and of all FC_SHEET columns. Skips NaN.
+    // Updates the extremes, given the group of each row and of all FC_TILE columns. Skips NaN.
     void (*stretch)(const double *sheet, fc_index rows, const fc_index *row_groups,
                     const fc_index *column_groups, double *account);
 

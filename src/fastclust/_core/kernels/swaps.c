@@ -13,7 +13,7 @@ FC_INLINE bool post_terms(fc_slab slab, fc_seats seats, double sign, bool swappi
             const fc_index i = slab.rows[r];
             vec first = splat(seats.first[i]), second = splat(seats.second[i]);
             const double *row = slab.values + slab.picks[r] * slab.stride + at;
-            double *line = account + (swapping ? 1 + seats.nearest[i] : 0) * FC_SHEET + at;
+            double *line = account + (swapping ? 1 + seats.nearest[i] : 0) * FC_TILE + at;
             UNROLL
             for (int v = 0; v < WIDE; v++) {
                 vec raw = load(row + v * LANES);
@@ -43,10 +43,10 @@ static bool post(const fc_slab *slab, const fc_seats *seats, double sign, bool s
 }
 
 static void lowest(const double *account, fc_index slots, double *losses) {
-    for (int c = 0; c < FC_SHEET; c += LANES) {
+    for (int c = 0; c < FC_TILE; c += LANES) {
         vec removal = splat(slots ? INFINITY : 0);
         for (fc_index m = 0; m < slots; m++)
-            removal = lesser(load(account + (1 + m) * FC_SHEET + c), removal);
+            removal = lesser(load(account + (1 + m) * FC_TILE + c), removal);
         store(losses + c, load(account + c) + removal);
     }
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/cpu.h"
-#include "distance/sheet.h"
+#include "distance/tile.h"
 
 // Each row's two nearest medoids, as slots, and its distances from them.
 typedef struct {
@@ -12,7 +12,7 @@ typedef struct {
 
 enum { FC_SEAT_GROUP = 8 }; // seats are padded, with zeros, to a multiple of this
 
-// Distances from some rows to up to FC_SHEET candidates. Those of rows[r] begin at values +
+// Distances from some rows to up to FC_TILE candidates. Those of rows[r] begin at values +
 // picks[r] * stride, and may be read up to a multiple of FC_PANEL.
 typedef struct {
     const double *values;
@@ -20,7 +20,7 @@ typedef struct {
     fc_index stride, count, columns;
 } fc_slab;
 
-// An account is a table of FC_SHEET columns, one for each candidate. Line 0 is the loss once
+// An account is a table of FC_TILE columns, one for each candidate. Line 0 is the loss once
 // the candidate is added. Line 1 + m, if `swapping`, is what removing slot m then adds to that.
 typedef struct {
     // Adds `sign` times the rows' terms. False if a distance is negative or not finite.

@@ -1,7 +1,7 @@
 #include "kmeans/centres.h"
 
 #include "base/sort.h"
-#include "base/team.h"
+#include "base/threads.h"
 #include "kernels/totals.h"
 
 // A walk from each centre to the nearest one not yet visited, which keeps a tight cluster
@@ -66,8 +66,8 @@ static void pack_panel(void *context, fc_index panel, int worker) {
 void fc_pack_centres(fc_job *job, fc_centres *c, const double *previous, fc_index d,
                      int lanes) {
     packing p = {c, previous, d, lanes};
-    if (!fc_parallel(job, fc_hire(job, (double)(c->k * d)), (c->groups << c->shift) / lanes,
-                     pack_panel, &p))
+    if (!fc_parallel(job, fc_start_workers(job, (double)(c->k * d)),
+                     (c->groups << c->shift) / lanes, pack_panel, &p))
         return;
     memset(c->group_drifts, 0, (size_t)c->groups * sizeof(float));
     for (fc_index slot = 0; slot < c->k; slot++)

@@ -1,8 +1,8 @@
 #include "kmeans/finder.h"
 
-#include "base/team.h"
+#include "base/threads.h"
 #include "kernels/exhaustive.h"
-#include "kernels/rows.h"
+#include "kernels/reductions.h"
 #include "kernels/totals.h"
 #include "kmeans/centres.h"
 
@@ -85,7 +85,7 @@ fc_finder fc_finder_plan(fc_index n, fc_index d, fc_index k, bool is_repeated,
 }
 
 static double magnitude(const double *values, fc_index count) {
-    return fc_largest(fc_rows()->extent(values, count));
+    return fc_largest(fc_reductions()->extent(values, count));
 }
 
 // The power of two that brings the sample and the centres to the filter's magnitude.
@@ -141,8 +141,8 @@ fc_assign_scratch fc_finder_scratch(fc_job *job, const fc_finder *finder) {
 int fc_finder_hire(fc_job *job, const fc_finder *finder) {
     const double cost = (double)finder->n * finder->row_cost;
     if (finder->is_repeated)
-        fc_hire(job, 4 * cost); // the steps together pay for the threads
-    return (int)fc_min(fc_hire(job, cost), fc_batch_count(finder));
+        fc_start_workers(job, 4 * cost); // the steps together pay for the threads
+    return (int)fc_min(fc_start_workers(job, cost), fc_batch_count(finder));
 }
 
 // Long runs keep the prefetcher going; short ones share the work evenly.

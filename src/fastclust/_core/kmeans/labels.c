@@ -2,8 +2,8 @@
 // go to the lowest centre.
 #include "kmeans/labels.h"
 
-#include "base/team.h"
-#include "kernels/rows.h"
+#include "base/threads.h"
+#include "kernels/reductions.h"
 #include "kernels/totals.h"
 #include "kernels/trials.h"
 #include "kmeans/finder.h"
@@ -41,7 +41,7 @@ static void label_run(void *context, fc_index run, int worker) {
 }
 
 static bool are_ordinary(const double *values, fc_index count, double limit) {
-    const fc_extent extent = fc_rows()->extent(values, count);
+    const fc_extent extent = fc_reductions()->extent(values, count);
     const double largest = fc_largest(extent);
     return extent.finite && largest > 1 / limit && largest < limit;
 }
@@ -57,7 +57,7 @@ static bool label_lone_row(fc_job *job, const fc_sample *x, const double *centre
     const fc_sample all = fc_sample_of(centres, k, x->d);
     fc_trials()->nearest(&all, fc_row_list_of((fc_range){0, k}), (fc_targets){row, 1}, false,
                          gaps);
-    *label = fc_rows()->least(gaps, k).index;
+    *label = fc_reductions()->least(gaps, k).index;
     return are_ordinary(gaps, k, 0x1p600);
 }
 

@@ -5,7 +5,7 @@
 // whichever worker meets them.
 #include "kmeans/lloyd.h"
 
-#include "base/team.h"
+#include "base/threads.h"
 
 size_t fc_lloyd_plan(fc_lloyd *lloyd, fc_index n, fc_index d, fc_index k, double largest,
                      char *memory) {

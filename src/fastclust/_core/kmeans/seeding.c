@@ -6,7 +6,7 @@
 // such rows are never read, unless reading them costs less than listing the others.
 #include "kmeans/seeding.h"
 
-#include "base/team.h"
+#include "base/threads.h"
 
 enum { MAX_RUN = 2048, MOST_UNPRUNED_TERMS = 40 };
 
@@ -156,8 +156,8 @@ void fc_seed_centres(fc_job *job, const fc_sample *x, fc_index k, fc_index trial
         s.closer = FC_NEW(job, uint32_t, n + runs * FC_LIST_PADDING);
     }
     const double cost = (double)n * (double)(d + 6) / 6;
-    fc_hire(job, cost * (double)k / 4); // the rounds together pay for the threads
-    const int workers = fc_hire(job, cost);
+    fc_start_workers(job, cost * (double)k / 4); // the rounds together pay for the threads
+    const int workers = fc_start_workers(job, cost);
     if (!fc_parallel(job, workers, runs, weigh_run, &s))
         return;
     chosen[0] = draw_row(&s, *draws++);

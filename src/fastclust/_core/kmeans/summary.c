@@ -1,7 +1,7 @@
 // Sums that round are cut into runs by the sample's shape alone, and added in order.
 #include "kmeans/summary.h"
 
-#include "base/team.h"
+#include "base/threads.h"
 
 enum { RUN_VALUES = 1 << 16 };
 
@@ -48,7 +48,8 @@ fc_magnitudes fc_sample_moments(fc_job *job, const fc_sample *x, double *means,
     fc_totals()->middle(x, s.origin);
     for (fc_index j = x->d; j < joined * x->d; j++)
         s.origin[j] = s.origin[j - x->d];
-    if (!fc_parallel(job, fc_hire(job, 0.2 * (double)(x->n * x->d)), runs, survey_run, &s))
+    if (!fc_parallel(job, fc_start_workers(job, 0.2 * (double)(x->n * x->d)), runs, survey_run,
+                     &s))
         return all;
     for (fc_index run = 0; run < runs; run++) {
         all.smallest = fc_lesser(s.seen[run].smallest, all.smallest);
@@ -93,7 +94,8 @@ double fc_cluster_means(fc_job *job, fc_grid grid, const double *totals, const d
     averaging a = {
         grid, totals, old, k, d, fc_chunks(4096, d), means, FC_NEW(job, double, k), has_weight};
     double shift = 0;
-    if (fc_parallel(job, fc_hire(job, (double)(k * d)), fc_chunks(k, a.run), average_run, &a))
+    if (fc_parallel(job, fc_start_workers(job, (double)(k * d)), fc_chunks(k, a.run),
+                    average_run, &a))
         for (fc_index c = 0; c < k; c++)
             shift += a.shifts[c];
     return shift;
@@ -118,8 +120,8 @@ double fc_inertia(fc_job *job, const fc_sample *x, const double *centres,
     const fc_index runs = fc_chunks(x->n, run_length(x));
     measuring m = {x, centres, labels, gaps, FC_NEW(job, double, runs)};
     double sum = 0;
-    if (fc_parallel(job, fc_hire(job, 0.3 * (double)(x->n * (x->d + 4))), runs, measure_run,
-                    &m))
+    if (fc_parallel(job, fc_start_workers(job, 0.3 * (double)(x->n * (x->d + 4))), runs,
+                    measure_run, &m))
         for (fc_index run = 0; run < runs; run++)
             sum += m.sums[run];
     return sum;

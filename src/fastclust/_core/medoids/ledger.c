@@ -1,6 +1,6 @@
 #include "medoids/ledger.h"
 
-#include "base/team.h"
+#include "base/threads.h"
 #include "distance/scan.h"
 
 static const double TOLERABLE_DRIFT = 1e-6; // of the loss; beyond it, too little is ruled out
@@ -13,14 +13,14 @@ typedef struct fc_flaws {
 fc_ledger fc_ledger_new(fc_seating *seating, const fc_index *candidates, fc_index n_candidates,
                         fc_index slots, fc_index capacity) {
     fc_job *job = seating->job;
-    capacity = fc_round_up(fc_clamp(capacity, 1, n_candidates), FC_SHEET);
+    capacity = fc_round_up(fc_clamp(capacity, 1, n_candidates), FC_TILE);
     return (fc_ledger){
         .seating = seating,
         .candidates = candidates,
         .slots = slots,
         .capacity = capacity,
         .accounts = FC_NEW(job, double, capacity * (1 + slots)),
-        .losses = FC_NEW(job, double, fc_round_up(n_candidates, FC_SHEET)),
+        .losses = FC_NEW(job, double, fc_round_up(n_candidates, FC_TILE)),
         .flaws = FC_NEW(job, fc_flaws, seating->workers),
     };
 }
@@ -48,7 +48,7 @@ static void report_flaws(fc_ledger *ledger) {
         s->job->culprits[1] = fc_max((fc_index)all.not_finite.value, all.not_finite.index);
         fc_fail(s->job, FC_NOT_FINITE);
     } else if (all.negative && !ledger->negatives_pass) {
-        fc_survey(s->job, s->source, true, NULL);
+        fc_validate(s->job, s->source, true, NULL);
         ledger->negatives_pass = true;
     }
 }
@@ -66,14 +66,14 @@ static void post_account(void *context, fc_index task, int worker) {
     const entries *e = context;
     const fc_ledger *ledger = e->ledger;
     const fc_seating *s = ledger->seating;
-    const fc_index first = e->first + task * FC_SHEET, lines = 1 + ledger->slots;
+    const fc_index first = e->first + task * FC_TILE, lines = 1 + ledger->slots;
     double *account = ledger->accounts + (first - ledger->window.begin) * lines;
-    const fc_index columns = fc_min(FC_SHEET, ledger->window.end - first);
-    fc_sheet *sheet = s->square ? NULL : &s->sheets[worker];
+    const fc_index columns = fc_min(FC_TILE, ledger->window.end - first);
+    fc_tile *sheet = s->square ? NULL : &s->sheets[worker];
     if (sheet)
-        fc_sheet_columns(sheet, ledger->candidates + first, columns);
+        fc_tile_columns(sheet, ledger->candidates + first, columns);
     if (!e->old)
-        memset(account, 0, (size_t)(lines * FC_SHEET) * sizeof *account);
+        memset(account, 0, (size_t)(lines * FC_TILE) * sizeof *account);
     for (fc_index at = 0; at < e->count && (!sheet || fc_proceed(s->job, worker));) {
         const fc_index *rows = e->rows + at;
         fc_slab slab =
@@ -81,8 +81,8 @@ static void post_account(void *context, fc_index task, int worker) {
                 ? (fc_slab){sheet->values,
                             rows,
                             s->everyone.ids,
-                            FC_SHEET_STRIDE,
-                            fc_sheet_read(sheet, rows, e->count - at),
+                            FC_TILE_STRIDE,
+                            fc_tile_read(sheet, rows, e->count - at),
                             columns}
                 : (fc_slab){s->by_candidate + first, rows, rows, s->stride, e->count, columns};
         if (e->old)
@@ -100,7 +100,7 @@ static void post(fc_ledger *ledger, entries e) {
     const fc_index width = ledger->window.end - e.first;
     for (int w = 0; w < s->workers; w++)
         ledger->flaws[w] = (fc_flaws){FC_NO_BEST, false};
-    if (fc_parallel(s->job, s->workers, fc_chunks(width, FC_SHEET), post_account, &e))
+    if (fc_parallel(s->job, s->workers, fc_chunks(width, FC_TILE), post_account, &e))
         report_flaws(ledger);
 }
 
@@ -118,7 +118,7 @@ void fc_ledger_follow(fc_ledger *ledger, fc_index first) {
     const fc_seating *s = ledger->seating;
     if (s->n_moved == 0)
         return;
-    first -= first % FC_SHEET;
+    first -= first % FC_TILE;
 
     // Part-way, a sum holds old terms of some rows and new terms of others.
     double additions = 2 * (double)s->n_moved + (ledger->drift ? 2 : (double)s->n);

@@ -11,7 +11,7 @@ typedef struct {
     fc_seating *seating;
     const fc_index *candidates;
     fc_index slots;    // 0 while medoids are being added
-    fc_index capacity; // of a window; a multiple of FC_SHEET
+    fc_index capacity; // of a window; a multiple of FC_TILE
     fc_range window;
     double *accounts;
     double *losses;         // by candidate: the estimate for its best move
@@ -24,7 +24,7 @@ typedef struct {
 fc_ledger fc_ledger_new(fc_seating *seating, const fc_index *candidates, fc_index n_candidates,
                         fc_index slots, fc_index capacity);
 
-// Prices a window, which begins at a multiple of FC_SHEET, from nothing. Fails the job if one
+// Prices a window, which begins at a multiple of FC_TILE, from nothing. Fails the job if one
 // of its candidates has a distance that is not finite, or is negative beyond rounding.
 void fc_ledger_open(fc_ledger *ledger, fc_range window);
 

@@ -8,7 +8,7 @@
 // and the first wins a tie to be swapped in or out.
 #include "medoids/pam.h"
 
-#include "base/team.h"
+#include "base/threads.h"
 #include "medoids/ledger.h"
 
 typedef struct {
@@ -81,7 +81,7 @@ static void make_best_moves(fc_seating *s, fc_pam_options options, fc_index slot
 
 static void swap_eagerly(fc_seating *s, fc_pam_options options) {
     const fc_index count = options.n_candidates;
-    fc_ledger ledger = fc_ledger_new(s, options.candidates, count, s->k, s->workers * FC_SHEET);
+    fc_ledger ledger = fc_ledger_new(s, options.candidates, count, s->k, s->workers * FC_TILE);
     for (fc_index c = 0, idle = 0; idle < count && !fc_failed(s->job); c = (c + 1) % count) {
         if (c % ledger.capacity == 0)
             fc_ledger_open(&ledger, fc_chunk(c / ledger.capacity, ledger.capacity, count));

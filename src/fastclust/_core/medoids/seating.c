@@ -1,6 +1,6 @@
 #include "medoids/seating.h"
 
-#include "base/team.h"
+#include "base/threads.h"
 
 enum { FEW_ROWS = 400 };   // up to which a square is kept
 enum { FEW_MEDOIDS = 16 }; // up to which reseating all its rows beats picking out some
@@ -55,8 +55,10 @@ fc_seating fc_seating_new(fc_job *job, const fc_source *source, const fc_index *
     const fc_index n = source->n;
     const bool is_few = n <= FEW_ROWS;
     int workers =
-        is_few ? 1 : fc_hire(job, (double)n * (double)n_candidates * fc_source_cost(source));
-    workers = (int)fc_min(workers, fc_chunks(n_candidates, FC_SHEET));
+        is_few
+            ? 1
+            : fc_start_workers(job, (double)n * (double)n_candidates * fc_source_cost(source));
+    workers = (int)fc_min(workers, fc_chunks(n_candidates, FC_TILE));
     fc_seating s = {
         .job = job,
         .source = source,
@@ -70,7 +72,7 @@ fc_seating fc_seating_new(fc_job *job, const fc_source *source, const fc_index *
         .moved = FC_NEW(job, fc_index, n),
         .before = new_seats(job, n),
         .workers = workers,
-        .sheets = is_few ? NULL : fc_sheets_new(job, source, workers),
+        .sheets = is_few ? NULL : fc_tiles_new(job, source, workers),
         .everyone = fc_block_new(job, source, n),
         .scratch_size = fc_round_up(n, FC_SEAT_GROUP) + fc_round_up(STRANDS * capacity, 8),
     };
@@ -92,7 +94,7 @@ typedef struct {
 
 static void offer_from_square(const fc_seating *s, const fc_seats *seats, const fc_index *rows,
                               fc_index count) {
-    double line[FC_SHEET] = {0};
+    double line[FC_TILE] = {0};
     for (fc_index slot = 0; slot < s->k; slot++) {
         const double *distances = s->square + s->medoids[slot] * s->stride;
         for (fc_index c = 0; c < count; c++)
@@ -103,24 +105,24 @@ static void offer_from_square(const fc_seating *s, const fc_seats *seats, const 
 
 static void offer_from_sheets(const fc_seating *s, const fc_seats *seats, const fc_index *rows,
                               fc_index count, int worker) {
-    fc_sheet *sheet = &s->sheets[worker];
-    fc_sheet_columns(sheet, rows, count);
+    fc_tile *sheet = &s->sheets[worker];
+    fc_tile_columns(sheet, rows, count);
     for (fc_index slot = 0; slot < s->k && (!slot || fc_proceed(s->job, worker));) {
-        const fc_index medoids = fc_sheet_read(sheet, s->medoids + slot, s->k - slot);
+        const fc_index medoids = fc_tile_read(sheet, s->medoids + slot, s->k - slot);
         for (fc_index r = 0; r < medoids; r++, slot++)
-            fc_swaps()->offer(seats, count, slot, sheet->values + r * FC_SHEET_STRIDE);
+            fc_swaps()->offer(seats, count, slot, sheet->values + r * FC_TILE_STRIDE);
     }
 }
 
 static void reseat_some(void *context, fc_index task, int worker) {
     const reseating *work = context;
     const fc_seating *s = work->s;
-    const fc_index *rows = work->rows + task * FC_SHEET;
-    const fc_index count = fc_length(fc_chunk(task, FC_SHEET, work->count));
-    double first[FC_SHEET], second[FC_SHEET];
-    fc_index nearest[FC_SHEET] = {0}, runner_up[FC_SHEET] = {0};
+    const fc_index *rows = work->rows + task * FC_TILE;
+    const fc_index count = fc_length(fc_chunk(task, FC_TILE, work->count));
+    double first[FC_TILE], second[FC_TILE];
+    fc_index nearest[FC_TILE] = {0}, runner_up[FC_TILE] = {0};
     const fc_seats seats = {first, second, nearest, runner_up};
-    unseat(seats, FC_SHEET);
+    unseat(seats, FC_TILE);
     if (s->square)
         offer_from_square(s, &seats, rows, count);
     else
@@ -145,7 +147,7 @@ static void reseat(fc_seating *s, fc_index slot) {
         rows[count] = i;
         count += (slot == FC_NONE) | (was.nearest[i] == slot) | (was.runner_up[i] == slot);
     }
-    fc_parallel(s->job, s->workers, fc_chunks(count, FC_SHEET), reseat_some,
+    fc_parallel(s->job, s->workers, fc_chunks(count, FC_TILE), reseat_some,
                 &(reseating){s, rows, count});
 }
 

@@ -23,7 +23,7 @@ typedef struct {
     fc_index stride;
 
     int workers;
-    fc_sheet *sheets; // unless there is a square
+    fc_tile *sheets; // unless there is a square
     fc_block everyone;
     double *scratch; // for each worker, n distances and a few sums for each slot
     fc_index scratch_size;

@@ -7,7 +7,7 @@
 // once, in order and with no look-ups, and is compared while it is still in cache.
 #include "tree/cophenet.h"
 
-#include "base/team.h"
+#include "base/threads.h"
 
 enum { RUNS = 32, SHORTEST_RUN = 16 };
 enum { BAND = 1 << 22 }; // most distances in a task: many huge pages, so that few are shared
@@ -98,7 +98,7 @@ void fc_cophenetic(fc_job *job, const fc_tree *tree, const fc_comparison *compar
                    double *out) {
     const fc_index n = tree->n, run_length = fc_max(fc_chunks(n, RUNS), SHORTEST_RUN);
     const fc_index runs = fc_chunks(n, run_length);
-    const int workers = fc_hire(job, 0.4 * (double)fc_pairs(n));
+    const int workers = fc_start_workers(job, 0.4 * (double)fc_pairs(n));
     const fc_index height = 1 + fc_min(BAND / n, n / (8 * workers));
     filling f = {job,        tree,   comparison,
                  run_length, height, .by_number = has_inversion(tree),

@@ -8,10 +8,10 @@
 #include "tree/diana.h"
 
 #include "base/sort.h"
-#include "base/team.h"
+#include "base/threads.h"
 #include "distance/scan.h"
-#include "hierarchy/merges.h"
-#include "kernels/rows.h"
+#include "graph/dendrogram.h"
+#include "kernels/reductions.h"
 #include "tree/splinter.h"
 
 static const double STALE = 0x1p-24; // the share of a total that its error bound may reach
@@ -58,7 +58,7 @@ static void tally_band(void *context, fc_index task, int worker) {
         fc_block_row(&tail, block->ids[i], t->line + band.begin);
         const double *later = t->line + i + 1;
         fc_index count = block->count - i - 1;
-        fc_extent extent = fc_rows()->extent(later, count);
+        fc_extent extent = fc_reductions()->extent(later, count);
         double reach = extent.finite ? fc_greater(extent.high, -extent.low) : INFINITY;
         t->reach = fc_greater(reach, t->reach);
         t->totals[i] += sum_of(later, count);
@@ -72,7 +72,7 @@ static void refresh(division *d) {
     fc_splinter *s = &d->splinter;
     const fc_index count = s->block.count;
     double cost = (double)fc_pairs(count) * fc_source_cost(s->block.source);
-    int workers = (int)fc_min(d->workers, fc_hire(s->job, cost));
+    int workers = (int)fc_min(d->workers, fc_start_workers(s->job, cost));
     for (int w = 0; w < workers; w++) {
         memset(d->tallies[w].totals, 0, (size_t)count * sizeof(double));
         d->tallies[w].reach = 0;
@@ -88,7 +88,7 @@ static void refresh(division *d) {
     s->widest = fc_greater(s->reach, s->widest);
     s->drift = fc_sum_error(count, s->reach);
     if (!isfinite(4 * (double)count * s->reach)) {
-        fc_survey(s->job, s->block.source, false, NULL);
+        fc_validate(s->job, s->block.source, false, NULL);
         fc_fail(s->job, FC_NOT_FINITE);
     }
 }
@@ -116,33 +116,33 @@ static void separate(division *d, fc_index k) {
     add_group(d, (group){{middle, all.end}, k, s->reach, s->drift + added + subtracted});
 }
 
-static fc_merge split(division *d, fc_index k) {
+static fc_edge split(division *d, fc_index k) {
     fc_splinter *s = &d->splinter;
     const group g = d->groups[k];
     const fc_index count = fc_length(g.members);
     memcpy(s->block.ids, d->rows + g.members.begin, (size_t)count * sizeof(fc_index));
     fc_block_pack(&s->block, count);
     s->totals = d->totals + g.members.begin, s->reach = g.reach, s->drift = g.drift;
-    fc_extent totals = fc_rows()->extent(s->totals, count);
+    fc_extent totals = fc_reductions()->extent(s->totals, count);
     if (g.drift > STALE * fc_greater(totals.high, -totals.low))
         refresh(d);
     if (!fc_failed(s->job))
         fc_splinter_grow(s);
     if (!fc_proceed(s->job, 0))
-        return (fc_merge){0};
+        return (fc_edge){0};
     separate(d, k);
     fc_index a = d->rows[g.members.begin], b = d->rows[g.members.begin + s->moved];
-    return (fc_merge){fc_min(a, b), fc_max(a, b), s->diameter};
+    return (fc_edge){fc_min(a, b), fc_max(a, b), s->diameter};
 }
 
-static void write_splits(fc_job *job, const group *groups, fc_merge *splits, fc_index n,
+static void write_splits(fc_job *job, const group *groups, fc_edge *splits, fc_index n,
                          double *Z) {
     fc_best *order = FC_NEW(job, fc_best, n - 1);
-    fc_merge *merges = FC_NEW(job, fc_merge, n - 1);
+    fc_edge *merges = FC_NEW(job, fc_edge, n - 1);
     if (fc_failed(job))
         return;
     for (fc_index k = n - 2; k >= 0; k--) {
-        fc_merge *parent = &splits[groups[k].parent];
+        fc_edge *parent = &splits[groups[k].parent];
         parent->height = fc_greater(splits[k].height, parent->height);
         order[n - 2 - k] = (fc_best){(double)(n - splits[k].a), k};
     }
@@ -159,7 +159,7 @@ void fc_diana(fc_job *job, const fc_source *source, double *Z) {
     d.groups = FC_NEW(job, group, n - 1), d.tallies = FC_NEW(job, tally, d.workers);
     for (int w = 0; w < d.workers && !fc_failed(job); w++)
         d.tallies[w] = (tally){0, FC_NEW(job, double, n), FC_NEW(job, double, n)};
-    fc_merge *splits = FC_NEW(job, fc_merge, n - 1);
+    fc_edge *splits = FC_NEW(job, fc_edge, n - 1);
     if (fc_failed(job))
         return;
     for (fc_index i = 0; i < n; i++)

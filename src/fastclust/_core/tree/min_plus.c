@@ -3,7 +3,7 @@
 // does not depend on the blocking.
 #include "tree/min_plus.h"
 
-#include "base/team.h"
+#include "base/threads.h"
 #include "kernels/min_plus.h"
 
 enum { SIDE = 256, DEPTH = 96, UNIT = 32 }; // a unit is a whole number of any kernel's tiles
@@ -114,7 +114,7 @@ void fc_multiply(fc_job *job, fc_product product, int workers, double *space) {
         return;
     }
     double nanoseconds = (double)(height * width + 32 * (height + width)) * (double)depth / 32;
-    workers = (int)fc_min(workers, fc_hire(job, nanoseconds));
+    workers = (int)fc_min(workers, fc_start_workers(job, nanoseconds));
     plan p = {job, product, widest_side(product.c->n), .space = space};
     while (p.side > 2 * UNIT &&
            fc_chunks(height, p.side) * fc_chunks(width, p.side) < 4 * (workers - 1))

@@ -13,12 +13,12 @@
 // distance again only if the merge's shortest one would have been short enough there.
 #include "tree/ordering.h"
 
-#include "base/team.h"
+#include "base/threads.h"
 #include "distance/block.h"
 #include "distance/pairwise.h"
 #include "distance/scan.h"
 #include "kernels/min_plus.h"
-#include "kernels/rows.h"
+#include "kernels/reductions.h"
 #include "tree/min_plus.h"
 
 enum { BAND = 32 }; // leaves whose stored distances are entered by one task
@@ -78,9 +78,9 @@ static void enter_distances(ordering *o) {
     if (!rows)
         return;
     for (fc_index p = 0; p < n; p++)
-        memcpy(rows + p * d, o->source->rows + o->leaves[p] * d, (size_t)d * sizeof *rows);
+        memcpy(rows + p * d, fc_row(&o->source->rows, o->leaves[p]), (size_t)d * sizeof *rows);
     fc_source sorted = *o->source;
-    sorted.rows = rows;
+    sorted.rows = fc_dense_rows(rows, sorted.n, d);
     fc_pdist(o->job, &sorted, o->costs.values, false);
 }
 
@@ -89,9 +89,10 @@ static double survey_merge(const ordering *o, fc_index node) {
     const fc_range left = half_of(o, node, 0), right = half_of(o, node, 1);
     double least = INFINITY;
     for (fc_index u = left.begin; u < left.end && (u % 64 || fc_proceed(o->job, 0)); u++) {
-        fc_extent row = fc_rows()->extent(fc_cell(&o->costs, u, right.begin), fc_length(right));
+        fc_extent row =
+            fc_reductions()->extent(fc_cell(&o->costs, u, right.begin), fc_length(right));
         if (!row.finite || !isfinite(fc_largest(row) * (double)o->tree->n)) {
-            fc_survey(o->job, o->source, false, NULL);
+            fc_validate(o->job, o->source, false, NULL);
             fc_fail(o->job, FC_NOT_FINITE);
             break;
         }
@@ -142,8 +143,8 @@ static void find_costs(ordering *o) {
         largest = fc_max(largest, pairs_at(o, tree->n + at / 2));
         work += 2 * pairs_at(o, tree->children[at]) * tree->sizes[tree->children[at ^ 1]];
     }
-    o->workers = fc_hire(o->job, (double)work / 32 +
-                                     (double)fc_pairs(tree->n) * fc_source_cost(o->source));
+    o->workers = fc_start_workers(o->job, (double)work / 32 + (double)fc_pairs(tree->n) *
+                                                                  fc_source_cost(o->source));
     double *scratch = FC_NEW(o->job, double, largest);
     double *space = FC_NEW(o->job, double, o->workers *fc_product_space(tree->n));
     fc_expect(o->job, work);
@@ -168,7 +169,7 @@ static void list_free_paths(ordering *o, fc_index node) {
         o->lengths[m] = node < o->tree->n ? 0 : INFINITY;
     for (fc_index u = left.begin; node >= o->tree->n && u < left.end; u++) {
         const double *cost = fc_cell(&o->costs, u, right.begin);
-        o->lengths[u] = fc_rows()->extent(cost, fc_length(right)).low;
+        o->lengths[u] = fc_reductions()->extent(cost, fc_length(right)).low;
         fc_min_plus()->lower_row(0, cost, fc_length(right), o->lengths + right.begin);
         if (u % 64 == 63 && !fc_proceed(o->job, 0))
             return;
@@ -192,7 +193,7 @@ static const double *lengths_from(ordering *o, fc_index end, fc_range ends) {
 static path best_path_from(ordering *o, fc_index node, fc_index inner) {
     const fc_range ends = ends_from(o, node, inner);
     const double *lengths = lengths_from(o, inner, ends);
-    return (path){inner, ends.begin + fc_rows()->least(lengths, fc_length(ends)).index};
+    return (path){inner, ends.begin + fc_reductions()->least(lengths, fc_length(ends)).index};
 }
 
 // The root's distances are still in place, and its outer ends are free.
@@ -225,8 +226,8 @@ static void join(ordering *o, fc_index merge, path paths[2]) {
     const double shortest = o->shortest[merge];
 
     // Sums are in the order of the way up, so these bounds hold to the last bit.
-    const double lead = fc_rows()->extent(before, fc_length(left)).low + shortest;
-    const double tail = fc_rows()->extent(after, fc_length(right)).low;
+    const double lead = fc_reductions()->extent(before, fc_length(left)).low + shortest;
+    const double tail = fc_reductions()->extent(after, fc_length(right)).low;
     const fc_index width = fc_block_width(o->source);
     fc_best best = {INFINITY, left.begin * n + right.begin};
     fc_range rows = left; // those that may still win
@@ -244,7 +245,7 @@ static void join(ordering *o, fc_index merge, path paths[2]) {
             for (fc_index c = 0; c < count; c++)
                 o->line[c] = before[m - left.begin] + o->line[c] +
                              after[o->starts[ids[c]] - right.begin];
-            fc_best found = fc_rows()->least(o->line, count);
+            fc_best found = fc_reductions()->least(o->line, count);
             if (found.index != FC_NONE)
                 best = fc_better((fc_best){found.value, m * n + o->starts[ids[found.index]]},
                                  best);

@@ -5,9 +5,9 @@
 // sums only shortlist: every member within their error bound of the best is weighed afresh.
 #include "tree/splinter.h"
 
-#include "base/team.h"
+#include "base/threads.h"
 #include "distance/scan.h"
-#include "kernels/rows.h"
+#include "kernels/reductions.h"
 
 // The two best scores. They are negated, so that the best is the least.
 typedef struct {
@@ -39,12 +39,12 @@ fc_splinter fc_splinter_new(fc_job *job, const fc_source *source) {
 }
 
 static ranking rank(double *scores, fc_range columns) {
-    fc_best first = fc_rows()->least(scores + columns.begin, fc_length(columns));
+    fc_best first = fc_reductions()->least(scores + columns.begin, fc_length(columns));
     if (first.index == FC_NONE)
         return (ranking){FC_NO_BEST, INFINITY};
     first.index += columns.begin;
     scores[first.index] = NAN;
-    double second = fc_rows()->least(scores + columns.begin, fc_length(columns)).value;
+    double second = fc_reductions()->least(scores + columns.begin, fc_length(columns)).value;
     scores[first.index] = first.value;
     return (ranking){first, second};
 }
@@ -68,7 +68,7 @@ static void move_share(void *context, fc_index task, int worker) {
     }
     if (columns.begin <= m->member && m->member < columns.end)
         line[m->member] = -INFINITY;
-    s->shares[task].diameter = fc_rows()->extent(line + columns.begin, part.count).high;
+    s->shares[task].diameter = fc_reductions()->extent(line + columns.begin, part.count).high;
     s->shares[task].top = rank(scores, columns);
 }
 
@@ -103,7 +103,7 @@ static void compare_rows(fc_splinter *s, fc_index member, double cutoff) {
     const fc_index count = s->block.count, *ids = s->block.ids;
     fc_likeness *own = &s->likeness[ids[member]];
     s->line[member] = s->line[member == 0]; // any entry but its own
-    fc_extent others = fc_rows()->extent(s->line, count);
+    fc_extent others = fc_reductions()->extent(s->line, count);
     s->line[member] = 0;
     if (others.low == others.high)
         own->level = others.low;

@@ -1,13 +1,13 @@
 // Sums of distances from each row to each cell, behind silhouettes (Rousseeuw 1987) and the
 // other scores. O(n^2) time, with no stored matrix.
 //
-// Rows are cut into bands of FC_SHEET, and each band has an account with a line for each cell.
+// Rows are cut into bands of FC_TILE, and each band has an account with a line for each cell.
 // If all accounts fit in memory, a sheet is read once and serves two bands. Otherwise each
 // worker fills one account at a time, and every distance is read twice. Either way a sum takes
 // its terms in row order, so the bits are the same.
 #include "validity/census.h"
 
-#include "base/team.h"
+#include "base/threads.h"
 #include "distance/scan.h"
 #include "kernels/sums.h"
 
@@ -27,23 +27,23 @@ typedef struct {
     fc_index *n_clusters; // by partition
     double *sizes;        // by partition, then cluster
     double *accounts;
-    fc_sheet *sheets;
+    fc_tile *sheets;
     desk *desks;
     fc_index side, step; // bands along a square, and the diagonal of squares being read
 } census;
 
 static fc_range rows_of(const census *c, fc_index band) {
-    return fc_chunk(band, FC_SHEET, c->parts.n_rows);
+    return fc_chunk(band, FC_TILE, c->parts.n_rows);
 }
 
 static double *account_at(const census *c, fc_index place) {
-    return c->accounts + place * c->lines * FC_SHEET;
+    return c->accounts + place * c->lines * FC_TILE;
 }
 
 static void open_account(const census *c, double *account) {
-    memset(account, 0, (size_t)(c->lines * FC_SHEET) * sizeof *account);
-    for (int column = 0; c->out.extremes && column < FC_SHEET; column++)
-        account[(c->parts.n_cells + FC_NEAREST_STRANGER) * FC_SHEET + column] = INFINITY;
+    memset(account, 0, (size_t)(c->lines * FC_TILE) * sizeof *account);
+    for (int column = 0; c->out.extremes && column < FC_TILE; column++)
+        account[(c->parts.n_cells + FC_NEAREST_STRANGER) * FC_TILE + column] = INFINITY;
 }
 
 // Enters the distances from some rows in the account of band `to`.
@@ -52,8 +52,8 @@ static void enter(const census *c, int worker, const double *sheet, fc_range fro
     const fc_index count = fc_length(from), *cells = c->cells + from.begin;
     c->desks[worker].met_negative |= fc_sums()->add(sheet, count, cells, c->skip_nan, account);
     if (c->out.extremes)
-        fc_sums()->stretch(sheet, count, cells, c->cells + to * FC_SHEET,
-                           account + c->parts.n_cells * FC_SHEET);
+        fc_sums()->stretch(sheet, count, cells, c->cells + to * FC_TILE,
+                           account + c->parts.n_cells * FC_TILE);
 }
 
 static void enter_flipped(const census *c, int worker, const double *sheet, fc_range from,
@@ -69,19 +69,19 @@ static void enter_flipped(const census *c, int worker, const double *sheet, fc_r
 static void conclude_partition(const census *c, fc_index p, fc_range rows,
                                const double *account, double *merged) {
     const fc_index *clusters = c->parts.clusters + p * c->parts.n_cells, k = c->n_clusters[p];
-    memset(merged, 0, (size_t)(k * FC_SHEET) * sizeof *merged);
+    memset(merged, 0, (size_t)(k * FC_TILE) * sizeof *merged);
     for (fc_index cell = 0; cell < c->parts.n_cells; cell++)
-        for (int column = 0; column < FC_SHEET; column++)
-            merged[clusters[cell] * FC_SHEET + column] += account[cell * FC_SHEET + column];
+        for (int column = 0; column < FC_TILE; column++)
+            merged[clusters[cell] * FC_TILE + column] += account[cell * FC_TILE + column];
 
-    fc_index own[FC_SHEET];
-    double between[FC_SHEET] = {0}, neighbour[FC_SHEET];
-    for (int column = 0; column < FC_SHEET; column++)
+    fc_index own[FC_TILE];
+    double between[FC_TILE] = {0}, neighbour[FC_TILE];
+    for (int column = 0; column < FC_TILE; column++)
         own[column] = clusters[c->cells[rows.begin + column]], neighbour[column] = INFINITY;
     for (fc_index cluster = 0; cluster < k; cluster++) {
-        const double *sums = merged + cluster * FC_SHEET;
+        const double *sums = merged + cluster * FC_TILE;
         const double size = c->sizes[p * c->parts.n_cells + cluster];
-        for (int column = 0; column < FC_SHEET; column++)
+        for (int column = 0; column < FC_TILE; column++)
             if (own[column] != cluster) {
                 between[column] += sums[column];
                 neighbour[column] = fc_lesser(sums[column] / size, neighbour[column]);
@@ -89,7 +89,7 @@ static void conclude_partition(const census *c, fc_index p, fc_range rows,
     }
     for (fc_index column = 0; column < fc_length(rows); column++) {
         fc_index at = p * c->parts.n_rows + rows.begin + column;
-        c->out.within[at] = merged[own[column] * FC_SHEET + column];
+        c->out.within[at] = merged[own[column] * FC_TILE + column];
         c->out.between[at] = between[column], c->out.neighbour[at] = neighbour[column];
     }
 }
@@ -100,20 +100,20 @@ static void close_account(const census *c, int worker, fc_index band, const doub
         conclude_partition(c, p, rows, account, c->desks[worker].merged);
     for (fc_index line = 0; c->out.extremes && line < FC_EXTREMES; line++)
         memcpy(c->out.extremes + line * c->parts.n_rows + rows.begin,
-               account + (c->parts.n_cells + line) * FC_SHEET,
+               account + (c->parts.n_cells + line) * FC_TILE,
                (size_t)fc_length(rows) * sizeof *account);
 }
 
 // Reads some bands against one. If `both_ways`, they take its distances in turn.
 static void read_bands(const census *c, int worker, fc_range bands, fc_index band,
                        double *account, bool both_ways) {
-    fc_sheet *sheet = &c->sheets[worker];
+    fc_tile *sheet = &c->sheets[worker];
     const fc_index *ids = c->parts.rows, end = rows_of(c, bands.end - 1).end;
-    fc_sheet_columns(sheet, ids + band * FC_SHEET, fc_length(rows_of(c, band)));
+    fc_tile_columns(sheet, ids + band * FC_TILE, fc_length(rows_of(c, band)));
     for (fc_index other = bands.begin; other < bands.end; other++) {
         if (other % 8 == 0 && !fc_proceed(c->job, worker))
             return;
-        fc_sheet_read(sheet, ids + other * FC_SHEET, end - other * FC_SHEET);
+        fc_tile_read(sheet, ids + other * FC_TILE, end - other * FC_TILE);
         enter(c, worker, sheet->values, rows_of(c, other), band, account);
         if (both_ways && other != band)
             enter_flipped(c, worker, sheet->values, rows_of(c, band), other);
@@ -171,9 +171,9 @@ static void blame_bad_sums(const census *c) {
         if (isfinite(c->out.within[i] + c->out.between[i]))
             continue;
         fc_index partner = i;
-        fc_sheet_columns(c->sheets, ids + i, 1);
+        fc_tile_columns(c->sheets, ids + i, 1);
         for (fc_index j = 0; j < n && partner == i; j++) {
-            fc_sheet_read(c->sheets, ids + j, 1);
+            fc_tile_read(c->sheets, ids + j, 1);
             double d = c->sheets->values[0];
             partner = isfinite(d) || (c->skip_nan && isnan(d)) ? i : j;
         }
@@ -184,10 +184,11 @@ static void blame_bad_sums(const census *c) {
 
 void fc_take_census(fc_job *job, const fc_source *source, fc_partitions partitions,
                     fc_census_options options, fc_census out) {
-    const fc_index bands = fc_chunks(partitions.n_rows, FC_SHEET);
+    const fc_index bands = fc_chunks(partitions.n_rows, FC_TILE);
     const fc_index lines = partitions.n_cells + (out.extremes ? FC_EXTREMES : 0);
-    const bool read_once = bands * FC_SHEET <= options.table_size / lines;
-    int workers = fc_hire(job, (double)fc_pairs(partitions.n_rows) * fc_source_cost(source));
+    const bool read_once = bands * FC_TILE <= options.table_size / lines;
+    int workers =
+        fc_start_workers(job, (double)fc_pairs(partitions.n_rows) * fc_source_cost(source));
     workers = (int)fc_min(workers, bands);
     census c = {
         .job = job,
@@ -196,16 +197,16 @@ void fc_take_census(fc_job *job, const fc_source *source, fc_partitions partitio
         .skip_nan = options.skip_nan,
         .bands = bands,
         .lines = lines,
-        .cells = FC_ZEROS(job, fc_index, bands * FC_SHEET),
+        .cells = FC_ZEROS(job, fc_index, bands * FC_TILE),
         .n_clusters = FC_ZEROS(job, fc_index, partitions.count),
         .sizes = FC_ZEROS(job, double, (partitions.count * partitions.n_cells)),
-        .accounts = FC_NEW(job, double, (read_once ? bands : workers) * lines * FC_SHEET),
-        .sheets = fc_sheets_new(job, source, workers),
+        .accounts = FC_NEW(job, double, (read_once ? bands : workers) * lines * FC_TILE),
+        .sheets = fc_tiles_new(job, source, workers),
         .desks = FC_NEW(job, desk, workers),
     };
     for (int w = 0; w < workers && !fc_failed(job); w++)
-        c.desks[w] = (desk){.flipped = FC_NEW(job, double, (FC_STRIP * FC_SHEET_STRIDE)),
-                            .merged = FC_NEW(job, double, (partitions.n_cells * FC_SHEET))};
+        c.desks[w] = (desk){.flipped = FC_NEW(job, double, (FC_STRIP * FC_TILE_STRIDE)),
+                            .merged = FC_NEW(job, double, (partitions.n_cells * FC_TILE))};
     if (fc_failed(job))
         return;
     measure_clusters(&c);
@@ -221,5 +222,5 @@ void fc_take_census(fc_job *job, const fc_source *source, fc_partitions partitio
     for (int w = 0; w < workers; w++)
         met_negative |= c.desks[w].met_negative;
     if (met_negative && !options.allow_negative)
-        fc_survey(job, source, true, NULL);
+        fc_validate(job, source, true, NULL);
 }

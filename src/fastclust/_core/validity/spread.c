@@ -1,7 +1,7 @@
 // Centroids, and squared distances from them, in two passes over the rows. O(nd) time.
 #include "validity/spread.h"
 
-#include "base/team.h"
+#include "base/threads.h"
 
 enum { STRANDS = 8, SLICE = 256 }; // sums along a row; the fewest columns worth a worker
 
@@ -72,7 +72,7 @@ static void add_slice(void *context, fc_index task, int worker) {
 
 void fc_measure_spread(fc_job *job, const double *rows, fc_index n, fc_index d,
                        const fc_index *clusters, fc_index k, fc_spread out) {
-    const int workers = fc_hire(job, (double)(n * d) / 2);
+    const int workers = fc_start_workers(job, (double)(n * d) / 2);
     const fc_index width = fc_max(fc_chunks(d, workers), SLICE);
     double *reaches = FC_ZEROS(job, double, (k * d));
     spreading s = {job, rows, n, d, 1 + 65536 / (d + 1), width, clusters, out, reaches};

@@ -5,8 +5,8 @@
 // distance as a lower bound, so it searches again only if it could still lead its component.
 // Of equal edges the one from the lowest slot is taken. Any cycle that ties make has edges of
 // one length, so it does not matter which is left out.
-#include "base/forest.h"
-#include "base/team.h"
+#include "base/disjoint_sets.h"
+#include "base/threads.h"
 #include "vector/search.h"
 
 enum { RUN = 8192 };
@@ -27,9 +27,9 @@ static void join_components(forest *f) {
         if (from >= c->count)
             continue;
         fc_index to = c->neighbour[from];
-        fc_index a = fc_root(f->parent, k), b = fc_root(f->parent, c->component[to]);
+        fc_index a = fc_find_root(f->parent, k), b = fc_find_root(f->parent, c->component[to]);
         f->parent[fc_max(a, b)] = fc_min(a, b);
-        c->merges[c->n_merges] = (fc_merge){c->row[from], c->row[to], c->reach[from]};
+        c->merges[c->n_merges] = (fc_edge){c->row[from], c->row[to], c->reach[from]};
         c->n_merges += a != b;
     }
 }
@@ -94,7 +94,7 @@ void fc_boruvka(fc_search *search) {
         number_components(&f);
         if (f.count == 1)
             return;
-        int workers = fc_hire(job, 2 * (double)n);
+        int workers = fc_start_workers(job, 2 * (double)n);
         fc_parallel(job, workers, tasks, relabel, &f);
         fc_parallel(job, workers, tasks, review_neighbours, c);
         if (search->renew)

@@ -1,6 +1,6 @@
 #include "vector/clusters.h"
 
-#include "base/team.h"
+#include "base/threads.h"
 #include "vector/farthest.h"
 
 enum { RUN = 8192 }; // slots in a task
@@ -49,7 +49,7 @@ void fc_clusters_open(fc_clusters *c, fc_index padding) {
         c->spread = FC_NEW(job, double, room), c->lightness = FC_NEW(job, double, room);
         c->born = FC_NEW(job, fc_index, room), c->seen = FC_NEW(job, fc_index, room);
     }
-    int workers = fc_hire(job, 10 * (double)c->count);
+    int workers = fc_start_workers(job, 10 * (double)c->count);
     if (!fc_parallel(job, workers, fc_chunks(c->count, RUN), open_slots, c))
         return;
     pad(c, padding);
@@ -78,7 +78,7 @@ void fc_clusters_reorder(fc_clusters *c, const fc_best *order, fc_index padding)
     void *const fields[] = {c->row,       c->neighbour, c->reach, c->size, c->spread,
                             c->lightness, c->height,    c->born,  c->seen, c->node};
     const fc_index live = fc_live(c), n_fields = sizeof fields / sizeof *fields;
-    int workers = (int)fc_min(fc_hire(c->job, 10 * (double)live), n_fields);
+    int workers = (int)fc_min(fc_start_workers(c->job, 10 * (double)live), n_fields);
     shuffle s = {order, live, fields, FC_NEW(c->job, char, 8 * workers * live)};
     fc_index *place = FC_NEW(c->job, fc_index, c->count);
     if (!fc_parallel(c->job, workers, n_fields, reorder_field, &s))
@@ -101,7 +101,7 @@ fc_pair fc_clusters_link(fc_clusters *c, fc_index a) {
     // The heavier side's anchor keeps the offset small.
     fc_index kept = c->size[b] > c->size[a] ? b : a;
     fc_pair pair = {kept, a + b - kept, c->n_merges++};
-    c->merges[pair.number] = (fc_merge){c->row[a], c->row[b], height};
+    c->merges[pair.number] = (fc_edge){c->row[a], c->row[b], height};
     c->height[kept] = height, c->neighbour[kept] = FC_NONE;
     c->born[kept] = c->n_merges, c->born[pair.gone] = FC_DEAD;
     return pair;

@@ -9,7 +9,7 @@
 // makes the formula a lower bound. Otherwise spread is 0.
 #pragma once
 
-#include "hierarchy/merges.h"
+#include "graph/dendrogram.h"
 #include "vector/vector.h"
 
 // Searches look this far beyond their best candidate, which covers the rounding of their
@@ -37,7 +37,7 @@ typedef struct {
     fc_points points;
     fc_method method;
     bool strict;
-    fc_merge *merges;
+    fc_edge *merges;
     fc_index n_merges;
 
     fc_index count;      // of slots

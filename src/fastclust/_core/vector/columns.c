@@ -3,8 +3,8 @@
 // With x and y the rounded centroids, the squared gap is |x|^2 + |y|^2 - 2 x . y. A cluster's
 // floor is its |x|^2 plus its spread, less enough to cover every rounding on the way, so that
 // each estimate is a lower bound on the float64 cost. docs/large.md has the proof.
-#include "base/team.h"
-#include "vector/draw.h"
+#include "base/random.h"
+#include "base/threads.h"
 #include "vector/sieve.h"
 
 double fc_sieve_round(const fc_sieve *s, fc_index slot, fc_index frame, float *out) {
@@ -69,7 +69,7 @@ static void pack_strip(void *context, fc_index task, int worker) {
 
 static void for_each_strip(fc_sieve *s, fc_task *task) {
     const fc_clusters *c = s->search.clusters;
-    int workers = fc_hire(c->job, 0.5 * (double)(s->columns * c->points.d));
+    int workers = fc_start_workers(c->job, 0.5 * (double)(s->columns * c->points.d));
     fc_parallel(c->job, workers, fc_chunks(s->columns, FC_STRIP), task, s);
 }
 

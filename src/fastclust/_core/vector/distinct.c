@@ -1,6 +1,6 @@
 // Finds equal rows by hashing, in O(nd) time. Under every method they merge first, and setting
 // them aside spares the searches from wading through ties at distance 0.
-#include "base/team.h"
+#include "base/threads.h"
 #include "vector/clusters.h"
 
 enum { AHEAD = 24, RUN = 1 << 16, ROW_BITS = 40 };
@@ -48,7 +48,8 @@ void fc_merge_duplicates(fc_clusters *c, double *weights) {
     const void *mark = fc_mark(job);
     hashing h = {c->points, 1 + RUN / (d + 1), FC_NEW(job, uint64_t, n)};
     uint64_t *table = FC_ZEROS(job, uint64_t, (fc_index)mask + 1);
-    fc_parallel(job, fc_hire(job, (double)(n * d)), fc_chunks(n, h.per_task), hash_rows, &h);
+    fc_parallel(job, fc_start_workers(job, (double)(n * d)), fc_chunks(n, h.per_task),
+                hash_rows, &h);
 
     for (fc_index i = 0; i < n && (i % h.per_task || fc_proceed(job, 0)); i++) {
         __builtin_prefetch(&table[h.hashes[fc_min(i + AHEAD, n - 1)] & mask]);
@@ -62,7 +63,7 @@ void fc_merge_duplicates(fc_clusters *c, double *weights) {
             continue;
         }
         fc_index first = (fc_index)(table[at] & ROW_MASK) - 1;
-        c->merges[c->n_merges++] = (fc_merge){first, i, 0};
+        c->merges[c->n_merges++] = (fc_edge){first, i, 0};
         if (weights)
             weights[first] += weights[i];
         if (c->strict && c->n_merges > 1)

@@ -3,9 +3,9 @@
 // The error of an estimate grows with the square of the distance from the centre. One centre
 // serves most data, but a tight group far from it would be a blur, and so gets its own. Any
 // choice gives the same tree; a poor one only leaves more work to float64.
+#include "base/random.h"
 #include "base/sort.h"
-#include "base/team.h"
-#include "vector/draw.h"
+#include "base/threads.h"
 #include "vector/sieve.h"
 
 enum { MEDIAN_OF = 15, MAX_SCOUTS = 256 };
@@ -91,7 +91,7 @@ void fc_frames_open(fc_sieve *s) {
     choose_first_frame(s, centre);
     add_frames(s);
     if (s->frames > 1) {
-        int workers = fc_hire(c->job, 0.2 * (double)(n * d * s->frames));
+        int workers = fc_start_workers(c->job, 0.2 * (double)(n * d * s->frames));
         fc_parallel(c->job, workers, fc_chunks(n, FC_STRIP), assign_frames, s);
         if (c->component)
             measure_radii(s);

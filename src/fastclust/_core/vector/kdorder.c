@@ -2,8 +2,8 @@
 // fixed rank, so the tree is balanced on any data and needs no pointers.
 #include "vector/kdorder.h"
 
-#include "base/team.h"
-#include "vector/draw.h"
+#include "base/random.h"
+#include "base/threads.h"
 
 enum { SAMPLE = 16, PIVOT_SAMPLE = 127, TASK_SIZE = 4096 };
 
@@ -113,7 +113,7 @@ void fc_kd_order(fc_job *job, const double *points, fc_index d, fc_best *items, 
     ordering o = {points, d, count, leaf, items, leaf};
     while (o.span < count)
         o.span *= 2;
-    int workers = fc_hire(job, 40 * (double)count);
+    int workers = fc_start_workers(job, 40 * (double)count);
     for (bool more = count > leaf; more && fc_proceed(job, 0); o.span /= 2) {
         fc_parallel(job, workers, fc_chunks(count, o.span), split_cell, &o);
         more = o.span > TASK_SIZE;

@@ -2,7 +2,7 @@
 //
 // Slots are numbered in the tree's order. A union stays in the leaf of its heavier part and the
 // boxes are fitted around it; when many slots have died, the rest are put in order afresh.
-#include "base/team.h"
+#include "base/threads.h"
 #include "kernels/boxes.h"
 #include "vector/farthest.h"
 #include "vector/kdorder.h"
@@ -33,8 +33,8 @@ typedef struct {
 static void run(kdtree *t, fc_task *task, fc_index count, double nanoseconds_each) {
     fc_job *job = t->search.clusters->job;
     t->count = count;
-    fc_parallel(job, fc_hire(job, nanoseconds_each * (double)count), fc_chunks(count, RUN),
-                task, t);
+    fc_parallel(job, fc_start_workers(job, nanoseconds_each * (double)count),
+                fc_chunks(count, RUN), task, t);
 }
 
 static void fit_boxes(void *context, fc_index task, int worker) {

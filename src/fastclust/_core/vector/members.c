@@ -6,7 +6,7 @@
 // costs, and this search reads that. O(n^2 d) time and O(nd) memory; ties go by fc_rank().
 #include "vector/members.h"
 
-#include "base/team.h"
+#include "base/threads.h"
 #include "distance/block.h"
 #include "kernels/screen.h"
 
@@ -115,7 +115,7 @@ static void search_from(void *context, fc_index slot, int worker) {
 
 static void find_all(fc_search *search) {
     fc_clusters *c = search->clusters;
-    int workers = fc_hire(c->job, (double)(c->count * fc_live(c)));
+    int workers = fc_start_workers(c->job, (double)(c->count * fc_live(c)));
     fc_parallel(c->job, workers, c->count, search_from, search);
 }
 
@@ -141,7 +141,7 @@ static void line_up(table *t) {
     double *rows = FC_NEW(c->job, double, c->count *d);
     fc_best *order = FC_NEW(c->job, fc_best, fc_live(c));
     t->owner = FC_NEW(c->job, fc_index, c->count);
-    t->source = (fc_source){.rows = rows};
+    t->source = (fc_source){.rows = fc_dense_rows(rows, c->count, d)};
     fc_metric_init(&t->source.metric, "sqeuclidean", FC_PLAIN, d, d, NULL, 2);
     for (fc_index slot = 0, live = 0; slot < c->count && fc_proceed(c->job, 0); slot++) {
         if (c->born[slot] == FC_DEAD)
@@ -160,7 +160,7 @@ fc_search *fc_members_new(fc_clusters *c) {
     fc_job *job = c->job;
     const fc_index n = c->count, tasks = fc_chunks(n, WIDTH);
     const int workers =
-        (int)fc_min(fc_hire(job, 0.02 * (double)n * (double)(n * c->points.d)), tasks);
+        (int)fc_min(fc_start_workers(job, 0.02 * (double)n * (double)(n * c->points.d)), tasks);
     table *t = FC_NEW(job, table, 1);
     if (fc_failed(job))
         return NULL;

@@ -7,8 +7,8 @@
 // when no listed cluster beats the last bound.
 #include "vector/sieve.h"
 
-#include "base/forest.h"
-#include "base/team.h"
+#include "base/disjoint_sets.h"
+#include "base/threads.h"
 #include "vector/members.h"
 
 enum { RUN = 8 };
@@ -16,7 +16,7 @@ enum { RUN = 8 };
 static void run(fc_sieve *s, fc_task *task, fc_index count) {
     fc_clusters *c = s->search.clusters;
     s->count = count;
-    int workers = fc_hire(c->job, (double)(count * (2 * c->points.d + 100)));
+    int workers = fc_start_workers(c->job, (double)(count * (2 * c->points.d + 100)));
     fc_parallel(c->job, workers, fc_chunks(count, RUN), task, s);
 }
 
@@ -157,7 +157,7 @@ fc_search *fc_sieve_new(fc_clusters *c) {
     fc_job *job = c->job;
     const fc_index n = c->count, d = c->points.d;
     fc_clusters_open(c, 1);
-    c->next = c->method == FC_COMPLETE ? fc_forest_new(job, n) : NULL;
+    c->next = c->method == FC_COMPLETE ? fc_disjoint_sets_new(job, n) : NULL;
     fc_sieve *s = FC_NEW(job, fc_sieve, 1);
     if (fc_failed(job))
         return NULL;
@@ -167,7 +167,7 @@ fc_search *fc_sieve_new(fc_clusters *c) {
         .lists = FC_NEW(job, fc_shortlist, n),
         .offset = FC_NEW(job, double *, n),
         .ceiling = FC_NEW(job, double, n),
-        .heir = fc_forest_new(job, n),
+        .heir = fc_disjoint_sets_new(job, n),
         .zeros = FC_ZEROS(job, double, d),
         .unused_offsets = c->component ? NULL : FC_NEW(job, double, n / 2 * d),
         .queue = FC_NEW(job, fc_index, n),

@@ -1,6 +1,6 @@
 // Sweeps of float32 dot products, between some clusters and all the live ones, cut into
 // tasks.
-#include "base/team.h"
+#include "base/threads.h"
 #include "vector/band.h"
 
 typedef struct {
@@ -43,8 +43,8 @@ static void sweep_block_pair(void *context, fc_index task, int worker) {
 
 static int hire(const fc_sieve *s, fc_index n_rows) {
     const fc_clusters *c = s->search.clusters;
-    return fc_hire(c->job,
-                   0.01 * (double)(n_rows + 8) * (double)(s->columns * (c->points.d + 16)));
+    return fc_start_workers(c->job, 0.01 * (double)(n_rows + 8) *
+                                        (double)(s->columns * (c->points.d + 16)));
 }
 
 static void sweep_all_pairs(fc_sieve *s) {

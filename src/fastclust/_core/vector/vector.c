@@ -68,14 +68,14 @@ static void agglomerate(fc_search *search, fc_index left) {
 double fc_magnitude(fc_points points) {
     if (points.n * points.d == 0)
         return 0;
-    fc_extent extent = fc_rows()->extent(points.rows, points.n * points.d);
+    fc_extent extent = fc_reductions()->extent(points.rows, points.n * points.d);
     return extent.finite ? fc_largest(extent) : INFINITY;
 }
 
 void fc_linkage_vector(fc_job *job, fc_points points, fc_vector_options options, double *Z) {
     const fc_index n = points.n;
     fc_clusters c = {job, points, options.method, options.strict,
-                     .merges = FC_NEW(job, fc_merge, n)};
+                     .merges = FC_NEW(job, fc_edge, n)};
     const void *mark = fc_mark(job);
     double *weights = c.method == FC_SINGLE ? NULL : FC_NEW(job, double, n);
     for (fc_index i = 0; i < n && weights; i++)

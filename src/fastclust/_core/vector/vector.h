@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/job.h"
-#include "kernels/rows.h"
+#include "kernels/lance_williams.h"
 
 // No coordinate may exceed 2^400 in magnitude, and weights lie between 2^-30 and 2^30.
 typedef struct {

@@ -1,4 +1,4 @@
-#include "base/team.h"
+#include "base/threads.h"
 
 #include "base/platform.h"
 
@@ -111,7 +111,7 @@ static fc_team *team_of(fc_job *job) {
     return job->team;
 }
 
-int fc_hire(fc_job *job, double nanoseconds) {
+int fc_start_workers(fc_job *job, double nanoseconds) {
     // Threads that are already running pay off on much less work.
     double worth = nanoseconds / NANOSECONDS_PER_WORKER;
     if (job->team)
@@ -157,7 +157,7 @@ bool fc_parallel(fc_job *job, int workers, fc_index count, fc_task *task, void *
     return !fc_failed(job);
 }
 
-void fc_dismiss(fc_job *job) {
+void fc_join_workers(fc_job *job) {
     fc_team *team = job->team;
     if (!team)
         return;

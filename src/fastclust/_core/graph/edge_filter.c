@@ -5,10 +5,10 @@
 // An edge is in no such tree if a path of shorter edges joins its ends. Winnow each half of the
 // points, and grow the tree of the second. A point of the first half then needs its edge to the
 // nearest point there, and otherwise only edges no longer than that tree's way round.
-#include "base/team.h"
+#include "base/threads.h"
 #include "distance/block.h"
+#include "graph/prim_order.h"
 #include "hierarchy/linkage.h"
-#include "hierarchy/spanning.h"
 
 enum { FEW = 16, BAND = 16, MAX_ANCHORS = 32, EDGES_A_POINT = 24 };
 
@@ -23,7 +23,7 @@ typedef struct {
     workspace *spaces;
     int workers;
     fc_block block;
-    fc_merge *steps;
+    fc_edge *steps;
 
     // The two halves at hand.
     fc_range rows, columns;
@@ -31,12 +31,12 @@ typedef struct {
     fc_index spacing; // every so many places in the skyline, one is an anchor
     double *heights;  // at which each anchor joins each column
 
-    fc_merge *edges;
+    fc_edge *edges;
     fc_index max_edges;
     _Alignas(64) _Atomic fc_index n_edges;
 } winnowing;
 
-static void keep(winnowing *w, fc_merge edge) {
+static void keep(winnowing *w, fc_edge edge) {
     fc_index at = atomic_fetch_add_explicit(&w->n_edges, 1, memory_order_relaxed);
     if (at < w->max_edges && isfinite(edge.height))
         w->edges[at] = edge;
@@ -54,19 +54,19 @@ static fc_index shortlist(const winnowing *w, const double *values, double least
         if (a * w->spacing < count)
             anchor = fc_better(
                 (fc_best){fc_joining_height(&w->skyline, place, a * w->spacing), a}, anchor);
-    return fc_rows()->list_at_most(values, w->heights + anchor.index * count,
-                                   fc_greater(least, anchor.value), count, open, ahead);
+    return fc_reductions()->list_at_most(values, w->heights + anchor.index * count,
+                                         fc_greater(least, anchor.value), count, open, ahead);
 }
 
 static void winnow_row(winnowing *w, fc_index row, const double *values, uint32_t *open,
                        const double *ahead) {
     const fc_skyline skyline = w->skyline;
-    const fc_extent extent = fc_rows()->extent(values, skyline.count);
+    const fc_extent extent = fc_reductions()->extent(values, skyline.count);
     if (!extent.finite) {
         fc_fail(w->job, FC_GAVE_UP);
         return;
     }
-    fc_best nearest = {extent.low, fc_rows()->find(values, skyline.count, extent.low)};
+    fc_best nearest = {extent.low, fc_reductions()->find(values, skyline.count, extent.low)};
     fc_index n_open =
         shortlist(w, values, nearest.value, skyline.places[nearest.index], open, ahead);
     // Each edge kept opens a way round others. A hub's edges rule out nothing, so stop trying.
@@ -77,7 +77,7 @@ static void winnow_row(winnowing *w, fc_index row, const double *values, uint32_
         for (fc_index k = 0; k < before; k++) {
             const fc_best other = {values[open[k]], open[k]};
             if (other.value <= enough)
-                keep(w, (fc_merge){row, w->columns.begin + other.index, other.value});
+                keep(w, (fc_edge){row, w->columns.begin + other.index, other.value});
             else if (other.value <=
                      fc_joining_height(&skyline, place, skyline.places[other.index]))
                 open[n_open++] = open[k], nearest = fc_better(other, nearest);
@@ -126,7 +126,7 @@ static bool survey_columns(winnowing *w, fc_index first) {
                 fc_joining_height(&skyline, a * w->spacing, skyline.places[c]);
     fc_index kept = first;
     for (fc_index e = first; e < n_edges; e++) {
-        const fc_merge edge = w->edges[kept] = w->edges[e];
+        const fc_edge edge = w->edges[kept] = w->edges[e];
         kept += edge.height <= fc_joining_height(&skyline,
                                                  skyline.places[edge.a - w->columns.begin],
                                                  skyline.places[edge.b - w->columns.begin]);
@@ -141,7 +141,7 @@ static void keep_all(winnowing *w, fc_range points) {
     fc_block_read(&w->block, points, values, FEW);
     for (fc_index i = 0; i < fc_length(points); i++)
         for (fc_index j = i + 1; j < fc_length(points); j++)
-            keep(w, (fc_merge){points.begin + i, points.begin + j, values[i * FEW + j]});
+            keep(w, (fc_edge){points.begin + i, points.begin + j, values[i * FEW + j]});
 }
 
 static void winnow(winnowing *w, fc_range points) {
@@ -163,17 +163,17 @@ static void winnow(winnowing *w, fc_range points) {
     if (!w->source->stored)
         fc_block_span(&w->block, columns);
     double work = (double)(fc_length(rows) * fc_length(columns)) * fc_source_cost(w->source);
-    int workers = (int)fc_min(fc_hire(w->job, work), w->workers);
+    int workers = (int)fc_min(fc_start_workers(w->job, work), w->workers);
     fc_parallel(w->job, workers, fc_chunks(fc_length(rows), BAND), winnow_band, w);
     fc_release(w->job, mark);
     fc_proceed(w->job, 0);
 }
 
-void fc_winnow(fc_job *job, const fc_source *source, fc_merge *merges) {
+void fc_filter_edges(fc_job *job, const fc_source *source, fc_edge *merges) {
     const fc_index n = source->n, half = fc_max(n / 2 + 1, FEW);
     winnowing w = {job, source, .block = fc_block_new(job, source, half), .steps = merges,
-                   .edges = FC_NEW(job, fc_merge, EDGES_A_POINT * n)};
-    w.workers = fc_hire(job, 0.5 * (double)fc_pairs(n) * fc_source_cost(source));
+                   .edges = FC_NEW(job, fc_edge, EDGES_A_POINT * n)};
+    w.workers = fc_start_workers(job, 0.5 * (double)fc_pairs(n) * fc_source_cost(source));
     w.spaces = FC_NEW(job, workspace, w.workers);
     for (int k = 0; k < w.workers && !fc_failed(job); k++)
         w.spaces[k] = (workspace){FC_NEW(job, double, (source->stored ? 1 : BAND) * half),

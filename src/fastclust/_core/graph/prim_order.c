@@ -1,6 +1,6 @@
-#include "hierarchy/spanning.h"
+#include "graph/prim_order.h"
 
-#include "kernels/rows.h"
+#include "kernels/reductions.h"
 
 enum { STRIPE = 64 }; // two short vector searches beat a heap, and find the lowest row on a tie
 
@@ -10,7 +10,7 @@ typedef struct {
     fc_best *links;
 } graph;
 
-static graph link_up(fc_job *job, const fc_merge *edges, fc_index n_edges, fc_range points) {
+static graph link_up(fc_job *job, const fc_edge *edges, fc_index n_edges, fc_range points) {
     const fc_index n = fc_length(points);
     graph g = {FC_ZEROS(job, fc_index, n + 1), FC_NEW(job, fc_best, 2 * n_edges)};
     if (fc_failed(job))
@@ -28,8 +28,8 @@ static graph link_up(fc_job *job, const fc_merge *edges, fc_index n_edges, fc_ra
     return g;
 }
 
-void fc_grow_tree(fc_job *job, const fc_merge *edges, fc_index n_edges, fc_range points,
-                  fc_merge *steps) {
+void fc_grow_tree(fc_job *job, const fc_edge *edges, fc_index n_edges, fc_range points,
+                  fc_edge *steps) {
     const fc_index n = fc_length(points), stripes = fc_chunks(n, STRIPE);
     const graph g = link_up(job, edges, n_edges, points);
     double *bounds = FC_NEW(job, double, n + stripes), *lows = bounds ? bounds + n : NULL;
@@ -42,24 +42,25 @@ void fc_grow_tree(fc_job *job, const fc_merge *edges, fc_index n_edges, fc_range
         fc_range stripe = fc_chunk(newest / STRIPE, STRIPE, n);
         bounds[newest] = NAN; // which no comparison picks
         lows[newest / STRIPE] =
-            fc_rows()->least(bounds + stripe.begin, fc_length(stripe)).value;
+            fc_reductions()->least(bounds + stripe.begin, fc_length(stripe)).value;
         for (fc_index e = g.starts[newest]; e < g.starts[newest + 1]; e++) {
             const fc_best link = g.links[e];
             const double bound = bounds[link.index] = fc_lesser(link.value, bounds[link.index]);
             lows[link.index / STRIPE] = fc_lesser(bound, lows[link.index / STRIPE]);
         }
-        const fc_best least = fc_rows()->least(lows, stripes);
+        const fc_best least = fc_reductions()->least(lows, stripes);
         stripe = fc_chunk(least.index, STRIPE, n);
-        const fc_index next = stripe.begin + fc_rows()->find(bounds + stripe.begin,
-                                                             fc_length(stripe), least.value);
-        steps[k] = (fc_merge){points.begin + newest, points.begin + next, least.value};
+        const fc_index next =
+            stripe.begin +
+            fc_reductions()->find(bounds + stripe.begin, fc_length(stripe), least.value);
+        steps[k] = (fc_edge){points.begin + newest, points.begin + next, least.value};
         newest = next;
         if (k % 4096 == 4095 && !fc_proceed(job, 0))
             return;
     }
 }
 
-fc_skyline fc_skyline_new(fc_job *job, const fc_merge *steps, fc_range points) {
+fc_skyline fc_skyline_new(fc_job *job, const fc_edge *steps, fc_range points) {
     const fc_index n = fc_length(points), rows = 64 - __builtin_clzll((uint64_t)n);
     fc_skyline s = {n, FC_NEW(job, fc_index, n), FC_NEW(job, double, rows *n)};
     if (fc_failed(job))

@@ -10,11 +10,11 @@
 typedef void fc_task(void *context, fc_index task, int worker);
 
 // How many workers, the caller included, suit a job of about this many nanoseconds.
-int fc_hire(fc_job *job, double nanoseconds);
+int fc_start_workers(fc_job *job, double nanoseconds);
 
 // Runs tasks 0 to count - 1 on workers 0 (the caller) to workers - 1. They start in order,
 // except that with one task a worker, each worker prefers the task of its own number.
 // Returns whether the job is still sound; if not, some tasks may have been skipped.
 bool fc_parallel(fc_job *job, int workers, fc_index count, fc_task *task, void *context);
 
-void fc_dismiss(fc_job *job);
+void fc_join_workers(fc_job *job);

@@ -1,4 +1,4 @@
-#include "hierarchy/merges.h"
+#include "graph/dendrogram.h"
 
 #include "base/sort.h"
 
@@ -16,7 +16,7 @@ static fc_index root_of(member *members, fc_index i) {
     return i;
 }
 
-static fc_best *order_of(fc_job *job, const fc_merge *merges, fc_index n, bool sort) {
+static fc_best *order_of(fc_job *job, const fc_edge *merges, fc_index n, bool sort) {
     fc_best *order = FC_NEW(job, fc_best, n - 1);
     for (fc_index k = 0; order && k < n - 1; k++)
         order[k] = (fc_best){merges[k].height, k};
@@ -25,14 +25,14 @@ static fc_best *order_of(fc_job *job, const fc_merge *merges, fc_index n, bool s
     return order;
 }
 
-void fc_require_distinct_heights(fc_job *job, const fc_merge *merges, fc_index n) {
+void fc_require_distinct_heights(fc_job *job, const fc_edge *merges, fc_index n) {
     const fc_best *order = order_of(job, merges, n, true);
     for (fc_index k = 1; k < n - 1 && !fc_failed(job); k++)
         if (!fc_is_clear(order[k - 1].value, order[k].value))
             fc_fail(job, FC_GAVE_UP);
 }
 
-void fc_write_linkage(fc_job *job, const fc_merge *merges, fc_index n, bool sort, double *Z) {
+void fc_write_linkage(fc_job *job, const fc_edge *merges, fc_index n, bool sort, double *Z) {
     const fc_best *order = order_of(job, merges, n, sort);
     member *members = FC_NEW(job, member, n);
     if (fc_failed(job))
@@ -46,7 +46,7 @@ void fc_write_linkage(fc_job *job, const fc_merge *merges, fc_index n, bool sort
             __builtin_prefetch(&members[merges[order[k + AHEAD].index].a]);
             __builtin_prefetch(&members[merges[order[k + AHEAD].index].b]);
         }
-        fc_merge merge = merges[order[k].index];
+        fc_edge merge = merges[order[k].index];
         fc_index a = root_of(members, merge.a), b = root_of(members, merge.b);
         fc_index size = -members[a].parent - members[b].parent;
         Z[0] = (double)fc_min(members[a].node, members[b].node);

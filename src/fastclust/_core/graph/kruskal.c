@@ -1,21 +1,21 @@
 // Kruskal's spanning forest (1956), in nearly linear time. The earlier edge wins a tie.
-#include "hierarchy/kruskal.h"
+#include "graph/kruskal.h"
 
-#include "base/forest.h"
+#include "base/disjoint_sets.h"
 #include "base/sort.h"
 
-fc_index fc_kruskal(fc_job *job, const fc_merge *edges, fc_index count, fc_index n,
-                    fc_merge *forest) {
+fc_index fc_kruskal(fc_job *job, const fc_edge *edges, fc_index count, fc_index n,
+                    fc_edge *forest) {
     fc_best *order = FC_NEW(job, fc_best, count);
-    fc_index *parent = fc_forest_new(job, n), kept = 0;
+    fc_index *parent = fc_disjoint_sets_new(job, n), kept = 0;
     if (fc_failed(job))
         return 0;
     for (fc_index e = 0; e < count; e++)
         order[e] = (fc_best){edges[e].height, e};
     fc_sort(job, order, count);
     for (fc_index e = 0; e < count && (e % 65536 || fc_proceed(job, 0)); e++) {
-        fc_merge edge = edges[order[e].index];
-        fc_index a = fc_root(parent, edge.a), b = fc_root(parent, edge.b);
+        fc_edge edge = edges[order[e].index];
+        fc_index a = fc_find_root(parent, edge.a), b = fc_find_root(parent, edge.b);
         if (a != b) {
             parent[fc_max(a, b)] = fc_min(a, b);
             forest[kept++] = edge;

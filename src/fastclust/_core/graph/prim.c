@@ -4,7 +4,7 @@
 // row to the one added before it: once sorted, that yields the same clusters as the true edges.
 #include "hierarchy/linkage.h"
 
-#include "base/team.h"
+#include "base/threads.h"
 #include "distance/block.h"
 #include "distance/scan.h"
 
@@ -45,13 +45,13 @@ static void relax_share(void *context, fc_index task, int worker) {
             drop_joined(s);
     }
     fc_block_row(&s->block, g->newest, s->values);
-    s->finite = fc_rows()->extent(s->values, s->block.count).finite;
-    s->nearest = fc_rows()->relax(s->bounds, s->values, s->block.count);
+    s->finite = fc_reductions()->extent(s->values, s->block.count).finite;
+    s->nearest = fc_reductions()->relax(s->bounds, s->values, s->block.count);
     if (s->nearest.index != FC_NONE)
         s->nearest.index = s->block.ids[s->nearest.index];
 }
 
-void fc_prim(fc_job *job, const fc_source *source, fc_merge *merges) {
+void fc_prim(fc_job *job, const fc_source *source, fc_edge *merges) {
     const fc_index n = source->n;
     int workers = fc_row_workers(job, source);
     growth g = {FC_ZEROS(job, share, workers), workers, 0};
@@ -77,11 +77,11 @@ void fc_prim(fc_job *job, const fc_source *source, fc_merge *merges) {
         for (int w = 0; w < workers; w++) {
             nearest = fc_better(g.shares[w].nearest, nearest);
             if (!g.shares[w].finite) {
-                fc_survey(job, source, false, NULL);
+                fc_validate(job, source, false, NULL);
                 fc_fail(job, FC_NOT_FINITE);
             }
         }
-        merges[k] = (fc_merge){g.newest, nearest.index, nearest.value};
+        merges[k] = (fc_edge){g.newest, nearest.index, nearest.value};
         g.newest = nearest.index;
         if (!fc_count_row(job, n, n - 1 - k))
             return;

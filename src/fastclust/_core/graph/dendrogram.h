@@ -7,10 +7,10 @@
 typedef struct {
     fc_index a, b;
     double height;
-} fc_merge;
+} fc_edge;
 
 // Writes the n - 1 merges to Z, first sorting them stably by height if `sort`.
-void fc_write_linkage(fc_job *job, const fc_merge *merges, fc_index n, bool sort, double *Z);
+void fc_write_linkage(fc_job *job, const fc_edge *merges, fc_index n, bool sort, double *Z);
 
 // Ward's distance between two clusters is this times the gap between their centroids.
 FC_INLINE double fc_ward_factor(double size_a, double size_b) {
@@ -24,4 +24,4 @@ FC_INLINE bool fc_is_clear(double winner, double runner_up) {
 }
 
 // Gives up unless the order of the n - 1 heights is clear.
-void fc_require_distinct_heights(fc_job *job, const fc_merge *merges, fc_index n);
+void fc_require_distinct_heights(fc_job *job, const fc_edge *merges, fc_index n);

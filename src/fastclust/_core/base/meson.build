@@ -1,0 +1,10 @@
+driver_sources += files(
+    'cpu.c',
+    'heap.c',
+    'job.c',
+    'sort.c',
+    'threads.c',
+)
+kernel_sources += files(
+    '../kernels/reductions.c',
+)

@@ -1,0 +1,26 @@
+// A sheet holds the distances between two short lists of a source's points, in any order.
+#pragma once
+
+#include "distance/block.h"
+
+enum {
+    FC_TILE = 64,                 // the most rows, and the most columns
+    FC_TILE_STRIDE = FC_TILE + 8, // not a power of two, which would crowd the cache's sets
+};
+
+typedef struct {
+    _Alignas(64) fc_block columns;
+    fc_range span;  // of the columns' ids
+    double *rows;   // copies, if distances are computed
+    double *values; // row r begins at r * FC_TILE_STRIDE
+} fc_tile;
+
+// One for each worker.
+fc_tile *fc_tiles_new(fc_job *job, const fc_source *source, int workers);
+
+// Takes the first FC_TILE of `ids`, or all if there are fewer.
+void fc_tile_columns(fc_tile *sheet, const fc_index *ids, fc_index count);
+
+// Reads as many rows, and returns how many. The rest of `ids` are expected next. A point is at
+// 0 from itself. Stored distances are read fastest when each list's points are close together.
+fc_index fc_tile_read(fc_tile *sheet, const fc_index *ids, fc_index count);

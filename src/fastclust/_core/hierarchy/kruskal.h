@@ -1,7 +1,0 @@
-#pragma once
-
-#include "hierarchy/merges.h"
-
-// Writes the lightest spanning forest of the edges, in order of height, and returns its size.
-fc_index fc_kruskal(fc_job *job, const fc_merge *edges, fc_index count, fc_index n,
-                    fc_merge *forest);
