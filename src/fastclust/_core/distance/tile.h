@@ -2,11 +2,7 @@
 #pragma once
 
 #include "distance/block.h"
-
-enum {
-    FC_TILE = 64,                 // the most rows, and the most columns
-    FC_TILE_STRIDE = FC_TILE + 8, // not a power of two, which would crowd the cache's sets
-};
+#include "kernels/tile_shape.h"
 
 typedef struct {
     _Alignas(64) fc_block columns;

@@ -3,7 +3,8 @@
 #pragma once
 
 #include "base/cpu.h"
-#include "distance/tile.h"
+#include "base/types.h"
+#include "kernels/tile_shape.h"
 
 enum { FC_FARTHEST_MATE, FC_NEAREST_STRANGER, FC_FARTHEST, FC_EXTREMES }; // an account's lines
 

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/cpu.h"
-#include "distance/tile.h"
+#include "base/types.h"
+#include "kernels/tile_shape.h"
 
 // Each row's two nearest medoids, as slots, and its distances from them.
 typedef struct {

@@ -1,6 +1,7 @@
 // The medoids so far, and where every row stands to them.
 #pragma once
 
+#include "distance/tile.h"
 #include "kernels/swaps.h"
 
 typedef struct {

@@ -9,6 +9,7 @@
 
 #include "base/threads.h"
 #include "distance/scan.h"
+#include "distance/tile.h"
 #include "kernels/sums.h"
 
 typedef struct {
