@@ -229,3 +229,51 @@ def transfer_rows(
         if not (0 <= move.origin < k and 0 <= move.to < k):
             raise ValueError("the core was given a cluster that does not exist")
         fc_totals().transfer(&x, levels, &move, 1, to)
+
+
+cdef extern from "kernels/rounding.h" nogil:
+    ctypedef enum fc_precision:
+        FC_FLOAT_COPY, FC_BYTE_COPY
+    ctypedef struct fc_copy_format:
+        fc_precision precision
+        fc_index d
+        const double* origin
+        double scale
+    ctypedef struct fc_copy:
+        pass
+    ctypedef struct fc_rounding_kernels:
+        int lanes
+        void (*round)(const fc_copy_format*, const double* row, fc_copy*)
+        void (*pack)(const fc_copy_format*, const fc_copy* const*, int count, void* panel)
+        void (*lower_bounds)(
+            const fc_copy_format*, const fc_copy* const*, fc_index count, const void* panels,
+            fc_index n_panels, float* out)
+    const fc_rounding_kernels* fc_rounding()
+    fc_index fc_copy_size(fc_precision, fc_index d)
+    fc_index fc_panel_size(fc_precision, fc_index d, int lanes)
+
+
+def filter_bounds(cnp.ndarray rows not None, origin not None, double scale, bint in_bytes):
+    """Return the filter's lower bounds on all pairs' scaled squared distances. For tests."""
+    cdef fc_index n = extent(rows, 0), d = extent(rows, 1), i
+    cdef const double* values = doubles(rows, n * d)
+    cdef fc_precision precision = FC_BYTE_COPY if in_bytes else FC_FLOAT_COPY
+    cdef fc_copy_format form = fc_copy_format(precision, d, doubles(origin, d), scale)
+    cdef int lanes = fc_rounding().lanes
+    cdef fc_index n_panels = (n + lanes - 1) // lanes
+    cdef cnp.ndarray copies = np.empty((n, fc_copy_size(precision, d)), np.uint8)
+    cdef cnp.ndarray panels = np.empty((n_panels, fc_panel_size(precision, d, lanes)), np.uint8)
+    cdef cnp.ndarray addresses = np.empty(n, np.uintp)
+    cdef cnp.ndarray bounds = np.empty((n, n_panels * lanes), np.float32)
+    cdef fc_copy** listed = <fc_copy**>cnp.PyArray_DATA(addresses)
+    for i in range(n):
+        listed[i] = <fc_copy*>cnp.PyArray_GETPTR1(copies, i)
+        fc_rounding().round(&form, values + i * d, listed[i])
+    for i in range(n_panels):
+        fc_rounding().pack(
+            &form, <const fc_copy* const*>listed + i * lanes, min(lanes, n - i * lanes),
+            cnp.PyArray_GETPTR1(panels, i))
+    fc_rounding().lower_bounds(
+        &form, <const fc_copy* const*>listed, n, cnp.PyArray_DATA(panels), n_panels,
+        <float*>cnp.PyArray_DATA(bounds))
+    return bounds[:, :n]
