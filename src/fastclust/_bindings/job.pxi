@@ -11,7 +11,7 @@ cdef extern from "base/job.h" nogil:
         FC_OK, FC_STOPPED, FC_NO_MEMORY, FC_NOT_FINITE, FC_NEGATIVE, FC_CHANGED, FC_GAVE_UP
     ctypedef struct fc_job:
         void* owner
-        void* team
+        void* thread_pool
         int status
         fc_index[2] culprits
         double held, budget, wanted
@@ -23,10 +23,11 @@ cdef extern from "base/job.h" nogil:
     ctypedef struct fc_best:
         double value
         fc_index index
-    double fc_unasked_bytes, fc_poll_seconds
+    double fc_unchecked_bytes, fc_poll_seconds
     void fc_job_begin(fc_job*, const fc_host*, void* owner, int max_threads)
     void fc_job_end(fc_job*)
     void fc_fail(fc_job*, fc_status)
+    c_bool fc_require(fc_job*, double bytes)
     void fc_release(fc_job*, const void* mark)
 
 __version__ = FC_VERSION.decode()
@@ -44,16 +45,18 @@ def active_isa():
 
 def check_memory_above(double size):
     """Set the size from which allocations are checked, and return the old one. For tests."""
-    global fc_unasked_bytes
-    size, fc_unasked_bytes = fc_unasked_bytes, size
-    return size
+    global fc_unchecked_bytes
+    previous = fc_unchecked_bytes
+    fc_unchecked_bytes = size
+    return previous
 
 
 def poll_every(double seconds):
     """Set the time between looks at signals and progress, and return the old one. For tests."""
     global fc_poll_seconds
-    seconds, fc_poll_seconds = fc_poll_seconds, seconds
-    return seconds
+    previous = fc_poll_seconds
+    fc_poll_seconds = seconds
+    return previous
 
 
 cdef object runtime = None
@@ -70,7 +73,7 @@ cdef c_bool host_poll(fc_job* job) noexcept with gil:
     cdef Job owner = <Job>job.owner
     try:
         PyErr_CheckSignals()
-        owner.report(False)
+        owner.report(last=False)
     except BaseException as error:
         owner.stop(error)
     return owner.error is None
@@ -122,13 +125,13 @@ cdef class Job:
         return self
 
     def __exit__(self, kind, _error, _traceback):
-        if self.state.team != NULL or self.state.held > 0:
+        if self.state.thread_pool != NULL or self.state.held > 0:
             with nogil:
                 fc_job_end(&self.state)
         if self.progress is not None:
             try:
                 if kind is None:
-                    self.report(True)
+                    self.report(last=True)
             finally:
                 self.progress.close()
 
@@ -137,7 +140,7 @@ cdef class Job:
 
     def advance(self, int64_t work):
         self.state.done += work
-        self.report(False)
+        self.report(last=False)
 
     cpdef cnp.ndarray empty(self, tuple shape, dtype=FLOAT64):
         """Return np.empty(shape, dtype), if that fits in memory."""
@@ -145,16 +148,17 @@ cdef class Job:
         cdef double size = kind.itemsize
         for length in shape:
             size *= <double>length
-        if size > fc_unasked_bytes:
-            self.require(size)
+        self.require(size)
         try:
             return np.empty(shape, kind)
         except MemoryError:
             raise runtime.memory_error(size, None, self.advice) from None
 
-    def require(self, double size):
-        if size > fc_unasked_bytes and size > (available := runtime.available_memory()):
-            raise runtime.memory_error(size, available, self.advice)
+    cpdef require(self, double size):
+        """Raise MemoryError unless `size` more bytes fit."""
+        if not fc_require(&self.state, size):
+            self.finish()
+        self.state.budget = -1  # the caller's allocation will not be counted in `held`
 
     def not_finite(self, fc_index i, fc_index j):
         """Return the error for the distance between two rows."""
@@ -166,7 +170,8 @@ cdef class Job:
 
     cdef int report(self, bint last) except -1:
         """Counts are estimates, so keep them rising and short of the total until the end."""
-        cdef int64_t total = max(self.state.total, self.reported + 1), done = self.state.done
+        cdef int64_t total = max(self.state.total, self.reported + 1)
+        cdef int64_t done = self.state.done
         if self.progress is not None:
             self.reported = total if last else max(self.reported, min(done, total - 1))
             self.progress(self.reported, total)
@@ -177,15 +182,17 @@ cdef class Job:
         fc_fail(&self.state, FC_STOPPED)
 
     cdef bint finish(self) except -1:
-        """End a call into the core. False if it gave up; raises if it failed."""
+        """Free the core's scratch after a call. Return False if it gave up; raise if it failed."""
         cdef int status = self.state.status
         cdef double budget = self.state.budget
-        cdef fc_index i = self.state.culprits[0], j = self.state.culprits[1]
-        if self.state.held > fc_unasked_bytes:  # which takes a while to give back
+        cdef fc_index i = self.state.culprits[0]
+        cdef fc_index j = self.state.culprits[1]
+        if self.state.held > fc_unchecked_bytes:  # which takes a while to give back
             with nogil:
                 fc_release(&self.state, NULL)
         fc_release(&self.state, NULL)
-        self.state.status, self.state.budget = FC_OK, -1
+        self.state.status = FC_OK
+        self.state.budget = -1  # Python may allocate before the core is called again
         if self.error is not None:
             try:
                 raise self.error

@@ -10,6 +10,7 @@ FC_INLINE fc_index *fc_disjoint_sets_new(fc_job *job, fc_index n) {
     return parent;
 }
 
+// Finds with path halving.
 FC_INLINE fc_index fc_find_root(fc_index *parent, fc_index i) {
     while (parent[i] != i) {
         parent[i] = parent[parent[i]];

@@ -8,8 +8,8 @@
 
 typedef struct {
     fc_index size;
-    fc_best *entries; // entries[0] is the smallest
-    fc_index *place;  // of each item in `entries`
+    fc_best *entries;   // entries[0] is the smallest
+    fc_index *position; // of each item in `entries`
 } fc_heap;
 
 fc_heap fc_heap_new(fc_job *job, const double *values, fc_index count);

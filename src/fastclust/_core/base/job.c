@@ -4,13 +4,15 @@
 #include "base/threads.h"
 
 enum {
-    LINE = 64,
-    SLAB = 32 << 10, // small requests share one allocation of this size
+    CACHE_LINE = 64,
+    SLAB_BYTES = 32 << 10, // small requests share one allocation of this size
 };
 
-double fc_unasked_bytes = 32e6;
+double fc_unchecked_bytes = 32e6;
 double fc_poll_seconds = 0.05;
 
+// The header of a block, in the cache line before it. Another line of padding follows the
+// block.
 typedef struct fc_allocation {
     struct fc_allocation *older;
     size_t bytes;
@@ -32,47 +34,48 @@ void fc_fail(fc_job *job, fc_status status) {
 
 bool fc_fits(fc_job *job, double bytes) {
     if (job->budget < 0) {
-        if (job->held + bytes <= fc_unasked_bytes)
+        if (job->held + bytes <= fc_unchecked_bytes)
             return true;
         job->budget = job->host->memory(job);
     }
     return job->held + bytes <= job->budget;
 }
 
-static void run_out(fc_job *job, double bytes) {
+static void fail_for_memory(fc_job *job, double bytes) {
     job->wanted = job->held + bytes;
     fc_fail(job, FC_NO_MEMORY);
 }
 
 bool fc_require(fc_job *job, double bytes) {
     if (!fc_failed(job) && !fc_fits(job, bytes))
-        run_out(job, bytes);
+        fail_for_memory(job, bytes);
     return !fc_failed(job);
 }
 
 static char *take_from_system(fc_job *job, double payload) {
     if (!fc_require(job, payload))
         return NULL;
-    size_t bytes = payload < 0x1p62 ? (size_t)payload + 2 * LINE : 0;
-    fc_allocation *allocation = bytes ? fc_system_alloc(bytes) : NULL;
+    size_t bytes = (size_t)fc_lesser(payload, 0x1p62) + 2 * CACHE_LINE; // no system has 2^62
+    fc_allocation *allocation = fc_system_alloc(bytes);
     if (!allocation) {
-        run_out(job, payload);
+        fail_for_memory(job, payload);
         return NULL;
     }
     *allocation = (fc_allocation){job->newest, bytes};
     job->newest = allocation;
     job->held += (double)bytes;
-    return (char *)allocation + LINE;
+    return (char *)allocation + CACHE_LINE;
 }
 
 static char *take_from_slab(fc_job *job, fc_index bytes) {
-    if (!job->spare || job->spare_end - job->spare < bytes) {
-        if (!(job->spare = take_from_system(job, SLAB)))
+    if (!job->slab || job->slab_end - job->slab < bytes) {
+        job->slab = take_from_system(job, SLAB_BYTES);
+        if (!job->slab)
             return NULL;
-        job->spare_end = job->spare + SLAB;
+        job->slab_end = job->slab + SLAB_BYTES;
     }
-    job->spare += bytes;
-    return job->spare - bytes;
+    job->slab += bytes;
+    return job->slab - bytes;
 }
 
 void *fc_allocate(fc_job *job, fc_index count, size_t size, bool zeroed) {
@@ -82,9 +85,9 @@ void *fc_allocate(fc_job *job, fc_index count, size_t size, bool zeroed) {
 #ifdef __SANITIZE_ADDRESS__
     bool small = false; // so that every array has its own red zones
 #else
-    bool small = bytes <= SLAB / 4;
+    bool small = bytes <= SLAB_BYTES / 4;
 #endif
-    char *memory = small ? take_from_slab(job, fc_round_up((fc_index)bytes, LINE))
+    char *memory = small ? take_from_slab(job, fc_round_up((fc_index)bytes, CACHE_LINE))
                          : take_from_system(job, bytes);
     if (memory && zeroed)
         memset(memory, 0, (size_t)bytes);
@@ -98,7 +101,7 @@ void fc_release(fc_job *job, const void *mark) {
         fc_allocation *allocation = job->newest;
         job->newest = allocation->older;
         job->held -= (double)allocation->bytes;
-        job->spare = NULL;
+        job->slab = NULL;
         fc_system_free(allocation);
     }
 }
@@ -107,7 +110,8 @@ bool fc_proceed(fc_job *job, int worker) {
     if (worker == 0 && !fc_failed(job)) {
         double now = fc_seconds();
         if (now >= job->next_poll) {
-            if (job->next_poll > 0 && !job->host->poll(job))
+            bool has_started = job->next_poll > 0; // so that a short call never polls
+            if (has_started && !job->host->poll(job))
                 job->status = FC_STOPPED; // even if a worker has just given up
             job->next_poll = fc_seconds() + fc_poll_seconds;
         }

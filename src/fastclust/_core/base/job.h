@@ -1,4 +1,4 @@
-// One call's resources and fate: scratch memory, threads, progress and the first failure.
+// The state of one public call: scratch memory, threads, progress and the first failure.
 //
 // Drivers return nothing. A failure is recorded here, after which allocations give NULL and
 // loops do no work, so a driver checks fc_failed() before it touches new memory and otherwise
@@ -16,11 +16,11 @@ typedef enum {
     FC_NOT_FINITE, // the distance between the two `culprits`
     FC_NEGATIVE,   // likewise, where the method squares distances
     FC_CHANGED,    // another thread wrote to the input, so a search found nothing
-    FC_GAVE_UP,    // an engine left the work to another
+    FC_GAVE_UP,    // an engine declined this input, and another must take over
 } fc_status;
 
-// Up to this size, asking the host about memory would cost more than the work.
-extern double fc_unasked_bytes;
+// A job of up to this size is assumed to fit: asking the host would cost more than the work.
+extern double fc_unchecked_bytes;
 extern double fc_poll_seconds; // between calls to the host's `poll`
 
 typedef struct fc_job fc_job;
@@ -38,12 +38,14 @@ struct fc_job {
     _Atomic int status;
     fc_index culprits[2];
 
-    int max_threads; // 0 until known
-    struct fc_team *team;
+    int max_threads;                    // 0 until known
+    struct fc_thread_pool *thread_pool; // NULL until a thread is started
 
-    struct fc_allocation *newest;
-    char *spare, *spare_end;     // where small requests are cut from
-    double held, budget, wanted; // bytes; a negative budget is not yet known
+    struct fc_allocation *newest; // the top of the stack of allocations
+    char *slab, *slab_end;        // the unused part of the block that serves small requests
+    double held;                  // bytes allocated
+    double budget; // the most that `held` may reach; negative until the host is asked
+    double wanted; // what `held` would have reached, when memory ran out
 
     double next_poll;
     int64_t total;
@@ -58,7 +60,7 @@ FC_INLINE bool fc_failed(fc_job *job) {
     return atomic_load_explicit(&job->status, memory_order_relaxed) != FC_OK;
 }
 
-// If an engine gave up, makes the job sound again for the next one, and returns true.
+// If an engine gave up, clears that status for the next engine, and returns true.
 FC_INLINE bool fc_resume(fc_job *job) {
     int gave_up = FC_GAVE_UP;
     return atomic_compare_exchange_strong(&job->status, &gave_up, FC_OK);
@@ -70,7 +72,9 @@ void *fc_allocate(fc_job *job, fc_index count, size_t size, bool zeroed);
 #define FC_NEW(job, type, count) ((type *)fc_allocate(job, count, sizeof(type), false))
 #define FC_ZEROS(job, type, count) ((type *)fc_allocate(job, count, sizeof(type), true))
 
-// Whether `bytes` more would fit. fc_require() fails the job if not.
+// The one memory check, for C and Python alike: whether `bytes` more would fit. Use fc_fits()
+// to choose between a fast route and a lean one. fc_require() also fails the job if they would
+// not.
 bool fc_fits(fc_job *job, double bytes);
 bool fc_require(fc_job *job, double bytes);
 
@@ -78,11 +82,12 @@ bool fc_require(fc_job *job, double bytes);
 const void *fc_mark(fc_job *job);
 void fc_release(fc_job *job, const void *mark);
 
-// Progress, in any unit: a stage announces its work, and any thread counts it off.
+// Progress, in any unit: a stage adds its work to the total, and any thread counts work done.
 FC_INLINE void fc_expect(fc_job *job, int64_t work) { job->total += work; }
 FC_INLINE void fc_advance(fc_job *job, int64_t work) {
     atomic_fetch_add_explicit(&job->done, work, memory_order_relaxed);
 }
 
-// Whether to go on. Call it every few milliseconds: worker 0 listens to the host here.
+// Whether to go on. Call it every few milliseconds: worker 0 polls the host here, which
+// reports progress and notices Ctrl-C.
 bool fc_proceed(fc_job *job, int worker);

@@ -1,4 +1,4 @@
-// Threads, clocks and aligned memory under one set of names, for POSIX and Windows.
+// Threads, condition variables, a clock and aligned memory, for POSIX and Windows.
 #pragma once
 
 #include <stdlib.h>
@@ -10,31 +10,42 @@
 #include <windows.h>
 
 typedef HANDLE fc_thread;
-typedef struct {
-    SRWLOCK lock;
-    CONDITION_VARIABLE signal;
-} fc_bell;
 #define FC_THREAD_MAIN(name, argument) DWORD WINAPI name(void *argument)
 
-FC_INLINE bool fc_thread_start(fc_thread *t, LPTHREAD_START_ROUTINE run, void *argument) {
-    return (*t = CreateThread(NULL, 0, run, argument, 0, NULL)) != NULL;
+FC_INLINE bool fc_thread_start(fc_thread *thread, LPTHREAD_START_ROUTINE run, void *argument) {
+    *thread = CreateThread(NULL, 0, run, argument, 0, NULL);
+    return *thread != NULL;
 }
-FC_INLINE void fc_thread_join(fc_thread t) { WaitForSingleObject(t, INFINITE), CloseHandle(t); }
+FC_INLINE void fc_thread_join(fc_thread thread) {
+    WaitForSingleObject(thread, INFINITE);
+    CloseHandle(thread);
+}
 FC_INLINE void fc_thread_yield(void) { SwitchToThread(); }
-FC_INLINE void fc_bell_init(fc_bell *b) {
-    *b = (fc_bell){SRWLOCK_INIT, CONDITION_VARIABLE_INIT};
+
+// A condition variable with its mutex.
+typedef struct {
+    SRWLOCK mutex;
+    CONDITION_VARIABLE variable;
+} fc_condition;
+
+FC_INLINE void fc_condition_init(fc_condition *c) {
+    *c = (fc_condition){SRWLOCK_INIT, CONDITION_VARIABLE_INIT};
 }
-FC_INLINE void fc_bell_destroy(fc_bell *b) { (void)b; }
-FC_INLINE void fc_bell_lock(fc_bell *b) { AcquireSRWLockExclusive(&b->lock); }
-FC_INLINE void fc_bell_unlock(fc_bell *b) { ReleaseSRWLockExclusive(&b->lock); }
-FC_INLINE void fc_bell_ring(fc_bell *b) { WakeAllConditionVariable(&b->signal); }
-FC_INLINE void fc_bell_wait(fc_bell *b) {
-    SleepConditionVariableSRW(&b->signal, &b->lock, INFINITE, 0);
+FC_INLINE void fc_condition_destroy(fc_condition *c) { (void)c; }
+FC_INLINE void fc_condition_lock(fc_condition *c) { AcquireSRWLockExclusive(&c->mutex); }
+FC_INLINE void fc_condition_unlock(fc_condition *c) { ReleaseSRWLockExclusive(&c->mutex); }
+FC_INLINE void fc_condition_broadcast(fc_condition *c) {
+    WakeAllConditionVariable(&c->variable);
 }
+FC_INLINE void fc_condition_wait(fc_condition *c) {
+    SleepConditionVariableSRW(&c->variable, &c->mutex, INFINITE, 0);
+}
+
 FC_INLINE double fc_seconds(void) {
-    LARGE_INTEGER count, rate;
-    QueryPerformanceCounter(&count), QueryPerformanceFrequency(&rate);
-    return (double)count.QuadPart / (double)rate.QuadPart;
+    LARGE_INTEGER ticks, ticks_per_second;
+    QueryPerformanceCounter(&ticks);
+    QueryPerformanceFrequency(&ticks_per_second);
+    return (double)ticks.QuadPart / (double)ticks_per_second.QuadPart;
 }
 
 #else
@@ -44,32 +55,40 @@ FC_INLINE double fc_seconds(void) {
 #include <time.h>
 
 typedef pthread_t fc_thread;
-typedef struct {
-    pthread_mutex_t lock;
-    pthread_cond_t signal;
-} fc_bell;
 #define FC_THREAD_MAIN(name, argument) void *name(void *argument)
 
-FC_INLINE bool fc_thread_start(fc_thread *t, void *(*run)(void *), void *argument) {
-    pthread_attr_t attributes; // musl's default stack is too small for a tile
+FC_INLINE bool fc_thread_start(fc_thread *thread, void *(*run)(void *), void *argument) {
+    pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, 1 << 20);
-    bool started = pthread_create(t, &attributes, run, argument) == 0;
+    pthread_attr_setstacksize(&attributes, 1 << 20); // musl's default is too small for a tile
+    bool started = pthread_create(thread, &attributes, run, argument) == 0;
     pthread_attr_destroy(&attributes);
     return started;
 }
-FC_INLINE void fc_thread_join(fc_thread t) { pthread_join(t, NULL); }
+FC_INLINE void fc_thread_join(fc_thread thread) { pthread_join(thread, NULL); }
 FC_INLINE void fc_thread_yield(void) { sched_yield(); }
-FC_INLINE void fc_bell_init(fc_bell *b) {
-    pthread_mutex_init(&b->lock, NULL), pthread_cond_init(&b->signal, NULL);
+
+// A condition variable with its mutex.
+typedef struct {
+    pthread_mutex_t mutex;
+    pthread_cond_t variable;
+} fc_condition;
+
+FC_INLINE void fc_condition_init(fc_condition *c) {
+    pthread_mutex_init(&c->mutex, NULL);
+    pthread_cond_init(&c->variable, NULL);
 }
-FC_INLINE void fc_bell_destroy(fc_bell *b) {
-    pthread_mutex_destroy(&b->lock), pthread_cond_destroy(&b->signal);
+FC_INLINE void fc_condition_destroy(fc_condition *c) {
+    pthread_mutex_destroy(&c->mutex);
+    pthread_cond_destroy(&c->variable);
 }
-FC_INLINE void fc_bell_lock(fc_bell *b) { pthread_mutex_lock(&b->lock); }
-FC_INLINE void fc_bell_unlock(fc_bell *b) { pthread_mutex_unlock(&b->lock); }
-FC_INLINE void fc_bell_ring(fc_bell *b) { pthread_cond_broadcast(&b->signal); }
-FC_INLINE void fc_bell_wait(fc_bell *b) { pthread_cond_wait(&b->signal, &b->lock); }
+FC_INLINE void fc_condition_lock(fc_condition *c) { pthread_mutex_lock(&c->mutex); }
+FC_INLINE void fc_condition_unlock(fc_condition *c) { pthread_mutex_unlock(&c->mutex); }
+FC_INLINE void fc_condition_broadcast(fc_condition *c) { pthread_cond_broadcast(&c->variable); }
+FC_INLINE void fc_condition_wait(fc_condition *c) {
+    pthread_cond_wait(&c->variable, &c->mutex);
+}
+
 FC_INLINE double fc_seconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -77,9 +96,12 @@ FC_INLINE double fc_seconds(void) {
 }
 #endif
 
-// Aligned by hand: glibc maps every large aligned request anew, where malloc reuses its pages.
+// Memory aligned to a cache line or, for a large block, to a huge page. It comes from malloc,
+// which reuses freed pages, where glibc's aligned_alloc maps every large request anew. The
+// pointer that malloc gave is stored just before the block.
 FC_INLINE void *fc_system_alloc(size_t bytes) {
-    const size_t huge_page = 2 << 20, alignment = bytes >= 2 * huge_page ? huge_page : 64;
+    const size_t huge_page = 2 << 20;
+    const size_t alignment = bytes >= 2 * huge_page ? huge_page : 64;
     char *base = malloc(bytes + alignment);
     if (!base)
         return NULL;
@@ -93,6 +115,7 @@ FC_INLINE void *fc_system_alloc(size_t bytes) {
 }
 FC_INLINE void fc_system_free(void *memory) { free(((void **)memory)[-1]); }
 
+// Tells the processor that this thread is in a busy-wait loop.
 FC_INLINE void fc_spin_hint(void) {
 #if defined(__x86_64__)
     __builtin_ia32_pause();

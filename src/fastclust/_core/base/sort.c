@@ -2,9 +2,9 @@
 // really span, so skewed values such as merge heights need few levels.
 #include "base/sort.h"
 
-enum { FEW = 32, MAX_DIGIT_BITS = 11 };
+enum { SHORT_RUN = 32, MAX_DIGIT_BITS = 11 };
 
-// An integer with the order of the value.
+// An unsigned integer that sorts as the value does.
 static uint64_t key_of(fc_best item) {
     double value = item.value + 0.0; // -0 ties with 0
     uint64_t bits;
@@ -22,9 +22,12 @@ static void insertion_sort(fc_best *items, fc_index count) {
     }
 }
 
-// Leaves only runs of FEW or fewer unsorted. A level uses up five bits or more of the 64.
-static void spread(fc_best *items, fc_best *spare, fc_index count) {
-    uint64_t low = UINT64_MAX, high = 0;
+// Sorts into buckets by the leading digit, and recurses. Buckets of up to SHORT_RUN items are
+// left for one insertion sort at the end. A level uses at least five bits, which bounds the
+// depth.
+static void distribute(fc_best *items, fc_best *buffer, fc_index count) {
+    uint64_t low = UINT64_MAX;
+    uint64_t high = 0;
     for (fc_index i = 0; i < count; i++) {
         uint64_t key = key_of(items[i]);
         low = key < low ? key : low;
@@ -36,28 +39,34 @@ static void spread(fc_best *items, fc_best *spare, fc_index count) {
     fc_index shift = fc_max(0, 64 - __builtin_clzll(high - low) - bits);
     fc_index buckets = (fc_index)((high - low) >> shift) + 1;
 
+    // A counting sort: next[b] is where the next item of bucket b goes, and finally its end.
     fc_index next[(1 << MAX_DIGIT_BITS) + 1];
     memset(next, 0, (size_t)(buckets + 1) * sizeof *next);
     for (fc_index i = 0; i < count; i++)
         next[((key_of(items[i]) - low) >> shift) + 1]++;
     for (fc_index b = 1; b < buckets; b++)
         next[b] += next[b - 1];
-    for (fc_index i = 0; i < count; i++)
-        spare[next[(key_of(items[i]) - low) >> shift]++] = items[i];
-    memcpy(items, spare, (size_t)count * sizeof *items);
+    for (fc_index i = 0; i < count; i++) {
+        uint64_t bucket = (key_of(items[i]) - low) >> shift;
+        buffer[next[bucket]++] = items[i];
+    }
+    memcpy(items, buffer, (size_t)count * sizeof *items);
 
-    for (fc_index b = 0, begin = 0; b < buckets; begin = next[b++])
-        if (next[b] - begin > FEW)
-            spread(items + begin, spare, next[b] - begin);
+    fc_index begin = 0;
+    for (fc_index b = 0; b < buckets; b++) {
+        if (next[b] - begin > SHORT_RUN)
+            distribute(items + begin, buffer, next[b] - begin);
+        begin = next[b];
+    }
 }
 
 void fc_sort(fc_job *job, fc_best *items, fc_index count) {
-    if (count > FEW) {
+    if (count > SHORT_RUN) {
         const void *mark = fc_mark(job);
-        fc_best *spare = FC_NEW(job, fc_best, count);
+        fc_best *buffer = FC_NEW(job, fc_best, count);
         if (fc_failed(job))
             return;
-        spread(items, spare, count);
+        distribute(items, buffer, count);
         fc_release(job, mark);
     }
     insertion_sort(items, count);

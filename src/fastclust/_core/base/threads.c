@@ -1,155 +1,187 @@
+// A thread pool that lives as long as one job, and runs one parallel loop at a time.
+//
+// Engines run thousands of short loops in a row, so a loop takes no lock. The calling thread
+// publishes it in one atomic word, and each worker claims a task by decrementing that word.
+// Between loops a worker spins for a while, and then sleeps on a condition variable.
 #include "base/threads.h"
 
 #include "base/platform.h"
 
-enum { MAX_WORKERS = 256, TASK_BITS = 48, SPINS = 256 };
+enum { MAX_WORKERS = 256, TASK_BITS = 48, SPINS_PER_YIELD = 256 };
 
-static const double NANOSECONDS_PER_WORKER = 1e5; // a few times the cost of a thread
-static const double PATIENCE_SECONDS = 3e-4;      // an idle worker sleeps after this long
+static const double NANOSECONDS_PER_WORKER = 1e5; // a few times the cost of starting a thread
+static const double SPIN_SECONDS = 3e-4;          // an idle worker sleeps after this long
 static const uint64_t TASK_MASK = (UINT64_C(1) << TASK_BITS) - 1;
-static const uint64_t DISMISSED = UINT64_MAX;
+static const uint64_t SHUT_DOWN = UINT64_MAX; // a value of `queue`, which wakes every worker
 
 typedef struct {
-    _Alignas(64) _Atomic uint64_t taken; // the last loop in which this member's task was begun
-    struct fc_team *team;
+    // The last affine loop in which someone claimed the task that has this worker's number.
+    _Alignas(64) _Atomic uint64_t claimed_in;
+    struct fc_thread_pool *pool;
     fc_thread thread;
     int number;
-} member;
+} worker_state;
 
-// `offer` holds the number of workers wanted and, below it, of tasks unclaimed. A loop cannot
-// end while a claimed task runs, so whoever wins a claim may read the loop's other fields. The
-// caller never waits for a worker that holds no task, so a descheduled one costs nothing.
-typedef struct fc_team {
-    _Atomic uint64_t offer;
+typedef struct fc_thread_pool {
+    // The number of unclaimed tasks in the low TASK_BITS, and above them the number of workers
+    // that may take part. A loop cannot end while a claimed task is unfinished, so a worker
+    // that has claimed one may read the loop's other fields. The calling thread never waits
+    // for a worker that holds no task, so one that the system has descheduled costs nothing.
+    _Atomic uint64_t queue;
     _Atomic fc_index unfinished;
-    fc_index count;
-    uint64_t loop; // counts those with one task a worker; otherwise 0
+    fc_index n_tasks;
+    uint64_t affine_loop; // the loop's serial number if it has one task a worker, or else 0
     fc_task *task;
     void *context;
     fc_job *job;
-    _Alignas(64) _Atomic int sleepers;
-    uint64_t loops;
-    fc_bell bell;
-    int size;
-    member members[MAX_WORKERS];
-} fc_team;
 
-static bool is_open_to(uint64_t offer, int worker) {
-    return (offer & TASK_MASK) != 0 && (uint64_t)worker < offer >> TASK_BITS;
+    _Alignas(64) _Atomic int n_sleeping;
+    uint64_t n_affine_loops;
+    fc_condition wake_up;
+    int size; // counts the calling thread, which is worker 0
+    worker_state workers[MAX_WORKERS];
+} fc_thread_pool;
+
+static bool has_task_for(uint64_t queue, int worker) {
+    return (queue & TASK_MASK) != 0 && (uint64_t)worker < queue >> TASK_BITS;
 }
 
-// With one task a worker, each takes its own if it can, whose data is still in its cache.
-static fc_index choose_task(fc_team *team, int worker, fc_index left) {
-    if (!team->loop)
-        return team->count - left;
+// Tasks go out in order. But in an affine loop a worker first tries the task of its own number,
+// whose data is still in its cache from the loop before.
+static fc_index choose_task(fc_thread_pool *pool, int worker, fc_index unclaimed) {
+    const uint64_t loop = pool->affine_loop;
+    if (!loop)
+        return pool->n_tasks - unclaimed;
     fc_index task = worker;
-    while (atomic_exchange(&team->members[task].taken, team->loop) == team->loop)
-        task = (task + 1) % team->count;
+    while (atomic_exchange(&pool->workers[task].claimed_in, loop) == loop)
+        task = (task + 1) % pool->n_tasks;
     return task;
 }
 
-static void take_tasks(fc_team *team, int worker) {
-    uint64_t offer = atomic_load(&team->offer);
-    while (offer != DISMISSED && is_open_to(offer, worker)) {
-        if (!atomic_compare_exchange_weak(&team->offer, &offer, offer - 1))
+static void run_tasks(fc_thread_pool *pool, int worker) {
+    uint64_t queue = atomic_load(&pool->queue);
+    while (queue != SHUT_DOWN && has_task_for(queue, worker)) {
+        if (!atomic_compare_exchange_weak(&pool->queue, &queue, queue - 1))
             continue;
-        fc_index left = (fc_index)(offer & TASK_MASK);
-        if (!fc_failed(team->job))
-            team->task(team->context, choose_task(team, worker, left), worker);
-        atomic_fetch_sub(&team->unfinished, 1);
-        if (worker == 0 && left > team->size)
-            fc_proceed(team->job, 0);
-        offer = atomic_load(&team->offer);
+        fc_index unclaimed = (fc_index)(queue & TASK_MASK);
+        if (!fc_failed(pool->job))
+            pool->task(pool->context, choose_task(pool, worker, unclaimed), worker);
+        atomic_fetch_sub(&pool->unfinished, 1);
+        if (worker == 0 && unclaimed > pool->size)
+            fc_proceed(pool->job, 0);
+        queue = atomic_load(&pool->queue);
     }
 }
 
-static void await_offer(fc_team *team, int worker) {
+static void wait_for_task(fc_thread_pool *pool, int worker) {
     double deadline = 0;
     do {
-        for (int spin = 0; spin < SPINS; spin++) {
-            if (is_open_to(atomic_load(&team->offer), worker))
+        for (int spin = 0; spin < SPINS_PER_YIELD; spin++) {
+            if (has_task_for(atomic_load(&pool->queue), worker))
                 return;
             fc_spin_hint();
         }
         fc_thread_yield();
-        deadline = deadline ? deadline : fc_seconds() + PATIENCE_SECONDS;
+        if (deadline == 0)
+            deadline = fc_seconds() + SPIN_SECONDS;
     } while (fc_seconds() < deadline);
 
-    fc_bell_lock(&team->bell);
-    atomic_fetch_add(&team->sleepers, 1);
-    if (!is_open_to(atomic_load(&team->offer), worker))
-        fc_bell_wait(&team->bell);
-    atomic_fetch_sub(&team->sleepers, 1);
-    fc_bell_unlock(&team->bell);
+    // No wake-up is lost: publish() either sees this count, or has already changed the queue.
+    fc_condition_lock(&pool->wake_up);
+    atomic_fetch_add(&pool->n_sleeping, 1);
+    if (!has_task_for(atomic_load(&pool->queue), worker))
+        fc_condition_wait(&pool->wake_up);
+    atomic_fetch_sub(&pool->n_sleeping, 1);
+    fc_condition_unlock(&pool->wake_up);
 }
 
-static FC_THREAD_MAIN(serve, argument) {
-    member *self = argument;
-    while (atomic_load(&self->team->offer) != DISMISSED) {
-        take_tasks(self->team, self->number);
-        await_offer(self->team, self->number);
+static FC_THREAD_MAIN(worker_main, argument) {
+    worker_state *self = argument;
+    while (atomic_load(&self->pool->queue) != SHUT_DOWN) {
+        run_tasks(self->pool, self->number);
+        wait_for_task(self->pool, self->number);
     }
     return 0;
 }
 
-static void announce(fc_team *team, uint64_t offer) {
-    atomic_store(&team->offer, offer);
-    if (atomic_load(&team->sleepers) > 0) {
-        fc_bell_lock(&team->bell);
-        fc_bell_ring(&team->bell);
-        fc_bell_unlock(&team->bell);
+static void publish(fc_thread_pool *pool, uint64_t queue) {
+    atomic_store(&pool->queue, queue);
+    if (atomic_load(&pool->n_sleeping) > 0) {
+        fc_condition_lock(&pool->wake_up);
+        fc_condition_broadcast(&pool->wake_up);
+        fc_condition_unlock(&pool->wake_up);
     }
 }
 
-static fc_team *team_of(fc_job *job) {
-    if (!job->team && (job->team = fc_system_alloc(sizeof(fc_team)))) {
-        memset(job->team, 0, sizeof(fc_team));
-        job->team->job = job;
-        job->team->size = 1;
-        fc_bell_init(&job->team->bell);
+static fc_thread_pool *new_pool(fc_job *job) {
+    fc_thread_pool *pool = fc_system_alloc(sizeof *pool);
+    if (pool) {
+        memset(pool, 0, sizeof *pool);
+        pool->job = job;
+        pool->size = 1;
+        fc_condition_init(&pool->wake_up);
     }
-    return job->team;
+    return pool;
+}
+
+// Starts threads until there are `size` workers. If the system refuses one, the job makes do.
+static void grow_pool(fc_thread_pool *pool, int size) {
+    for (; pool->size < size; pool->size++) {
+        worker_state *worker = &pool->workers[pool->size];
+        worker->pool = pool;
+        worker->number = pool->size;
+        if (!fc_thread_start(&worker->thread, worker_main, worker)) {
+            pool->job->max_threads = pool->size;
+            return;
+        }
+    }
 }
 
 int fc_start_workers(fc_job *job, double nanoseconds) {
-    // Threads that are already running pay off on much less work.
-    double worth = nanoseconds / NANOSECONDS_PER_WORKER;
-    if (job->team)
-        worth = fc_greater(worth, fc_lesser(16 * worth, job->team->size));
-    if (worth < 2 || fc_failed(job))
+    double useful = nanoseconds / NANOSECONDS_PER_WORKER;
+    if (job->thread_pool) // threads that are already running pay off on much less work
+        useful = fc_greater(useful, fc_lesser(16 * useful, job->thread_pool->size));
+    if (useful < 2 || fc_failed(job))
         return 1;
     if (job->max_threads == 0)
         job->max_threads = job->host->threads(job);
-    int wanted = (int)fc_lesser(worth, (double)fc_min(job->max_threads, MAX_WORKERS));
-    fc_team *team = wanted > 1 ? team_of(job) : NULL;
-    if (!team)
+    int wanted = (int)fc_lesser(useful, (double)fc_min(job->max_threads, MAX_WORKERS));
+    if (wanted > 1 && !job->thread_pool)
+        job->thread_pool = new_pool(job);
+    if (!job->thread_pool)
         return 1;
-    for (; team->size < wanted; team->size++) {
-        member *recruit = &team->members[team->size];
-        recruit->team = team, recruit->number = team->size;
-        if (!fc_thread_start(&recruit->thread, serve, recruit))
-            return job->max_threads = team->size;
+    grow_pool(job->thread_pool, wanted);
+    return (int)fc_min(wanted, job->thread_pool->size);
+}
+
+static void run_serially(fc_job *job, fc_index count, fc_task *task, void *context) {
+    for (fc_index t = 0; t < count && !fc_failed(job); t++) {
+        task(context, t, 0);
+        if (t + 1 < count)
+            fc_proceed(job, 0);
     }
-    return wanted;
 }
 
 bool fc_parallel(fc_job *job, int workers, fc_index count, fc_task *task, void *context) {
     if (workers == 1 || count <= 1) {
-        for (fc_index t = 0; t < count && (t ? fc_proceed(job, 0) : !fc_failed(job)); t++)
-            task(context, t, 0);
+        run_serially(job, count, task, context);
         return !fc_failed(job);
     }
-    fc_team *team = job->team;
-    team->count = count;
-    team->loop = count == workers ? ++team->loops : 0;
-    team->task = task;
-    team->context = context;
-    atomic_store_explicit(&team->unfinished, count, memory_order_relaxed);
-    announce(team, (uint64_t)workers << TASK_BITS | (uint64_t)count);
-    take_tasks(team, 0);
-    for (unsigned spin = 1; atomic_load(&team->unfinished) > 0; spin++) {
+    fc_thread_pool *pool = job->thread_pool;
+    pool->n_tasks = count;
+    pool->affine_loop = 0;
+    if (count == workers) {
+        pool->n_affine_loops++;
+        pool->affine_loop = pool->n_affine_loops;
+    }
+    pool->task = task;
+    pool->context = context;
+    atomic_store_explicit(&pool->unfinished, count, memory_order_relaxed);
+    publish(pool, (uint64_t)workers << TASK_BITS | (uint64_t)count);
+    run_tasks(pool, 0);
+    for (unsigned spin = 1; atomic_load(&pool->unfinished) > 0; spin++) {
         fc_spin_hint();
-        if (spin % SPINS == 0) {
+        if (spin % SPINS_PER_YIELD == 0) {
             fc_proceed(job, 0);
             fc_thread_yield();
         }
@@ -158,13 +190,13 @@ bool fc_parallel(fc_job *job, int workers, fc_index count, fc_task *task, void *
 }
 
 void fc_join_workers(fc_job *job) {
-    fc_team *team = job->team;
-    if (!team)
+    fc_thread_pool *pool = job->thread_pool;
+    if (!pool)
         return;
-    announce(team, DISMISSED);
-    for (int worker = 1; worker < team->size; worker++)
-        fc_thread_join(team->members[worker].thread);
-    fc_bell_destroy(&team->bell);
-    fc_system_free(team);
-    job->team = NULL;
+    publish(pool, SHUT_DOWN);
+    for (int worker = 1; worker < pool->size; worker++)
+        fc_thread_join(pool->workers[worker].thread);
+    fc_condition_destroy(&pool->wake_up);
+    fc_system_free(pool);
+    job->thread_pool = NULL;
 }

@@ -9,12 +9,13 @@
 
 typedef void fc_task(void *context, fc_index task, int worker);
 
-// How many workers, the caller included, suit a job of about this many nanoseconds.
+// Starts the threads that about this many nanoseconds of work pay for, and returns the number
+// of workers to use, the caller included.
 int fc_start_workers(fc_job *job, double nanoseconds);
 
 // Runs tasks 0 to count - 1 on workers 0 (the caller) to workers - 1. They start in order,
 // except that with one task a worker, each worker prefers the task of its own number.
-// Returns whether the job is still sound; if not, some tasks may have been skipped.
+// Returns false if the job has failed, in which case some tasks may have been skipped.
 bool fc_parallel(fc_job *job, int workers, fc_index count, fc_task *task, void *context);
 
 void fc_join_workers(fc_job *job);
