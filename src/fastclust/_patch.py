@@ -1,6 +1,7 @@
 """Routes SciPy's own names to fastclust, for libraries that call SciPy."""
 
 import functools
+import sys
 import threading
 import warnings
 from collections.abc import Callable
@@ -30,6 +31,12 @@ _ROUTES = {
         hierarchy.optimal_leaf_ordering,
     ),
 }
+_TAKE_A_METRIC = (
+    distance.cdist,
+    distance.pdist,
+    hierarchy.linkage,
+    hierarchy.optimal_leaf_ordering,
+)
 
 _originals: dict[tuple[ModuleType, str], Callable[..., Any]] = {}
 _lock = threading.RLock()
@@ -56,20 +63,30 @@ def _counts_dice(arguments: tuple[Any, ...]) -> bool:
     )
 
 
+def _has_nan(argument: Any) -> bool:
+    """Under some metrics SciPy skips a NaN, or counts it as true, where ours gives NaN."""
+    array = np.asarray(argument)
+    return array.ndim == 2 and array.dtype.kind == "f" and bool(np.isnan(array.min(initial=0)))
+
+
 def _covers(function: Callable[..., Any], arguments: tuple[Any, ...]) -> bool:
-    """A callable metric has no speed to gain, and SciPy converts rows by its name."""
-    has_own_metric = function is not hierarchy.dendrogram and any(map(callable, arguments))
-    return not has_own_metric and all(map(_is_plain, arguments)) and not _counts_dice(arguments)
+    """Return whether ours answers this call as SciPy's callers expect."""
+    if not all(map(_is_plain, arguments)):
+        return False
+    if function not in _TAKE_A_METRIC:
+        return True
+    has_own_metric = any(map(callable, arguments))  # which has no speed to gain
+    return not (has_own_metric or _counts_dice(arguments) or any(map(_has_nan, arguments)))
 
 
 def _route(ours: Callable[..., Any], original: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(original)
     def routed(*args: Any, **kwargs: Any) -> Any:
         reason = None
-        is_live = _originals and not _inside_scipy.get()
-        if is_live and _covers(ours, (*args, *kwargs.values())):
+        if _originals and not _inside_scipy.get():
             try:
-                return ours(*args, **kwargs)
+                if _covers(ours, (*args, *kwargs.values())):
+                    return ours(*args, **kwargs)
             except (AttributeError, LookupError, TypeError, ValueError) as error:
                 reason = str(error)
         token = _inside_scipy.set(True)
@@ -83,6 +100,15 @@ def _route(ours: Callable[..., Any], original: Callable[..., Any]) -> Callable[.
         return result
 
     return routed
+
+
+def _replace(public: ModuleType, ours: Callable[..., Any]) -> None:
+    """Also replace the name where it is defined, since SciPy's own calls and pickle look there."""
+    original = getattr(public, ours.__name__)
+    routed = _route(ours, original)
+    for module in (public, sys.modules[original.__module__]):
+        _originals[module, ours.__name__] = original
+        setattr(module, ours.__name__, routed)
 
 
 def patch_scipy() -> AbstractContextManager[object]:
@@ -104,10 +130,7 @@ def patch_scipy() -> AbstractContextManager[object]:
         if not _originals:
             for module, functions in modules.items():
                 for ours in functions:
-                    original = _originals[module, ours.__name__] = getattr(
-                        module, ours.__name__
-                    )
-                    setattr(module, ours.__name__, _route(ours, original))
+                    _replace(module, ours)
             undo.callback(unpatch_scipy)
     return undo
 

@@ -1,57 +1,23 @@
 """Answers the core's questions about the machine: instructions, threads, memory, progress."""
 
-import math
 import operator
 import os
 import sys
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import threadpoolctl
 
+from fastclust import _machine
 from fastclust._bindings import core
 from fastclust._types import Progress
 
 
-def _read_words(path: Path) -> list[str]:
-    try:
-        return path.read_text().split()
-    except OSError:
-        return []
-
-
-def _control_groups(controller: str) -> Iterator[Path]:
-    """Yield the cgroup directories that bind this process, under either version."""
-    for line in _read_words(Path("/proc/self/cgroup")):
-        controllers, _, name = line.partition(":")[2].partition(":")
-        if not controllers or controller in controllers.split(","):
-            group = Path(name.lstrip("/"))
-            for level in (group, *group.parents):
-                yield Path("/sys/fs/cgroup", controllers, level)
-
-
-def _field(words: list[str], name: str) -> int:
-    return int(words[words.index(name) + 1]) if name in words else 0
-
-
 def available_memory() -> float:
-    """Return the bytes that this process can take before the kernel would kill it."""
-    if sys.platform == "win32":  # never overcommits, so allocations simply fail
-        return math.inf
-    free = 1024 * _field(_read_words(Path("/proc/meminfo")), "MemAvailable:")
-    free = free or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    for group in _control_groups("memory"):
-        for limit_file, usage_file, cache_field in (
-            ("memory.max", "memory.current", "inactive_file"),
-            ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
-        ):
-            limit = "".join(_read_words(group / limit_file))
-            if limit.isdigit() and int(limit) < 2**60:
-                used = int("".join(_read_words(group / usage_file)) or 0)
-                cache = _field(_read_words(group / "memory.stat"), cache_field)
-                free = min(free, int(limit) - used + cache)
-    return max(0.0, 0.97 * free - 16e6)  # page tables and Python need some too
+    """Return the budget of a job, in bytes."""
+    return max(
+        0.0, 0.97 * _machine.free_memory() - 16e6
+    )  # page tables and Python need some too
 
 
 def _size(n_bytes: float) -> str:
@@ -63,28 +29,18 @@ def memory_error(wanted: float, available: float | None, advice: str) -> MemoryE
     return MemoryError(f"this needs at least {_size(wanted)} of memory, and {limit}. {advice}")
 
 
-def _cpu_quota() -> int:
-    quotas = [sys.maxsize]
-    for group in _control_groups("cpu"):
-        words = _read_words(group / "cpu.max") or (
-            _read_words(group / "cpu.cfs_quota_us") + _read_words(group / "cpu.cfs_period_us")
-        )
-        if len(words) == 2 and words[0].isdigit():
-            quotas.append(math.ceil(int(words[0]) / int(words[1])))
-    return min(quotas)
+def _omp_num_threads() -> int:
+    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return (asked.isdecimal() and int(asked)) or sys.maxsize
 
 
-_CPU_QUOTA = _cpu_quota()
-
-
-def _usable_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return min(cores, _CPU_QUOTA)
+# Read once, as OpenMP does. Dask sets it in this process when it starts a local cluster, but
+# means it for the workers.
+_OMP_NUM_THREADS = _omp_num_threads()
 
 
 def _unlimited_threads() -> int:
-    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return min(_usable_cores(), (asked.isdecimal() and int(asked)) or sys.maxsize)
+    return min(_machine.usable_cores(), _OMP_NUM_THREADS)
 
 
 class _ThreadLimit(threadpoolctl.LibController):  # type: ignore[misc]
@@ -97,7 +53,8 @@ class _ThreadLimit(threadpoolctl.LibController):  # type: ignore[misc]
 
     def set_num_threads(self, num_threads: int) -> None:
         # Restoring the default must not freeze it, since affinity can change later.
-        _ThreadLimit.limit = None if num_threads == _unlimited_threads() else num_threads
+        is_default = num_threads < 1 or num_threads == _unlimited_threads()
+        _ThreadLimit.limit = None if is_default else num_threads
 
     def get_version(self) -> str:
         return core.__version__
@@ -113,7 +70,7 @@ def thread_count(n_threads: int) -> int:
         return default_threads()
     if count < 1:
         raise ValueError(f"n_threads must be at least 1, or None for all cores; got {count}")
-    return count if count <= 16 else min(count, max(16, 2 * _usable_cores()))
+    return count if count <= 16 else min(count, max(16, 2 * _machine.usable_cores()))
 
 
 class _Reporter:

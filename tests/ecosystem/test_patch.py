@@ -1,4 +1,5 @@
 import os
+import pickle
 import re
 import subprocess
 import sys
@@ -39,7 +40,8 @@ def trees_built(monkeypatch):
 
 @pytest.mark.unsanitized
 def test_scipys_own_tests_pass(tmp_path):
-    modules = ["scipy.cluster.tests.test_hierarchy", "scipy.spatial.tests.test_distance"]
+    home = sch.__package__  # scipy.cluster, until 1.18 made a package of hierarchy
+    modules = [f"{home}.tests.test_hierarchy", "scipy.spatial.tests.test_distance"]
     options = ["-q", "-rf", "--tb=line", "-p", "scipy_suite", "-p", "no:cacheprovider"]
     paths = filter(None, [str(Path(__file__).parent), os.environ.get("PYTHONPATH")])
     output = subprocess.run(
@@ -92,6 +94,21 @@ def test_arrays_that_scipy_reads_differently_are_left_to_it(data):
     expected = ssd.cdist(data, data)
     with fc.patch_scipy():
         assert_array_equal(ssd.cdist(data, data), expected, strict=True)
+
+
+@pytest.mark.parametrize("metric", ["chebyshev", "hamming", "jaccard", "euclidean"])
+@pytest.mark.parametrize("container", [np.array, pd.DataFrame, list])
+def test_missing_values_are_left_to_scipy(metric, container):
+    data = container([[1, 0, np.nan], [1, 0, 0], [0, 2, 1]])
+    expected = ssd.pdist(data, metric), ssd.cdist(X[:, :3], data, metric)
+    with fc.patch_scipy():
+        assert_array_equal(ssd.pdist(data, metric), expected[0])
+        assert_array_equal(ssd.cdist(X[:, :3], XB=data, metric=metric), expected[1])
+
+
+def test_patched_names_can_be_pickled(patched):
+    for function in (sch.linkage, ssd.pdist):
+        assert pickle.loads(pickle.dumps(function)) is function
 
 
 def test_functions_that_are_not_replaced_follow(patched, trees_built):

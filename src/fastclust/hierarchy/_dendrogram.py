@@ -38,8 +38,10 @@ def _contracted(tree: Tree, mode: str | None, p: int) -> Array:
 def _colours(heights: Floats, threshold: float, above: str) -> list[str]:
     """Colour links from left to right, taking the next colour after each run of low ones."""
     # set_link_color_palette is SciPy's own, so that one palette serves both libraries.
-    scipys = sys.modules.get("scipy.cluster.hierarchy")
-    palette = getattr(scipys, "_link_line_colors", None) or _PALETTE
+    palette = _PALETTE
+    if scipys := sys.modules.get("scipy.cluster.hierarchy"):
+        home = sys.modules[scipys.set_link_color_palette.__module__]
+        palette = getattr(home, "_link_line_colors", None) or _PALETTE
     is_low = (heights < threshold) & (threshold > 0)
     runs = np.cumsum(np.diff(is_low, prepend=False) & is_low) - 1
     choices = [*palette, above]
