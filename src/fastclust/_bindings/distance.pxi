@@ -1,7 +1,4 @@
-cdef extern from "base/rows.h" nogil:
-    ctypedef struct fc_rows:
-        fc_index n, d
-    fc_rows fc_dense_rows(const double* values, fc_index n, fc_index d)
+include "rows.pxi"
 
 cdef extern from "distance/source.h" nogil:
     ctypedef enum fc_mode:
@@ -14,6 +11,7 @@ cdef extern from "distance/source.h" nogil:
         c_bool is_float32, is_square
         fc_rows rows
         fc_metric metric
+    fc_source fc_source_subset(const fc_source*, const fc_index* list, fc_index count)
     fc_index fc_pairs(fc_index n)
     fc_index fc_condensed_row(fc_index n, fc_index i)
     c_bool fc_metric_init(
@@ -33,9 +31,21 @@ cdef extern from "distance/moments.h" nogil:
 
 cdef extern from "distance/pairwise.h" nogil:
     void fc_pdist(fc_job*, const fc_source*, void* out, c_bool as_float32)
-    void fc_cdist(
-        fc_job*, const double* rows, fc_index n_rows, const fc_source*, c_bool unscaled,
-        void* out, c_bool as_float32)
+    void fc_cdist(fc_job*, const fc_rows* queries, const fc_source*, void* out, c_bool as_float32)
+    void fc_cdist_normalizing(
+        fc_job*, const fc_rows* queries, const fc_source*, void* out, c_bool as_float32)
+
+cdef extern from "distance/gather.h" nogil:
+    void fc_gather_triangle(
+        fc_job*, const fc_source*, const fc_index* list, fc_index count, void* out,
+        c_bool as_float32)
+
+cdef extern from "distance/storage.h" nogil:
+    ctypedef struct fc_access:
+        double reads
+        c_bool by_rows
+        double budget
+    c_bool fc_worth_storing(fc_job*, const fc_source*, fc_access)
 
 cdef extern from "distance/scan.h" nogil:
     c_bool fc_validate(fc_job*, const fc_source*, c_bool squared, fc_best* nearest)
@@ -52,6 +62,7 @@ cdef class Source:
     cdef fc_source state
     cdef readonly cnp.ndarray array
     cdef object weights
+    cdef readonly cnp.ndarray row_list  # unless None, the points are these rows of the array
 
     @property
     def n(self):
@@ -167,6 +178,14 @@ cdef int require_rows(Source source) except -1:
     return 0
 
 
+cdef fc_rows queries_for(Source source, object rows) except *:
+    """Return a view of rows that are encoded as those of a computed source are."""
+    cdef fc_rows queries = rows_of(rows)
+    if queries.dtype != FC_FLOAT64 or queries.d != source.state.rows.d:
+        raise ValueError("the core was given queries that are not like its rows")
+    return queries
+
+
 def pdist(Job job not None, Source source not None, cnp.ndarray out not None):
     require_rows(source)
     cdef void* to = reals(out, fc_pairs(source.state.n), True)
@@ -181,13 +200,62 @@ def cdist(
     cnp.ndarray out not None, bint unscaled=False
 ):
     require_rows(source)
-    cdef fc_index n_rows = extent(rows, 0)
-    cdef const double* x = doubles(rows, n_rows * source.state.metric.d)
-    cdef void* to = reals(out, n_rows * source.state.n, True)
+    cdef fc_rows queries = queries_for(source, rows)
+    cdef void* to = reals(out, queries.n * source.state.n, True)
     cdef bint narrow = is_float32(out)
     with nogil:
-        fc_cdist(&job.state, x, n_rows, &source.state, unscaled, to, narrow)
+        if unscaled:
+            fc_cdist_normalizing(&job.state, &queries, &source.state, to, narrow)
+        else:
+            fc_cdist(&job.state, &queries, &source.state, to, narrow)
     job.finish()
+
+
+def gather_triangle(Job job not None, Source source not None, points, cnp.ndarray out not None):
+    """Write the condensed vector of the listed points, which may repeat."""
+    cdef cnp.ndarray checked = checked_list(points, source.state.n)
+    cdef fc_index count = extent(checked, 0)
+    cdef const fc_index* listed = indices(checked, count)
+    cdef void* to = reals(out, fc_pairs(count), True)
+    cdef bint narrow = is_float32(out)
+    with nogil:
+        fc_gather_triangle(&job.state, &source.state, listed, count, to, narrow)
+    job.finish()
+
+
+def subset(Job job not None, Source source not None, points):
+    """Return the source of the listed points, which may repeat. Rows are not copied."""
+    cdef cnp.ndarray checked = checked_list(points, source.state.n)
+    cdef fc_index count = extent(checked, 0)
+    if source.is_stored:
+        triangle = job.empty((fc_pairs(count),), source.array.dtype)
+        gather_triangle(job, source, checked, triangle)
+        return stored(triangle, count)
+    cdef Source part = Source.__new__(Source)
+    part.array = source.array
+    part.weights = source.weights
+    part.row_list = checked if source.row_list is None else source.row_list[checked]
+    part.state = source.state
+    part.state.rows.list = NULL  # since the new list goes straight to the array
+    part.state = fc_source_subset(&part.state, indices(part.row_list, count), count)
+    return part
+
+
+def stored_if_cheaper(
+    Job job not None, Source source not None, *, double reads, bint by_rows=False,
+    double budget=0
+):
+    """Return a stored triangle if that pays and fits, or else the source. See storage.h."""
+    cdef bint pays = fc_worth_storing(&job.state, &source.state, fc_access(reads, by_rows, budget))
+    job.finish()
+    if not pays:
+        return source
+    try:
+        triangle = job.empty((fc_pairs(source.state.n),))
+    except MemoryError:
+        return source
+    pdist(job, source, triangle)
+    return stored(triangle, source.state.n)
 
 
 def survey(Job job not None, Source source not None, bint squared=False):

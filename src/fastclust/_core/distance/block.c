@@ -27,11 +27,13 @@ fc_block fc_block_new(fc_job *job, const fc_source *source, fc_index capacity) {
 void fc_block_pack(fc_block *block, fc_index count) {
     const fc_source *source = block->source;
     block->count = count;
-    if (!source->stored)
-        fc_distance()->pack(source->rows.values, source->metric.d, block->ids, count,
-                            block->panels);
-    for (fc_index c = 0; source->stored && c < count; c++)
-        block->starts[c] = fc_stored_row(source, block->ids[c]);
+    if (source->stored) {
+        for (fc_index c = 0; c < count; c++)
+            block->starts[c] = fc_stored_row(source, block->ids[c]);
+        return;
+    }
+    const fc_rows rows = fc_rows_subset(&source->rows, block->ids, count);
+    fc_distance()->pack(&rows, block->panels);
 }
 
 void fc_block_span(fc_block *block, fc_range points) {
@@ -54,33 +56,37 @@ fc_index fc_block_find(const fc_block *block, fc_index id) {
     return low;
 }
 
+void fc_block_measure(const fc_block *block, const fc_rows *queries, fc_range rows,
+                      double *const *out, fc_index diagonal) {
+    const double *from[FC_PANEL];
+    for (fc_index i = rows.begin; i < rows.end; i++)
+        from[i - rows.begin] = fc_row(queries, i);
+    fc_measure(&block->source->metric, from, fc_length(rows), block->panels, block->count, out,
+               diagonal);
+}
+
 void fc_block_read_queries(const fc_block *block, const fc_rows *queries, fc_range rows,
                            double *out, fc_index stride) {
-    fc_source source = *block->source;
-    source.rows = *queries;
-    fc_block borrowed = *block;
-    borrowed.source = &source;
-    fc_block_read(&borrowed, rows, out, stride);
+    for (fc_index first = rows.begin; first < rows.end; first += FC_PANEL) {
+        const fc_range group = {first, fc_min(first + FC_PANEL, rows.end)};
+        double *to[FC_PANEL];
+        for (fc_index i = group.begin; i < group.end; i++)
+            to[i - first] = out + (i - rows.begin) * stride;
+        fc_block_measure(block, queries, group, to, FC_NONE);
+    }
 }
 
 void fc_block_read(const fc_block *block, fc_range rows, double *out, fc_index stride) {
     const fc_source *source = block->source;
-    for (fc_index i = rows.begin; i < rows.end; i += FC_PANEL) {
-        fc_index count = fc_min(FC_PANEL, rows.end - i);
-        double *to[FC_PANEL];
-        for (fc_index r = 0; r < count; r++)
-            to[r] = out + (i - rows.begin + r) * stride;
-        if (!source->stored) {
-            fc_measure(&source->metric, fc_row(&source->rows, i), count, block->panels,
-                       block->count, to);
-            continue;
-        }
-        // Eight rows at a time use whole cache lines on both sides of the diagonal.
-        for (fc_index first = 0; first < count; first += 8)
-            for (fc_index c = 0; c < block->count; c++)
-                for (fc_index r = first; r < fc_min(first + 8, count); r++)
-                    to[r][c] = fc_stored(source, i + r, block->ids[c]);
+    if (!source->stored) {
+        fc_block_read_queries(block, &source->rows, rows, out, stride);
+        return;
     }
+    // Eight rows at a time use whole cache lines on both sides of the diagonal.
+    for (fc_index first = rows.begin; first < rows.end; first += 8)
+        for (fc_index c = 0; c < block->count; c++)
+            for (fc_index i = first; i < fc_min(first + 8, rows.end); i++)
+                out[(i - rows.begin) * stride + c] = fc_stored(source, i, block->ids[c]);
 }
 
 // Before the diagonal, each entry is in another page, so ask for it well ahead.
@@ -124,6 +130,14 @@ void fc_block_row(const fc_block *block, fc_index row, double *out) {
         gather(block, fc_condensed_source(source->stored, source->n), row, split, out);
     if (split < block->count && block->ids[split] == row)
         out[split] = 0;
+}
+
+fc_index fc_rows_per_read(const fc_source *source, fc_index width) {
+    const double longest_read = 1e7; // nanoseconds
+    fc_index rows = FC_PANEL;
+    while (rows > 1 && (double)(rows * width) * fc_source_cost(source) > longest_read)
+        rows /= 2;
+    return rows;
 }
 
 int fc_row_workers(fc_job *job, const fc_source *source) {

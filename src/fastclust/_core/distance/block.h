@@ -37,8 +37,27 @@ void fc_block_read(const fc_block *block, fc_range rows, double *out, fc_index s
 void fc_block_read_queries(const fc_block *block, const fc_rows *queries, fc_range rows,
                            double *out, fc_index stride);
 
+// The same for up to FC_PANEL rows, each with its own place to go. See fc_measure() for
+// `diagonal`.
+void fc_block_measure(const fc_block *block, const fc_rows *queries, fc_range rows,
+                      double *const *out, fc_index diagonal);
+
 // The same for one row, where the ids ascend. Its distance to itself is 0.
 void fc_block_row(const fc_block *block, fc_index row, double *out);
+
+// How many rows to read from `width` columns at once: FC_PANEL, or a smaller power of two if
+// distances are so slow that Ctrl-C would have to wait.
+fc_index fc_rows_per_read(const fc_source *source, fc_index width);
+
+// fc_proceed() for steps of any length. It counts their nanoseconds in `unpolled`, and looks at
+// the clock only when they add up.
+FC_INLINE bool fc_proceed_after(fc_job *job, int worker, double nanoseconds, double *unpolled) {
+    *unpolled += nanoseconds;
+    if (*unpolled < 1e5)
+        return true;
+    *unpolled = 0;
+    return fc_proceed(job, worker);
+}
 
 // For algorithms that read one row after another: how many workers should share each row,
 int fc_row_workers(fc_job *job, const fc_source *source);

@@ -1,13 +1,16 @@
 driver_sources += files(
     'block.c',
+    'gather.c',
     'metric.c',
     'moments.c',
     'pairwise.c',
     'scan.c',
     'square.c',
+    'storage.c',
     'tile.c',
 )
 kernel_sources += files(
     '../kernels/distance.c',
     '../kernels/mirror.c',
+    '../kernels/widen.c',
 )

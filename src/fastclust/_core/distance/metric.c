@@ -43,27 +43,17 @@ bool fc_metric_init(fc_metric *metric, const char *name, fc_mode mode, fc_index 
 }
 
 // The processor's sticky flags tell for free whether any square left the range of a double.
-FC_INLINE void measure(const fc_metric *metric, const double *rows, fc_index n_rows,
-                       const double *panels, fc_index n_columns, double *const *out,
-                       bool skip_diagonal) {
+void fc_measure(const fc_metric *metric, const double *const *rows, fc_index n_rows,
+                const double *panels, fc_index n_columns, double *const *out,
+                fc_index diagonal) {
     bool watch = metric->mend && !metric->always_mend;
     if (watch && fetestexcept(OUT_OF_RANGE))
         feclearexcept(OUT_OF_RANGE);
     metric->tile(metric, rows, n_rows, panels, n_columns, out);
-    for (fc_index r = 0; skip_diagonal && r < n_rows; r++)
-        out[r][r] = 1;
+    for (fc_index r = 0; diagonal != FC_NONE && r < n_rows; r++)
+        out[r][diagonal + r] = 1; // a zero would be mended
     if (metric->always_mend || (watch && fetestexcept(OUT_OF_RANGE)))
         metric->mend(metric, rows, n_rows, panels, n_columns, out);
-}
-
-void fc_measure(const fc_metric *metric, const double *rows, fc_index n_rows,
-                const double *panels, fc_index n_columns, double *const *out) {
-    measure(metric, rows, n_rows, panels, n_columns, out, false);
-}
-
-void fc_measure_corner(const fc_metric *metric, const double *rows, fc_index n,
-                       const double *panels, double *const *out) {
-    measure(metric, rows, n, panels, n, out, true);
 }
 
 typedef struct {

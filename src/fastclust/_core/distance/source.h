@@ -12,7 +12,7 @@ typedef struct {
     bool is_float32;
     bool is_square; // only the upper triangle is read
 
-    fc_rows rows;
+    fc_rows rows; // float64, and encoded for the metric's formula
     fc_metric metric;
 } fc_source;
 
@@ -50,6 +50,16 @@ FC_INLINE const double *fc_stored_run(const fc_source *source, fc_index offset, 
 
 FC_INLINE fc_source fc_condensed_source(const double *condensed, fc_index n) {
     return (fc_source){.n = n, .stored = condensed};
+}
+
+// Some of a computed source's points, which may repeat. Both the source and the list must
+// outlive the result. For a stored source, see gather.h.
+FC_INLINE fc_source fc_source_subset(const fc_source *source, const fc_index *list,
+                                     fc_index count) {
+    fc_source subset = *source;
+    subset.n = count;
+    subset.rows = fc_rows_subset(&source->rows, list, count);
+    return subset;
 }
 
 // Nanoseconds a distance, roughly, when read in tiles.

@@ -6,14 +6,15 @@ typedef struct {
 } list;
 
 fc_tile *fc_tiles_new(fc_job *job, const fc_source *source, int workers) {
-    fc_tile *sheets = FC_NEW(job, fc_tile, workers);
+    fc_tile *tiles = FC_NEW(job, fc_tile, workers);
     for (int w = 0; w < workers && !fc_failed(job); w++)
-        sheets[w] = (fc_tile){
+        tiles[w] = (fc_tile){
             .columns = fc_block_new(job, source, FC_TILE),
-            .rows = source->stored ? NULL : FC_NEW(job, double, FC_TILE * source->metric.d),
             .values = FC_ZEROS(job, double, (FC_TILE * FC_TILE_STRIDE)),
+            .job = job,
+            .worker = w,
         };
-    return sheets;
+    return tiles;
 }
 
 static fc_range span_of(list points) {
@@ -24,33 +25,29 @@ static fc_range span_of(list points) {
     return span;
 }
 
-void fc_tile_columns(fc_tile *sheet, const fc_index *ids, fc_index count) {
+void fc_tile_columns(fc_tile *tile, const fc_index *ids, fc_index count) {
     count = fc_min(count, FC_TILE);
-    memcpy(sheet->columns.ids, ids, (size_t)count * sizeof *ids);
-    fc_block_pack(&sheet->columns, count);
-    sheet->span = span_of((list){ids, count});
+    memcpy(tile->columns.ids, ids, (size_t)count * sizeof *ids);
+    fc_block_pack(&tile->columns, count);
+    tile->span = span_of((list){ids, count});
 }
 
-static void compute(fc_tile *sheet, list rows) {
-    const fc_block *columns = &sheet->columns;
+static void compute(fc_tile *tile, list rows) {
+    const fc_block *columns = &tile->columns;
     const fc_source *source = columns->source;
-    const fc_index d = source->metric.d;
-    double *to[FC_TILE];
-    bool consecutive = true;
-    for (fc_index r = 0; r < rows.count; r++) {
-        to[r] = sheet->values + r * FC_TILE_STRIDE;
-        consecutive &= rows.ids[r] == rows.ids[0] + r;
+    const fc_rows queries = fc_rows_subset(&source->rows, rows.ids, rows.count);
+    const fc_index group = fc_rows_per_read(source, FC_TILE);
+    for (fc_index r = 0; r < rows.count; r += group) {
+        if (group < FC_PANEL && !fc_proceed(tile->job, tile->worker))
+            return;
+        fc_block_read_queries(columns, &queries, (fc_range){r, fc_min(r + group, rows.count)},
+                              tile->values + r * FC_TILE_STRIDE, FC_TILE_STRIDE);
     }
-    for (fc_index r = 0; !consecutive && r < rows.count; r++)
-        memcpy(sheet->rows + r * d, fc_row(&source->rows, rows.ids[r]),
-               (size_t)d * sizeof(double));
-    fc_measure(&source->metric, consecutive ? fc_row(&source->rows, rows.ids[0]) : sheet->rows,
-               rows.count, columns->panels, columns->count, to);
     for (fc_index r = 0; r < rows.count; r++)
-        if (rows.ids[r] >= sheet->span.begin && rows.ids[r] < sheet->span.end)
+        if (rows.ids[r] >= tile->span.begin && rows.ids[r] < tile->span.end)
             for (fc_index c = 0; c < columns->count; c++)
                 if (columns->ids[c] == rows.ids[r])
-                    to[r][c] = 0;
+                    tile->values[r * FC_TILE_STRIDE + c] = 0;
 }
 
 // A rectangle of the stored triangle: every `low` point comes before every `high` one.
@@ -83,31 +80,31 @@ FC_INLINE void copy_patch(fc_source source, patch now, patch next, double *out,
     }
 }
 
-FC_INLINE void look_up(fc_source source, fc_tile *sheet, list rows, list next) {
-    list columns = {sheet->columns.ids, sheet->columns.count};
+FC_INLINE void look_up(fc_source source, fc_tile *tile, list rows, list next) {
+    list columns = {tile->columns.ids, tile->columns.count};
     fc_range span = span_of(rows);
-    if (span.end <= sheet->span.begin)
-        copy_patch(source, (patch){rows, columns}, (patch){next, columns}, sheet->values,
+    if (span.end <= tile->span.begin)
+        copy_patch(source, (patch){rows, columns}, (patch){next, columns}, tile->values,
                    FC_TILE_STRIDE, 1);
-    else if (span.begin >= sheet->span.end)
-        copy_patch(source, (patch){columns, rows}, (patch){columns, next}, sheet->values, 1,
+    else if (span.begin >= tile->span.end)
+        copy_patch(source, (patch){columns, rows}, (patch){columns, next}, tile->values, 1,
                    FC_TILE_STRIDE);
     else
         for (fc_index r = 0; r < rows.count; r++)
             for (fc_index c = 0; c < columns.count; c++)
-                sheet->values[r * FC_TILE_STRIDE + c] =
+                tile->values[r * FC_TILE_STRIDE + c] =
                     fc_stored(&source, rows.ids[r], columns.ids[c]);
 }
 
-fc_index fc_tile_read(fc_tile *sheet, const fc_index *ids, fc_index count) {
-    const fc_source *source = sheet->columns.source;
+fc_index fc_tile_read(fc_tile *tile, const fc_index *ids, fc_index count) {
+    const fc_source *source = tile->columns.source;
     list rows = {ids, fc_min(count, FC_TILE)};
     list next = {ids + rows.count, fc_min(count - rows.count, FC_TILE)};
     if (!source->stored)
-        compute(sheet, rows);
+        compute(tile, rows);
     else if (source->is_float32 || source->is_square)
-        look_up(*source, sheet, rows, next);
+        look_up(*source, tile, rows, next);
     else // the usual case, with its branches compiled away
-        look_up(fc_condensed_source(source->stored, source->n), sheet, rows, next);
+        look_up(fc_condensed_source(source->stored, source->n), tile, rows, next);
     return rows.count;
 }

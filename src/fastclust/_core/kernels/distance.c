@@ -62,7 +62,7 @@ enum {
 
 // The compiler drops the tiles that the table does not name.
 #define DEFINE_TILE(name, mode, step, finish, tall, modes)                                     \
-    static inline void name##_##mode(const fc_metric *metric, const double *rows,              \
+    static inline void name##_##mode(const fc_metric *metric, const double *const *rows,       \
                                      fc_index n_rows, const double *panels,                    \
                                      fc_index n_columns, double *const *out) {                 \
         sweep((recipe){step, finish, tall, mode, ((modes) & MENDS) != 0}, metric, rows,        \
@@ -83,13 +83,14 @@ FORMULAS(DEFINE_TILES)
       (modes) & OMIT ? name##_FC_OMIT_NAN : NULL}},
 static const fc_formula formulas[] = {FORMULAS(LIST_FORMULA){0}};
 
-static void pack(const double *rows, fc_index d, const fc_index *ids, fc_index count,
-                 double *panels) {
+static void pack(const fc_rows *from_rows, double *panels) {
+    const fc_rows rows = *from_rows; // which stores to the panels cannot change
+    const fc_index count = rows.n, d = rows.d;
     for (fc_index at = 0; at < packed_lanes(count); at += LANES) {
         double *to = panels + at / PANEL * PANEL * d + at % PANEL;
         const double *from[LANES];
         for (int lane = 0; lane < LANES; lane++)
-            from[lane] = rows + ids[fc_min(at + lane, count - 1)] * d;
+            from[lane] = fc_row(&rows, fc_min(at + lane, count - 1));
         fc_index k = 0;
         for (; d - k > LANES / 2; k += LANES) {
             vec square[LANES];

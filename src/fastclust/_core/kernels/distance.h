@@ -7,7 +7,7 @@
 #pragma once
 
 #include "base/cpu.h"
-#include "base/types.h"
+#include "base/rows.h"
 
 enum { FC_PANEL = 32 }; // every instruction set's panel width divides this
 
@@ -26,8 +26,8 @@ typedef enum {
 
 typedef struct fc_metric fc_metric;
 
-// out[r][c] = the distance from row r of `rows` to packed point c.
-typedef void fc_tile_kernel(const fc_metric *metric, const double *rows, fc_index n_rows,
+// out[r][c] = the distance from rows[r] to packed point c.
+typedef void fc_tile_kernel(const fc_metric *metric, const double *const *rows, fc_index n_rows,
                             const double *panels, fc_index n_columns, double *const *out);
 
 struct fc_metric {
@@ -54,9 +54,8 @@ typedef struct {
     fc_index panel;
     const fc_formula *formulas; // up to one without a name
 
-    // Packs rows[ids[0]], rows[ids[1]], ..., repeating the last as far as a tile will read.
-    void (*pack)(const double *rows, fc_index d, const fc_index *ids, fc_index count,
-                 double *panels);
+    // Packs all the rows, repeating the last as far as a tile will read.
+    void (*pack)(const fc_rows *rows, double *panels);
 
     // Scales each row, less its weighted mean if `centre`, so that plain dot products of such
     // rows are weighted cosines. `weights` may be NULL. A row of no length becomes NaN.

@@ -67,7 +67,7 @@ FC_INLINE bool all_trusted(const fc_metric *metric, const double *values, fc_ind
 
 // `tall` rows against `wide` vectors of a panel, of which `count` columns are wanted.
 FC_INLINE void sweep_panel(recipe how, int tall, int wide, const fc_metric *metric,
-                           const double *rows, const double *panel, double *const *out,
+                           const double *const *rows, const double *panel, double *const *out,
                            fc_index at, fc_index count) {
     const fc_index d = metric->d;
     tally tallies[MAX_TALL][WIDE];
@@ -81,7 +81,7 @@ FC_INLINE void sweep_panel(recipe how, int tall, int wide, const fc_metric *metr
         vec w = splat(how.mode == FC_PLAIN ? 1 : metric->weights[k]);
         UNROLL
         for (int r = 0; r < tall; r++) {
-            vec x = (vec)isplat(((const int64_t __attribute__((may_alias)) *)rows)[r * d + k]);
+            vec x = (vec)isplat(((const int64_t __attribute__((may_alias)) *)rows[r])[k]);
             UNROLL
             for (int v = 0; v < wide; v++)
                 add_feature(how, &tallies[r][v],
@@ -108,8 +108,9 @@ FC_INLINE void sweep_panel(recipe how, int tall, int wide, const fc_metric *metr
     }
 }
 
-FC_INLINE void sweep_rows(recipe how, int tall, const fc_metric *metric, const double *rows,
-                          const double *panels, fc_index n_columns, double *const *out) {
+FC_INLINE void sweep_rows(recipe how, int tall, const fc_metric *metric,
+                          const double *const *rows, const double *panels, fc_index n_columns,
+                          double *const *out) {
     for (fc_index at = 0; at < n_columns; at += PANEL) {
         const double *panel = panels + at * metric->d;
         const fc_index count = n_columns - at;
@@ -123,13 +124,14 @@ FC_INLINE void sweep_rows(recipe how, int tall, const fc_metric *metric, const d
     }
 }
 
-FC_INLINE void sweep(recipe how, const fc_metric *metric, const double *rows, fc_index n_rows,
-                     const double *panels, fc_index n_columns, double *const *out) {
+FC_INLINE void sweep(recipe how, const fc_metric *metric, const double *const *rows,
+                     fc_index n_rows, const double *panels, fc_index n_columns,
+                     double *const *out) {
     const fc_metric local = *metric; // which stores to `out` cannot change
     fc_index r = 0;
     if (how.tall > 1 && how.mode != FC_OMIT_NAN)
         for (; r + how.tall <= n_rows; r += how.tall)
-            sweep_rows(how, how.tall, &local, rows + r * local.d, panels, n_columns, out + r);
+            sweep_rows(how, how.tall, &local, rows + r, panels, n_columns, out + r);
     for (; r < n_rows; r++)
-        sweep_rows(how, 1, &local, rows + r * local.d, panels, n_columns, out + r);
+        sweep_rows(how, 1, &local, rows + r, panels, n_columns, out + r);
 }
