@@ -6,10 +6,17 @@
 // bias can be taken off in advance: the panel holds the sums to start each run from. And
 // rounding keeps the norm of the columns that share a sum under 181, so by Cauchy-Schwarz the
 // sum is under 2^15.
+//
+// Where one instruction adds four products into 32 bits (AVX-512 VNNI, Arm's dot product), it
+// takes the place of the 16-bit sums, on the same bytes.
 #pragma once
 
 #include "kernels/dots.h"
 #include "kernels/rounding.h"
+
+#if defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
 
 typedef uint16_t short_sums __attribute__((vector_size(VECTOR_BYTES)));
 typedef int16_t signed_shorts __attribute__((vector_size(VECTOR_BYTES)));
@@ -28,8 +35,39 @@ FC_INLINE words splat_word(const void *from) {
     return word + (words){0};
 }
 
-// Adds the products of each two neighbouring bytes to their 16-bit sum.
-FC_INLINE words add_byte_products(words sums, words biased, words panel) {
+FC_INLINE bool has_dot_instruction(void) {
+#if defined(__AVX512F__)
+    return __builtin_cpu_supports("avx512vnni");
+#elif defined(__ARM_FEATURE_DOTPROD)
+    return true;
+#elif defined(__aarch64__) && defined(__linux__)
+    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
+#else
+    return false;
+#endif
+}
+
+// In assembly, since an intrinsic cannot be inlined into code that is built to run without it.
+FC_INLINE words dot_instruction(words sums, words biased, words panel) {
+#if defined(__AVX512F__)
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(biased), "v"(panel));
+#elif defined(__ARM_FEATURE_DOTPROD)
+    sums = (words)vdotq_s32((int32x4_t)sums, (int8x16_t)biased, (int8x16_t)panel);
+#elif defined(__aarch64__) && defined(__linux__)
+    __asm__(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.16b"
+            : "+w"(sums)
+            : "w"(biased), "w"(panel));
+#else
+    (void)biased;
+    (void)panel;
+#endif
+    return sums;
+}
+
+// Adds the products of each word's bytes to its one 32-bit sum, or to its two 16-bit sums.
+FC_INLINE words add_byte_products(bool in_32_bits, words sums, words biased, words panel) {
+    if (in_32_bits)
+        return dot_instruction(sums, biased, panel);
 #ifdef __AVX2__
     short_sums products = (short_sums)X86(maddubs_epi16)((x86_ints)biased, (x86_ints)panel);
 #else
@@ -54,9 +92,9 @@ FC_INLINE fc_index starting_sums_at(fc_index d) {
     return fc_round_up(fc_chunks(d, 4), 4) * VECTOR_BYTES;
 }
 
-// dots[r][v] = the products of the values rows[r] with the FLOAT_LANES points of panels[v].
-FC_INLINE void byte_tile(int tall, int wide, const uint8_t *const *rows,
-                         const uint8_t *const *panels, fc_index d, fmask dots[][DOT_WIDE]) {
+FC_INLINE void multiply_bytes(bool in_32_bits, int tall, int wide, const uint8_t *const *rows,
+                              const uint8_t *const *panels, fc_index d,
+                              fmask dots[][DOT_WIDE]) {
     UNROLL
     for (int r = 0; r < tall; r++) {
         UNROLL
@@ -79,7 +117,7 @@ FC_INLINE void byte_tile(int tall, int wide, const uint8_t *const *rows,
                 const words biased = splat_word(rows[r] + 4 * w);
                 UNROLL
                 for (int v = 0; v < wide; v++)
-                    sums[r][v] = add_byte_products(sums[r][v], biased,
+                    sums[r][v] = add_byte_products(in_32_bits, sums[r][v], biased,
                                                    load_words(panels[v] + w * VECTOR_BYTES));
             }
         }
@@ -87,7 +125,16 @@ FC_INLINE void byte_tile(int tall, int wide, const uint8_t *const *rows,
         for (int r = 0; r < tall; r++) {
             UNROLL
             for (int v = 0; v < wide; v++)
-                dots[r][v] += widen_sums(sums[r][v]);
+                dots[r][v] += in_32_bits ? (fmask)sums[r][v] : widen_sums(sums[r][v]);
         }
     }
+}
+
+// dots[r][v] = the products of the values rows[r] with the FLOAT_LANES points of panels[v].
+FC_INLINE void byte_tile(int tall, int wide, const uint8_t *const *rows,
+                         const uint8_t *const *panels, fc_index d, fmask dots[][DOT_WIDE]) {
+    if (has_dot_instruction())
+        multiply_bytes(true, tall, wide, rows, panels, d, dots);
+    else
+        multiply_bytes(false, tall, wide, rows, panels, d, dots);
 }

@@ -1,10 +1,13 @@
 // Lower bounds on squared distances, from the rows' low-precision copies (see rounding.h).
 //
-//     |x - y|^2 = |x|^2 + |y|^2 - 2 x.y,  and  x.y - x'.y' = (x - x').y + x'.(y - y'),
+// The copies' own squared distance is D' = |x|^2 + |y|^2 - 2 x'.y'. The squares are deflated to
+// cover all float32 rounding, and that of the float64 distance that the bound is compared with.
+// For bytes, with errors e, the true squared distance is at least each of
 //
-// so by Cauchy-Schwarz x.y is within  error_x norm_y + norm_x error_y  of the copies' product.
-// The terms leave room for the float32 arithmetic here, and for the rounding of the float64
-// distance that the bound is compared with.
+//     D' - 2 (e_x |y| + |x| e_y)     by Cauchy-Schwarz on x.y - x'.y', and
+//     D' - 2 (e_x + e_y) sqrt(D')    by the triangle inequality.
+//
+// The first is tighter for rows that are far apart, and the second for those that are close.
 #pragma once
 
 #include "kernels/byte_dots.h"
@@ -26,11 +29,27 @@ FC_INLINE const void *panel_values(const void *panel) {
 
 // From the product of the values. It may be negative, and is NaN in a spare lane.
 FC_INLINE fvec lower_bound(fc_precision precision, fc_copy x, panel_terms y, fvec product) {
-    if (precision == FC_BYTE_COPY)
-        product = product * y.step * x.step;
-    product = fmuladd(y.norm, fsplat(x.error), product);
-    product = fmuladd(y.error, fsplat(x.norm), product);
-    return fmuladd(product, fsplat(-2), y.square + x.square);
+    if (precision == FC_FLOAT_COPY)
+        return fmuladd(product, fsplat(-2), y.square + x.square);
+    const fvec estimate = fmuladd(product * y.step, fsplat(-2 * x.step), y.square + x.square);
+    const fvec by_product = fmuladd(y.norm, fsplat(x.error), y.error * x.norm);
+    const fvec by_triangle = froot(fgreater(estimate, fsplat(0))) * (y.error + x.error);
+    return fmuladd(flesser(by_product, by_triangle), fsplat(-2), estimate);
+}
+
+// The relative error that a copy's square is deflated by.
+FC_INLINE float copy_error(fc_precision precision, fc_index d) {
+    return fc_relative_error(d, FLOAT_LANES / 2, precision == FC_FLOAT_COPY ? d : 8);
+}
+
+// At least the squared distance of two rows whose byte copies have this lower bound: the same
+// two inequalities, the other way round.
+FC_INLINE float upper_bound(fc_copy x, fc_copy y, fc_index d, float lower) {
+    const float squares = x.norm * x.norm + y.norm * y.norm, error = x.error + y.error;
+    lower += 3 * copy_error(FC_BYTE_COPY, d) * squares + 4 * FC_UNDERFLOW;
+    const float by_product = lower + 4 * (x.error * y.norm + x.norm * y.error);
+    const float distance = sqrtf(error * error + (lower > 0 ? lower : 0)) + 2 * error;
+    return by_product < distance * distance ? by_product : distance * distance;
 }
 
 // bounds[r][v] is for rows[r] and the copies in panels[v]. The first three arguments must be

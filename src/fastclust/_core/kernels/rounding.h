@@ -7,7 +7,7 @@
 #pragma once
 
 #include "base/cpu.h"
-#include "base/types.h"
+#include "base/rows.h"
 
 typedef enum { FC_FLOAT_COPY, FC_BYTE_COPY } fc_precision;
 
@@ -23,15 +23,32 @@ typedef struct {
     fc_index d;
     const double *origin; // amid the rows, since the error grows with the distance from it
     double scale;         // a power of two; bounds are on distances times this
+
+    // Optional, and faster: the origin times the scale, exact if the rows are float32. Both
+    // origins must then be padded to a multiple of 16 values.
+    const float *scaled_origin;
 } fc_copy_format;
+
+// A row whose scaled squared norm is greater is out of range: products might overflow.
+#define FC_LARGEST_SQUARE 0x1p120f
+
+// More than all that can underflow in a squared distance between copies.
+#define FC_UNDERFLOW 0x1p-90f
+
+// The error of |x|^2 + |y|^2 - 2 x.y in float32, relative to |x|^2 + |y|^2, if no term of the
+// product passes through more than `additions` sums. It counts a unit of rounding for each of
+// those, one for each addition in a norm, and 28 for the copies and the formula.
+FC_INLINE float fc_relative_error(fc_index d, int lanes, fc_index additions) {
+    return (float)(additions + fc_chunks(d, lanes) / 2 + 28) * 0x1.1p-24f;
+}
 
 // A copy is these terms and then its values. A row that is not finite, or that lies over 2^60
 // from the origin once scaled, has a `square` of -infinity, so that no filter rules it out.
 typedef struct {
-    float square; // |x|^2, less an allowance for the rounding of the bound itself
+    float square; // |x|^2, less the relative error and the underflow
     float norm;   // at least |x| and |x'|
-    float error;  // at least |x - x'|, plus this row's share of any rounding in a product
-    float step;   // x' is this times the values
+    float error;  // at least |x - x'|, where that is not part of the relative error
+    float step;   // x' is this times the values, and as long as x
 } fc_copy;
 
 FC_INLINE const void *fc_copy_values(const fc_copy *copy) { return copy + 1; }
@@ -66,6 +83,10 @@ typedef struct {
 
     // Writes fc_copy_size() bytes.
     void (*round)(const fc_copy_format *format, const double *row, fc_copy *copy);
+
+    // The same for row i of dense float64 or float32 rows.
+    void (*round_row)(const fc_copy_format *format, const fc_rows *x, fc_index i,
+                      fc_copy *copy);
 
     // Packs 1 to `lanes` copies. Spare lanes get a `square` of NaN.
     void (*pack)(const fc_copy_format *format, const fc_copy *const *copies, int count,
