@@ -1,11 +1,15 @@
 """Cluster analysis with the answers of SciPy, scikit-learn and R, many times faster."""
 
+import importlib
+from typing import TYPE_CHECKING
+
 from fastclust import _bindings, _runtime
 from fastclust._patch import FallbackWarning, patch_scipy, unpatch_scipy
 from fastclust._runtime import show_config
 from fastclust.distance import (
     cdist,
     check_dissimilarity,
+    column_kinds,
     group_distances,
     mahalanobis_scores,
     pdist,
@@ -72,6 +76,7 @@ __all__ = [
     "centroid",
     "check_dissimilarity",
     "choose_k",
+    "column_kinds",
     "complete",
     "cophenet",
     "cut",
@@ -111,5 +116,18 @@ __all__ = [
     "ward",
     "weighted",
 ]
+
+if TYPE_CHECKING:
+    from fastclust import distributed as distributed
+    from fastclust import estimators as estimators
+    from fastclust import plot as plot
+else:
+
+    def __getattr__(name: str) -> object:
+        """Import the subpackages that need other libraries on their first use."""
+        if name in ("distributed", "estimators", "plot"):
+            return importlib.import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
 
 _runtime.start()

@@ -1,6 +1,7 @@
 """Coercion of numeric arguments, and the errors that go with it."""
 
 import math
+import numbers
 import operator
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -8,13 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from fastclust import _table
+from fastclust import _containers, _table, _text
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Seed
 
 FLOAT64 = np.dtype(np.float64)
 FLOAT32 = np.dtype(np.float32)
 _IDLE: list[np.random.RandomState] = []
+
+
+class NotNumbersError(ValueError):
+    """A column holds something else. Callers that take a metric add Gower to the advice."""
+
+    suits_gower = False
 
 
 def reserve(size: int, copies: int) -> None:
@@ -27,11 +34,18 @@ def numbers_of(column: _table.Column) -> Floats:
         return column.values
     if column.kind != "time" and all(isinstance(v, int | float) for v in column.levels):
         return column.look_up(column.levels)
-    what = "dates or durations" if column.kind == "time" else "text or categories"
-    raise ValueError(
-        f"column {column.name!r} holds {what}, not numbers; drop it, encode it, "
-        'or use metric="gower"'
+    if misreading := _text.misreading(column):
+        raise NotNumbersError(f"{misreading}, or drop it")
+    raise not_numbers(column.name, is_time=column.kind == "time")
+
+
+def not_numbers(name: Hashable, *, is_time: bool) -> NotNumbersError:
+    what = "dates or durations" if is_time else "text or categories"
+    error = NotNumbersError(
+        f"column {name!r} holds {what}, not numbers; drop it, or encode it as numbers"
     )
+    error.suits_gower = True
+    return error
 
 
 def stack(columns: Sequence[Array], n_rows: int) -> Floats:
@@ -43,25 +57,48 @@ def stack(columns: Sequence[Array], n_rows: int) -> Floats:
     return matrix
 
 
+def stack_numbers(columns: Sequence[_table.Column], n_rows: int) -> Floats:
+    # A misread file is the likelier cause, so it is reported before any honest text.
+    for column in filter(_text.misreading, columns):
+        numbers_of(column)
+    return stack([*map(numbers_of, columns)], n_rows)
+
+
+def _is_numeric_frame(frame: Data) -> bool:
+    """polars would quietly turn dates into numbers."""
+    dtypes = {type(t): t for t in getattr(frame, "dtypes", ())}.values()
+    if not dtypes or any(map(_containers.is_too_wide, dtypes)):
+        return False
+    return all(t.is_numeric() or t.to_python() is bool for t in dtypes)
+
+
 def plain_array(data: Data) -> Array | None:
     """Return real or Boolean data in its own dtype, or None if its columns need a closer look."""
-    if type(data) is not np.ndarray:
-        _table.reject_sparse(data)
+    if type(data) is not np.ndarray or data.dtype.kind == "O":
+        _containers.require_readable(data)
         if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
             reserve(data.size, 2)
             is_real = data.dtype.kind in "biuf"
             return np.ma.filled(data.astype(np.float64), np.nan) if is_real else None
-        if hasattr(data, "iloc"):
+        if not _containers.is_frame(data) or (
+            data.shape[1] == 1 and _containers.column_names(data) is None
+        ):
+            data = _containers.as_array(data)
+        elif _containers.is_pandas(data):
             data = data.to_numpy()  # far quicker than np.asarray
-        elif _table.is_frame(data):
-            # polars would quietly turn dates into numbers.
-            dtypes = {type(t): t for t in getattr(data, "dtypes", ())}.values()
-            if not dtypes or not all(t.is_numeric() or t.to_python() is bool for t in dtypes):
-                return None
+        elif not _is_numeric_frame(data):
+            return None
         data = np.asarray(data)
     if data.dtype.kind == "c":
         raise _table.complex_error("the input")
     return data if data.dtype.kind in "biuf" else None
+
+
+def is_flat(data: Data) -> bool:
+    """Whether this is one sequence of single values."""
+    if _containers.is_frame(data) or _containers.has_fields(data):
+        return False
+    return _containers.as_array(data).ndim == 1
 
 
 def real_array(data: Data) -> Array:
@@ -69,20 +106,16 @@ def real_array(data: Data) -> Array:
     array = plain_array(data)
     if array is not None:
         return array
-    if not _table.is_frame(data) and np.ndim(data) == 1 and not has_fields(data):
-        return real_array(np.asanyarray(data).reshape(-1, 1)).ravel()
+    if is_flat(data):
+        return real_array(_containers.as_array(data).reshape(-1, 1)).ravel()
     table = _table.read_table(data)
-    return stack([numbers_of(column) for column in table.columns], table.n_rows)
-
-
-def has_fields(data: Data) -> bool:
-    return isinstance(data, np.ndarray) and data.dtype.names is not None
+    return stack_numbers(table.columns, table.n_rows)
 
 
 def real_matrix(data: Data) -> Array:
     array: Array = data if core.is_ready(data) else real_array(data)
     if array.ndim != 2:
-        _table.require_two_axes(array)
+        _containers.require_two_axes(array, data)
     return array
 
 
@@ -103,7 +136,7 @@ def native(job: core.Job, array: Array, *, keep_float32: bool = False) -> Floats
 
 
 def describe_cell(data: Data, row: int, column: int) -> str:
-    names = _table.column_names(data)
+    names = _containers.column_names(data)
     return f"row {row}, column {column if names is None else names[column]!r}"
 
 
@@ -129,13 +162,15 @@ def points_in(length: int) -> int:
         raise ValueError(
             f"a condensed vector has length n(n-1)/2, such as {n * (n - 1) // 2} or "
             f"{n * (n + 1) // 2}, but this has length {length}; "
-            "for observations in one column, use X.reshape(-1, 1)"
+            "for observations in one column, pass np.reshape(X, (-1, 1))"
         )
     return n
 
 
 def weight_vector(values: Any, length: int, name: str, *, positive: bool = False) -> Floats:
     weights = np.array(real_array(values), dtype=np.float64)
+    if weights.shape == (length, 1):
+        weights = weights[:, 0]
     if weights.shape != (length,):
         raise ValueError(f"{name} must have shape ({length},), not {weights.shape}")
     fit = (weights > 0 if positive else weights >= 0) & (weights < np.inf)
@@ -155,7 +190,7 @@ def _is_labelled(series: Any, names: Sequence[Hashable]) -> bool:
 
 
 def column_weights(w: Any, names: Sequence[Hashable]) -> Floats:
-    is_mapping = w is None or isinstance(w, Mapping) or hasattr(w, "to_dict")
+    is_mapping = w is None or isinstance(w, Mapping) or _containers.is_pandas(w)
     return weight_vector(by_column(w, names, 1.0, "w") if is_mapping else w, len(names), "w")
 
 
@@ -163,16 +198,22 @@ def by_column(values: Any, names: Sequence[Hashable], default: Any, what: str) -
     """Spread a sequence, or a mapping from column names, over the columns."""
     if values is None:
         return [default] * len(names)
-    if hasattr(values, "to_dict") and _is_labelled(values, names):
+    if _containers.is_pandas(values) and _is_labelled(values, names):
         values = values.to_dict()
     if isinstance(values, Mapping):
         for name in values:
             if name not in names:
                 raise ValueError(f"{what} names column {name!r}, but the columns are {names}")
         return [values.get(name, default) for name in names]
-    if isinstance(values, str) or np.ndim(values) != 1 or len(values) != len(names):
+    is_sequence = isinstance(values, list | tuple) or np.ndim(values) == 1
+    if not is_sequence or len(values) != len(names):
         raise ValueError(f"{what} must be a dict by column, or have {len(names)} entries")
-    return list(values)
+    return _containers.as_list(values)
+
+
+def check_ddof(ddof: Any) -> None:
+    if not (isinstance(ddof, numbers.Real) and math.isfinite(ddof)):
+        raise ValueError(f"ddof must be a finite number, such as 0 or 1, not {ddof!r}")
 
 
 def cluster_count(n_clusters: int, n: int) -> int:

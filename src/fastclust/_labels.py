@@ -1,20 +1,92 @@
-"""Users' cluster labels, as codes."""
+"""Values that come one to a row: matching them to the rows, and labels as codes."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from fastclust import _table
+from fastclust import _containers, _table, _text
 from fastclust._bindings import core
-from fastclust._types import Array, Indices
+from fastclust._types import Array, Data, Indices
 
 _FEW = 200  # labels, up to which a dict is quicker than sorting
 
 
-def read_labels(labels: Any, n: int | None = None) -> tuple[Indices, list[Any]]:
-    """Return codes from 0, with -1 for "in no cluster", and the sorted labels they stand for."""
-    values = labels if type(labels) is np.ndarray else _label_array(labels)
+def _index_of(data: Data) -> Any:
+    """Return the labels of the rows of a pandas, Dask or xarray object, or None."""
+    if _containers.is_pandas(data) or hasattr(type(data), "to_dask_array"):
+        return data.index
+    if hasattr(type(data), "dims") and data.dims:
+        return data.indexes.get(data.dims[0])
+    return None
+
+
+def _is_default(index: Any) -> bool:
+    return index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
+
+
+def aligned(values: Any, data: Data, name: str) -> Any:
+    """Put a labelled Series in the order of the rows of a labelled frame. Leave all else."""
+    ours = _index_of(values)
+    theirs = None if ours is None else _index_of(data)
+    if theirs is None:
+        return values
+    if _containers.is_dask(values):
+        values = values.compute()
+        ours = values.index
+    if _containers.is_dask(theirs):
+        theirs = theirs.compute()
+    if ours.equals(theirs):
+        return values
+    is_comparable = ours.is_unique and ours.nlevels == theirs.nlevels
+    places = ours.get_indexer(theirs) if is_comparable else np.full(len(theirs), -1)
+    has_all = bool((places >= 0).all())
+    is_reordered = has_all and len(ours) == len(theirs) and theirs.is_unique
+    by_position = f"to go by position, pass np.asarray({name})"
+    by_index = f"to go by index, pass {name}.loc[X.index]"
+    if _is_default(ours) or _is_default(theirs):
+        if not is_reordered:
+            return values
+        raise ValueError(
+            f"{name} and the table have the same row numbers in different orders, so either "
+            f"could be meant: {by_position}; {by_index}"
+        )
+    if is_reordered:
+        return values.iloc[places] if _containers.is_pandas(values) else values[places]
+    if has_all:
+        raise ValueError(f"{name} and the table have different indexes; {by_index}")
+    cause = "its labels repeat, or have other levels"
+    if is_comparable:
+        cause = f"it lacks {_text.shown(theirs[places < 0].tolist())}"
+    raise ValueError(f"the index of {name} is not the table's: {cause}; {by_position}")
+
+
+def one_column(values: Any, name: str) -> Any:
+    """Take the column out of a frame or an array of shape (n, 1)."""
+    if _containers.is_dask(values):
+        values = values.compute()
+    names = _containers.column_names(values)
+    if names is not None and len(names) == 1:
+        return _containers.as_frame(values)[:, 0].to_native()
+    if _containers.is_frame(values) or isinstance(values, Mapping):
+        raise TypeError(f"{name} must be one column or a sequence, not a table or a dict")
+    if isinstance(values, list) and values and isinstance(values[0], list):
+        values = np.array(values, dtype=object)
+    if getattr(values, "shape", ())[1:] == (1,):
+        return _containers.as_array(values)[:, 0]
+    return values
+
+
+def read_labels(
+    labels: Any, n: int | None = None, data: Data = None
+) -> tuple[Indices, list[Any]]:
+    """Return codes from 0, with -1 for "in no cluster", and the sorted labels they stand for.
+
+    `data` is the table whose rows they label, if there is one.
+    """
+    values = labels
+    if type(labels) is not np.ndarray or labels.ndim != 1:
+        values = _label_array(one_column(aligned(labels, data, "labels"), "labels"))
     if values.ndim != 1 or (n is not None and len(values) != n):
         raise ValueError(f"labels must have one entry for each of {n} rows, not {values.shape}")
     kind = values.dtype.kind
@@ -44,11 +116,10 @@ def _coded(items: list[Any]) -> tuple[Indices, list[Any]]:
 
 
 def _label_array(labels: Any) -> Array:
-    if _table.is_frame(labels) or isinstance(labels, Mapping):
-        raise TypeError("labels must be one column or a sequence, not a table or a dict")
     if np.ma.is_masked(labels):
         labels = labels.tolist()  # with None for what is missing
-    if hasattr(labels, "dtype"):
+    if hasattr(labels, "dtype") and not _containers.is_too_wide(labels.dtype):
         return np.asarray(labels)
-    items = list(labels)  # NumPy would turn tuples into rows, and -1 among text into "-1"
+    # NumPy would turn tuples into rows, and -1 among text into "-1".
+    items = _containers.as_list(labels)
     return np.fromiter(items, dtype=object, count=len(items))

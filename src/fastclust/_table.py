@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from fastclust import _containers
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats
 
@@ -25,6 +26,7 @@ class Column:
     values: Array  # NaN or NaT where missing
     levels: Sequence[Any] = ()
     codes: Floats | None = None  # with levels, for integers that floats would run together
+    is_plain: bool = False  # text or objects, which no dtype has declared to be categories
 
     @property
     def missing(self) -> Array:
@@ -64,6 +66,11 @@ class Table:
         return [column.name for column in self.columns]
 
     @property
+    def keys(self) -> Sequence[Hashable]:
+        """What `w`, `kinds` and `ranges` may call the columns."""
+        return self.names if self.is_named else range(len(self.columns))
+
+    @property
     def shape(self) -> tuple[int, int]:
         return self.n_rows, len(self.columns)
 
@@ -90,25 +97,6 @@ def column_order(
     return [places[name] for name in want]
 
 
-def is_frame(data: Data) -> bool:
-    return hasattr(data, "columns") and not isinstance(data, np.ndarray)
-
-
-def as_frame(data: Data) -> Any:
-    """Wrap a frame in narwhals, which needs unique column names."""
-    import narwhals as nw
-
-    if hasattr(data, "set_axis") and not data.columns.is_unique:
-        data = data.set_axis(range(data.shape[1]), axis=1)
-    return nw.from_native(data, eager_only=True)
-
-
-def column_names(data: Data) -> list[Hashable] | None:
-    if not is_frame(data):
-        return None
-    return list(data.column_names if hasattr(type(data), "column_names") else data.columns)
-
-
 def is_missing(value: Any) -> bool:
     if value is None or value is np.ma.masked:
         return True
@@ -116,7 +104,13 @@ def is_missing(value: Any) -> bool:
     return not (isinstance(same, bool | np.bool_) and same)
 
 
-def _as_time(value: Any) -> Any:
+def as_time(value: Any) -> Any:
+    """A period stands for its start, and a time of day for the time since midnight."""
+    if hasattr(value, "to_timestamp"):
+        value = value.to_timestamp()
+    if isinstance(value, dt.time):
+        midnight = dt.datetime(2000, 1, 1, tzinfo=value.tzinfo and dt.UTC)
+        value = dt.datetime.combine(midnight, value) - midnight
     if isinstance(value, dt.datetime) and value.tzinfo is not None:
         value = value.astimezone(dt.UTC).replace(tzinfo=None)
     if hasattr(value, "to_numpy"):  # keeps nanoseconds
@@ -132,7 +126,10 @@ def _from_objects(name: Hashable, objects: list[Any], declared: Kind | None = No
             [seen.setdefault(value, len(seen)) for value in objects], dtype=np.intp
         )
     except TypeError:
-        raise ValueError(f"column {name!r} holds lists or other unhashable values") from None
+        raise ValueError(
+            f"column {name!r} holds lists or other unhashable values; drop it, or if they are "
+            f"the vectors to compare, pass X[{name!r}] alone"
+        ) from None
     present = np.array([not is_missing(value) for value in seen], dtype=bool)
     levels = [value for value, kept in zip(seen, present, strict=True) if kept]
     types = set(map(type, levels))
@@ -140,8 +137,10 @@ def _from_objects(name: Hashable, objects: list[Any], declared: Kind | None = No
     def all_are(kinds: Any) -> bool:
         return declared is None and all(issubclass(kind, kinds) for kind in types)
 
-    if types and (all_are(dt.date | np.datetime64) or all_are(dt.timedelta | np.timedelta64)):
-        times = np.array([_as_time(value) for value in levels])
+    are_periods = declared is None and all(hasattr(kind, "to_timestamp") for kind in types)
+    clocks = (dt.date | np.datetime64, dt.timedelta | np.timedelta64, dt.time)
+    if types and (are_periods or any(map(all_are, clocks))):
+        times = np.array([as_time(value) for value in levels])
         by_code = np.full(len(seen), "NaT", dtype=times.dtype)
         by_code[present] = times
         return Column(name, "time", by_code[codes])
@@ -156,7 +155,7 @@ def _from_objects(name: Hashable, objects: list[Any], declared: Kind | None = No
             return Column(name, "number", by_code[codes], levels, ranks[codes])
         is_boolean = types and all_are(bool | np.bool_)
         return Column(name, "boolean" if is_boolean else "number", by_code[codes])
-    return Column(name, "category", ranks[codes], levels)
+    return Column(name, "category", ranks[codes], levels, is_plain=declared is None)
 
 
 def _is_inexact(integers: Floats) -> bool:
@@ -187,7 +186,8 @@ def _from_series(name: Hashable, series: Any) -> Column:
 
     dtype = series.dtype
     if dtype.is_numeric() or dtype == nw.Boolean:
-        values = series.to_numpy() if dtype != nw.Int128 else np.empty(0, dtype=object)
+        is_wide = _containers.is_too_wide(dtype)
+        values = np.empty(0, dtype=object) if is_wide else series.to_numpy()
         if values.dtype.kind == "O":  # nullable, or too wide for NumPy
             values = series.cast(nw.Float64).to_numpy()
         values = np.asarray(values, dtype=np.float64)
@@ -226,9 +226,20 @@ def _plain_columns(data: Data) -> dict[int, Array]:
     return columns
 
 
+def _require_split(columns: list[Column]) -> None:
+    if len(columns) == 1 and columns[0].is_plain:
+        for separator in ";\t|":
+            if separator in str(columns[0].name):
+                raise ValueError(
+                    f"the only column is {columns[0].name!r}, so the file was not split at "
+                    f"{separator!r}; read it with that as sep= in pandas, or separator= in polars"
+                )
+
+
 def read_table(data: Data) -> Table:
-    if (names := column_names(data)) is not None:
-        frame = as_frame(data)
+    _containers.require_readable(data)
+    if (names := _containers.column_names(data)) is not None:
+        frame = _containers.as_frame(data)
         core.Job().require(8.0 * len(frame) * len(names))
         plain, keys = _plain_columns(data), frame.columns
         columns = [
@@ -237,27 +248,14 @@ def read_table(data: Data) -> Table:
             else _from_series(name, frame.get_column(keys[k]))
             for k, name in enumerate(names)
         ]
+        _require_split(columns)
         return Table(columns, len(frame), is_named=True)
-    reject_sparse(data)
-    array = data if isinstance(data, np.ndarray) else np.array(data, dtype=object)
+    is_nested = isinstance(data, list | tuple)
+    array = _containers.as_array(np.array(data, dtype=object) if is_nested else data)
     if array.dtype.names and array.ndim == 1:
         fields = [_from_array(name, array[name]) for name in array.dtype.names]
         return Table(fields, len(array), is_named=True)
-    require_two_axes(array)
-    array = np.asarray(array) if isinstance(array, np.matrix) else array
+    _containers.require_two_axes(array, data)
     core.Job().require(8.0 * array.size)
     by_position = [_from_array(k, array[:, k]) for k in range(array.shape[1])]
     return Table(by_position, len(array), is_named=False)
-
-
-def reject_sparse(data: Data) -> None:
-    if hasattr(type(data), "nnz"):
-        raise ValueError("sparse matrices are not supported; pass X.toarray() instead")
-
-
-def require_two_axes(array: Array) -> None:
-    if array.ndim != 2:
-        hint = "; for one column, use X.reshape(-1, 1)" if array.ndim == 1 else ""
-        raise ValueError(
-            f"observations must be a 2-dimensional array, not of shape {array.shape}{hint}"
-        )

@@ -60,6 +60,7 @@ VALUES = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:rows .* lack most of their values")
 @given(st.data(), st.integers(2, 7), st.lists(st.sampled_from(list(VALUES)), min_size=1))
 def test_definition(data, n, kinds):
     columns = [

@@ -91,7 +91,7 @@ COLLINEAR = pd.DataFrame({"x": [1, 2, 4, 7.0], "z": [5, 1, 0, 3], "y": [0.1, 0.2
     [
         (X, {"w": (4, -9, 1, 1)}, ValueError, r"w\[1\] is -9"),
         (X, {"w": (1, 1)}, ValueError, r"shape \(4,\)"),
-        (X, {"p": 3}, TypeError, "euclidean takes no keyword 'p'"),
+        (X, {"p": 3}, TypeError, "keyword argument 'p'.*euclidean takes w"),
         (X, {"metric": "minkowski", "p": 0}, ValueError, "greater than 0"),
         (X, {"metric": "euclidian"}, ValueError, "Unknown Distance Metric"),
         (X, {"metric": 3}, TypeError, "a name or a function"),
@@ -106,7 +106,7 @@ COLLINEAR = pd.DataFrame({"x": [1, 2, 4, 7.0], "z": [5, 1, 0, 3], "y": [0.1, 0.2
         (X * 1j, {}, TypeError, "complex"),
         (sparse.csr_array(X), {}, ValueError, "toarray"),
         (pd.DataFrame({"a": [1, 2], "town": ["x", "y"]}), {}, ValueError, "'town'.*gower"),
-        (pl.DataFrame({"a": [1, 2], "town": ["1", "2"]}), {}, ValueError, "'town'.*gower"),
+        (pl.DataFrame({"a": [1, 2], "town": ["1", "2"]}), {}, ValueError, "'town'.*as text"),
         (COLLINEAR, {"metric": "mahalanobis"}, ValueError, r"\['x', 'y'\] are collinear"),
         (COLLINEAR.assign(y=0.1), {"metric": "mahal"}, ValueError, r"\['y'\] are constant"),
         (COLLINEAR.assign(y=0.1), {"metric": "se"}, ValueError, r"\['y'\] are constant"),

@@ -92,12 +92,14 @@ def test_identical_rows_are_at_zero(metric):
 
 
 @pytest.mark.parametrize("metric", [m for m in ALL if m not in ("mahalanobis", "dice")])
-def test_nan_and_inf_propagate_as_in_scipy(metric):
+def test_nan_always_propagates_and_inf_as_in_scipy(metric):
     X = rows("", 9, 4)
     X[1, 2], X[4, 0], X[5, 0], X[7] = np.nan, np.inf, np.inf, 0
     X = X[[0, 1, 2, 3, 6, 7]] if metric == "jensenshannon" else X
     with np.errstate(all="ignore"):
-        assert_allclose(fc.pdist(X, metric), scipy.pdist(X, metric), 1e-12)
+        expected = scipy.pdist(X, metric)
+    expected[np.any(np.equal(np.triu_indices(len(X), 1), 1), axis=0)] = np.nan
+    assert_allclose(fc.pdist(X, metric), expected, 1e-12)
 
 
 @pytest.mark.parametrize("size", [1e-310, 1e-200, 1e-160, 1e160, 1e200, 1e307])

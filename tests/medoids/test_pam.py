@@ -148,6 +148,7 @@ def test_progress_ends_at_its_total(method):
     assert calls[-1][0] == calls[-1][1] > 0
 
 
+@pytest.mark.filterwarnings("ignore:rows .* lack most of their values")
 def test_nearly_empty_penguins_are_not_medoids():
     table = load_penguins().drop(columns=["species", "year"])
     sparse = np.flatnonzero(table.isna().sum(axis=1) > 3)

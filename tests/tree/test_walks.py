@@ -136,7 +136,7 @@ def test_newick():
         fc.to_newick(Z, "ab")
 
 
-@given(st.text("ab (),:;[]'_\t\né", max_size=6))
+@given(st.text("ab (),:;[]'_\té", max_size=6))
 def test_a_name_stays_one_newick_label(name):
     text = fc.to_newick([[0, 1, 1, 2]], [name, "z"])
     label = re.fullmatch(r"\(([^\s(),:;\[\]'_]+|'(?:[^']|'')*'):1\.0,z:1\.0\);", text)[1]

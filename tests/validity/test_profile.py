@@ -44,6 +44,7 @@ def test_a_mixed_table_in_the_callers_library(make):
     assert found["since_median"][3] == dt.datetime(2020, 1, 6)
 
 
+@pytest.mark.filterwarnings("ignore:rows .* lack most of their values")
 def test_penguins_against_pandas_and_the_distance_matrix():
     table = load_penguins()
     labels = table.pop("species")
@@ -92,6 +93,7 @@ def test_awkward_columns():
 
 
 @pytest.mark.parametrize(("metric", "unit"), [(None, np.sqrt(2)), ("gower", 1 / 8)])
+@pytest.mark.filterwarnings("ignore:rows .* lack most of their values")
 def test_pairs_with_no_column_in_common_are_skipped(isa, metric, unit):
     table = pd.DataFrame({"a": [None, 0, 1, 3, 8, None], "b": [None] * 5 + [2]})
     result = fc.profile(table, [0, 0, 0, 0, 1, 2], metric)

@@ -3,12 +3,14 @@
 from fastclust._extras import forward_to_scipy
 from fastclust.distance._axioms import check_dissimilarity
 from fastclust.distance._groups import group_distances, mahalanobis_scores
+from fastclust.distance._kinds import column_kinds
 from fastclust.distance._pairwise import cdist, pdist, squareform
 from fastclust.distance._scale import scale
 
 __all__ = [
     "cdist",
     "check_dissimilarity",
+    "column_kinds",
     "group_distances",
     "mahalanobis_scores",
     "pdist",

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastclust import _input
+from fastclust import _calls, _input, _square
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Progress
 from fastclust.distance._measure import Measure
@@ -64,6 +64,7 @@ def _is_euclidean(D: Floats, tolerance: float) -> bool:
     return True
 
 
+@_calls.suggests_keywords
 def check_dissimilarity(
     D: Data, *, n_threads: int | None = None, progress: Progress = False
 ) -> Axioms:
@@ -78,7 +79,7 @@ def check_dissimilarity(
     n_threads, progress
         As in `pdist`.
     """
-    array = _input.real_array(D)
+    array = _square.as_matrix(D)
     tolerance = 1e-6 if array.dtype.char in "ef" else 1e-12
     array = squareform(array) if array.ndim == 1 else array
     if array.ndim != 2 or array.shape[0] != array.shape[1] or not array.size:

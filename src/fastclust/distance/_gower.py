@@ -3,12 +3,12 @@
 import datetime as dt
 import numbers
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from fastclust import _input, _table
+from fastclust import _containers, _input, _table, _text
 from fastclust._bindings import core
 from fastclust._table import Column, Table
 from fastclust._types import Array, Floats
@@ -48,7 +48,8 @@ def _magnitudes(column: Column, epoch: Any) -> Floats:
         return _seconds_since(epoch, column.values)
     if not all(isinstance(level, int | float) for level in column.levels):
         raise ValueError(
-            f"column {column.name!r} holds text or objects, so it cannot be numeric"
+            _text.misreading(column)
+            or f"column {column.name!r} holds text or objects, so it cannot be numeric"
         )
     values = _input.numbers_of(column)
     if np.count_nonzero(np.isinf(values)):
@@ -65,10 +66,13 @@ class Numeric:
     epoch: Any
     half_low: float
     half_span: float
+    from_text: bool = False
 
     @classmethod
     def fit(cls, columns: list[Column], span: Any) -> Self:
         name = columns[0].name
+        from_text = any(_text.has_text(column.levels) for column in columns)
+        columns = [*map(_text.as_numbers, columns)]
         times = [c.values[~c.missing] for c in columns if c.kind == "time" and not c.is_empty]
         epoch = times[0].min() if times else None
         values = np.concatenate([_magnitudes(column, epoch) for column in columns])
@@ -76,26 +80,39 @@ class Numeric:
         if not all(column.is_empty for column in columns):
             low, high = np.fmin.reduce(values) / 2, np.fmax.reduce(values) / 2
         if span is None:
-            return cls(epoch, low, high - low)
+            return cls(epoch, low, high - low, from_text)
         is_time = any(column.kind == "time" for column in columns)
         accepted = (dt.timedelta, np.timedelta64) if is_time else (numbers.Real,)
         if not issubclass(type(span), accepted):
             wanted = "a timedelta" if is_time else "a number"
             raise ValueError(f"the range of column {name!r} must be {wanted}, not {span!r}")
-        size = float(np.timedelta64(span) / np.timedelta64(1, "s") if is_time else span)
+        size = float(_table.as_time(span) / np.timedelta64(1, "s") if is_time else span)
         if not 0 <= size < np.inf:
             raise ValueError(f"the range of column {name!r} must be finite and not negative")
-        return cls(epoch, low, size / 2)
+        return cls(epoch, low, size / 2, from_text)
 
     def __call__(self, column: Column) -> Floats:
+        if self.from_text:
+            column = _text.as_numbers(column)
         if not self.half_span and self.epoch is None and column.kind == "time":
             return np.where(column.missing, np.nan, 0.0)  # fitted to nothing but gaps
         gaps = _magnitudes(column, self.epoch) / 2 - self.half_low
         return gaps / self.half_span if self.half_span else 0 * gaps
 
 
+def _require_comparable(name: Hashable, known: Sequence[Any], new: Sequence[Any]) -> None:
+    before, now = _text.families(known), _text.families(new)
+    if before and now and not before & now:
+        raise ValueError(
+            f"column {name!r} holds {min(before)} in one table and {min(now)} in the other, so "
+            "no value could match; give it the same type in both"
+        )
+
+
 def _levels(columns: list[Column]) -> list[Any]:
-    return list(dict.fromkeys(level for column in columns for level in column.factorized()[1]))
+    parts = [column.factorized()[1] for column in columns]
+    _require_comparable(columns[0].name, parts[0], parts[-1])
+    return list(dict.fromkeys(level for part in parts for level in part))
 
 
 @dataclass(frozen=True)
@@ -109,8 +126,10 @@ class Nominal:
         return cls({level: code for code, level in enumerate(_levels(columns))})
 
     def __call__(self, column: Column) -> Floats:
-        levels = enumerate(column.factorized()[1], len(self.codes))
-        return column.look_up(self.codes.get(level, fresh) for fresh, level in levels)
+        levels = column.factorized()[1]
+        _require_comparable(column.name, [*self.codes], levels)
+        numbered = enumerate(levels, len(self.codes))
+        return column.look_up(self.codes.get(level, fresh) for fresh, level in numbered)
 
 
 @dataclass(frozen=True)
@@ -120,13 +139,29 @@ class Ordinal:
     scores: dict[Any, float]
 
     @classmethod
-    def fit(cls, columns: list[Column]) -> Self:
+    def fit(cls, columns: list[Column], order: list[Any] | None = None) -> Self:
         name, levels = columns[0].name, _levels(columns)
-        if declared := [list(column.levels) for column in columns if column.kind == "ordered"]:
+        if order is not None:
+            listed = set(order)
+            if len(listed) < len(order):
+                raise ValueError(f"kinds lists a level of column {name!r} twice")
+            if strays := [level for level in levels if level not in listed]:
+                raise ValueError(
+                    f"column {name!r} holds {_text.shown(strays)}, which its levels in kinds "
+                    "leave out; list every level, or make those values missing"
+                )
+        elif declared := [
+            list(column.levels) for column in columns if column.kind == "ordered"
+        ]:
             order = max(declared, key=len)
             fits = all([v for v in order if v in set(other)] == other for other in declared)
             if not fits or len(order) != len(levels):
                 raise ValueError(f"column {name!r} has different levels in the two tables")
+        elif _text.has_text(levels):
+            raise ValueError(
+                f"column {name!r} holds text, which has no order of its own; list its levels "
+                f"from lowest to highest, as in kinds={{{name!r}: [{_text.shown(levels)}]}}"
+            )
         else:
             try:
                 order = sorted(levels)
@@ -136,8 +171,10 @@ class Ordinal:
 
     def __call__(self, column: Column) -> Floats:
         levels = column.factorized()[1]
-        if column.kind == "number" and all(isinstance(v, float) for v in self.scores):
-            known = [*self.scores] or [0.0]  # a new number falls between its neighbours
+        _require_comparable(column.name, [*self.scores], levels)
+        known = [*self.scores] or [0.0]
+        are_numbers = column.kind == "number" and all(isinstance(v, float) for v in known)
+        if are_numbers and known == sorted(known):  # a new one falls between its neighbours
             return column.look_up(np.interp(levels, known, [*self.scores.values()] or [0.0]))
         return column.look_up(self.scores.get(level, 2.0) for level in levels)  # 2: a mismatch
 
@@ -190,14 +227,22 @@ def _default_kind(parts: list[Column]) -> str:
     found = {_DEFAULT_KINDS[part.kind] for part in filled}
     if "numeric" in found and any(isinstance(v, str) for part in filled for v in part.levels):
         raise ValueError(f"column {parts[0].name!r} holds text in only one of the two tables")
+    if found == {"nominal"} and all(part.is_plain for part in filled):
+        whole = replace(filled[0], levels=_levels(filled))
+        if misreading := _text.misreading(whole):
+            raise ValueError(
+                f'{misreading}; or if they are codes, pass kinds={{{whole.name!r}: "nominal"}}'
+            )
     return next(kind for kind in ("ordinal", "nominal", "numeric") if kind in found)
 
 
-def _scorer(parts: list[Column], kind: str | None, span: Any) -> Any:
+def _scorer(parts: list[Column], kind: str | list[Any] | None, span: Any) -> Any:
     name = parts[0].name
-    kind = kind or _default_kind(parts)
+    kind = _default_kind(parts) if kind is None else kind
     if span is not None and kind != "numeric":
         raise ValueError(f"ranges has an entry for column {name!r}, which is {kind}")
+    if isinstance(kind, list):
+        return Ordinal.fit(parts, kind)
     if kind == "numeric":
         return Numeric.fit(parts, span)
     if kind == "nominal":
@@ -208,16 +253,27 @@ def _scorer(parts: list[Column], kind: str | None, span: Any) -> Any:
         return _asymmetric
     raise ValueError(
         f'the kind of column {name!r} must be "numeric", "nominal", "ordinal" or "asymmetric", '
-        f"not {kind!r}"
+        f"or a list of its levels in order, not {kind!r}"
     )
 
 
-def fit(tables: list[Table], kinds: Any, w: Any, ranges: Any) -> Measure:
-    names = tables[0].names if tables[0].is_named else range(tables[0].shape[1])
+def read_kinds(kinds: Any, names: Sequence[Hashable]) -> list[Any]:
+    """Return for each column None, the name of a kind, or a list of levels."""
+    return [
+        _containers.as_list(kind) if np.ndim(kind) else kind or None
+        for kind in _input.by_column(kinds, names, None, "kinds")
+    ]
+
+
+def fit_scorers(tables: list[Table], kinds: Any, ranges: Any) -> list[Any]:
+    names = tables[0].keys
     spans = _input.by_column(ranges, names, None, "ranges")
     spans = [None if _table.is_missing(span) else span for span in spans]
-    kinds = _input.by_column(kinds, names, None, "kinds")
-    scorers = [*map(_scorer, _side_by_side(tables), kinds, spans)]
+    return [*map(_scorer, _side_by_side(tables), read_kinds(kinds, names), spans)]
+
+
+def fit(tables: list[Table], kinds: Any, w: Any, ranges: Any) -> Measure:
+    names, scorers = tables[0].keys, fit_scorers(tables, kinds, ranges)
     weights = _input.column_weights(w, names)
     weights = np.ldexp(weights, -np.frexp(weights.max(initial=0))[1])  # so sums stay finite
     caps = [np.inf if isinstance(scorer, Numeric) else 1.0 for scorer in scorers]

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from fastclust import _input, _table
+from fastclust import _calls, _containers, _input, _observations
 from fastclust._bindings import core
 from fastclust._labels import read_labels
 from fastclust._types import Data, Floats, Metric
 from fastclust.distance import _metrics, _moments, _pairwise
 
 
+@_calls.suggests_keywords
 def mahalanobis_scores(X: Data, *, ddof: float = 1) -> Floats:
     """Compute each row's Mahalanobis distance from the mean. Large scores flag outliers.
 
@@ -25,9 +26,11 @@ def mahalanobis_scores(X: Data, *, ddof: float = 1) -> Floats:
     -------
     ndarray of shape (n,)
     """
+    _input.check_ddof(ddof)
     with core.Job() as job:
-        matrix = _input.finite_matrix(job, X)
-        white = _moments.whitening(job, matrix, ddof, _table.column_names(X))(job, matrix)
+        matrix = _input.native(job, _observations.numeric(X, "mahalanobis"))
+        _input.require_finite(matrix, X)
+        white = _moments.whitening(job, matrix, ddof, _containers.column_names(X))(job, matrix)
     return np.asarray(np.linalg.norm(white - white.mean(axis=0), axis=1))
 
 
@@ -46,7 +49,7 @@ def _pooled_mahalanobis(
             if freedom < len(unit):
                 raise ValueError(f"{len(unit)} columns need at least {len(unit) + 2} rows")
             pooled = (scatters[a] + scatters[b]) / freedom
-            whiten = _moments.inverse_root(pooled, _table.column_names(X))
+            whiten = _moments.inverse_root(pooled, _containers.column_names(X))
         except ValueError as error:
             raise ValueError(f"in groups {labels[a]!r} and {labels[b]!r}, {error}") from None
         distances.append(np.linalg.norm((whiten * (means[a] - means[b])).sum(axis=1)))
@@ -54,7 +57,7 @@ def _pooled_mahalanobis(
 
 
 def group_distances(
-    X: Data, labels: Any, metric: Metric = "euclidean", **metric_kw: Any
+    X: Data, labels: Any, metric: Metric | None = None, **metric_kw: Any
 ) -> Floats:
     """Compute the distances between the centroids of groups.
 
@@ -63,7 +66,7 @@ def group_distances(
     X : array or frame of shape (n, d)
     labels : sequence of length n
         Any hashable values. Rows labelled -1 are left out.
-    metric : str or callable
+    metric : str or callable, optional
         As in `pdist`. Without ``VI``, ``"mahalanobis"`` uses the within-group covariance pooled
         over the two groups compared.
 
@@ -73,8 +76,9 @@ def group_distances(
         A condensed vector over the groups, in the order of their sorted labels.
     """
     with core.Job() as job:
-        matrix = _input.native(job, _input.real_matrix(X))
-        codes, names = read_labels(labels, len(matrix))
+        matrix = _input.native(job, _observations.numeric(X, metric))
+        metric = "euclidean" if metric is None else metric
+        codes, names = read_labels(labels, len(matrix), X)
         _input.reserve(matrix.size, 4)
         _input.require_finite(np.where(codes[:, None] < 0, 0, matrix), X)
         if not names:
@@ -84,12 +88,13 @@ def group_distances(
         name = None if callable(metric) else _metrics.look_up(metric).name
         if name == "mahalanobis" and "VI" not in metric_kw:
             if metric_kw:
+                _metrics.look_up(metric).check_keywords(metric_kw)
                 raise TypeError(f"the pooled covariance takes no keywords; got {[*metric_kw]}")
             return _pooled_mahalanobis(job, groups, names, X)
         # Under a metric that ignores shifts, a far-off origin would only cost digits.
         origin = groups[0][0] if name in ("euclidean", "sqeuclidean", "cityblock") else 0.0
         centroids = [_moments.centre_and_spread(job, group - origin, 0)[0] for group in groups]
         if metric_kw.get("w") is not None:
-            columns = _table.column_names(X) or range(matrix.shape[1])
+            columns = _containers.column_names(X) or range(matrix.shape[1])
             metric_kw["w"] = _input.column_weights(metric_kw["w"], columns)
         return _pairwise.condensed(job, np.array(centroids), metric, metric_kw)

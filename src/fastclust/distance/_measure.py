@@ -7,6 +7,10 @@ from fastclust import _input
 from fastclust._bindings import core
 from fastclust._types import Array, Floats
 
+# These formulas compare or count, so they give a number even for a row with a missing value.
+_BOOLEAN = {"jaccard", "dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule"}
+_BLIND_TO_NAN = frozenset({"chebyshev", "hamming", "mismatches", *_BOOLEAN})
+
 
 def as_floats(job: core.Job, matrix: Array) -> Floats:
     return _input.native(job, matrix)
@@ -39,6 +43,10 @@ class Measure:
         self.p = p
         self.features = features  # where they are packed several to a column
         self.undefined = undefined  # what is wrong with a row that encodes to NaN
+
+    @property
+    def is_blind_to_nan(self) -> bool:
+        return not self.omit and self.formula.removesuffix("_bits") in _BLIND_TO_NAN
 
     def over(self, rows: Floats) -> core.Source:
         features = rows.shape[1] if self.features is None else self.features

@@ -4,14 +4,14 @@ import inspect
 import math
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from fastclust import _input, _table
+from fastclust import _calls, _containers, _input, _observations, _table, _text
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Metric
-from fastclust.distance import _gower, _moments
+from fastclust.distance import _gower, _kinds, _moments
 from fastclust.distance._measure import Measure
 
 
@@ -29,7 +29,7 @@ class Sample:
 
     @property
     def names(self) -> Sequence[Hashable] | None:
-        return _table.column_names(self.data)
+        return _containers.column_names(self.data)
 
     def stacked(self) -> Floats:
         self.job.require(8.0 * 3 * sum(table.size for table in self.tables))
@@ -87,6 +87,7 @@ def _standardised(centre: Floats | float, unit: Floats, job: core.Job, matrix: A
 
 
 def _seuclidean(sample: Sample, V: Any = None, ddof: float = 1) -> Measure:
+    _input.check_ddof(ddof)
     stacked = sample.stacked()
     _, _, counts, centre, spread = core.column_statistics(sample.job, stacked, ddof)
     if V is not None:
@@ -109,6 +110,7 @@ def _seuclidean(sample: Sample, V: Any = None, ddof: float = 1) -> Measure:
 
 def _mahalanobis(sample: Sample, VI: Any = None, ddof: float = 1) -> Measure:
     sample.cannot_omit("mahalanobis")
+    _input.check_ddof(ddof)
     stacked, d = sample.stacked(), sample.width
     if VI is None:
         if not np.isfinite(stacked).all():  # no covariance, so every distance is NaN
@@ -195,7 +197,17 @@ def _gower_metric(
 
 def _numbers_or_table(data: Data) -> Array | _table.Table:
     array = _input.plain_array(data)
-    return _table.read_table(data) if array is None else _input.real_matrix(array)
+    if array is None:
+        return _table.read_table(data)
+    _containers.require_two_axes(array, data)
+    may_hold_integers = array.dtype.kind in "iu" or array is not data
+    is_wide = may_hold_integers and array.itemsize == 8 and array.size > 0
+    if (
+        is_wide
+        and max(np.fmax.reduce(array, None), -float(np.fmin.reduce(array, None))) >= 2**53
+    ):
+        return _table.read_table(data)  # which keeps apart the integers that floats would not
+    return array
 
 
 class Definition:
@@ -212,15 +224,20 @@ class Definition:
     def keywords(self) -> list[str]:
         return [*inspect.signature(self.fit).parameters, "nan_policy"][1:]
 
+    @property
+    def matches_names(self) -> bool:
+        """Whether it takes columns of any type, and so matches two frames' columns by name."""
+        return self.read is not _input.real_matrix
+
     def check_keywords(self, keywords: dict[str, Any]) -> None:
         if unknown := [keyword for keyword in keywords if keyword not in self.keywords]:
-            raise TypeError(
-                f"{self.name} takes no keyword {unknown[0]!r}; it takes {self.keywords}"
-            ) from None
+            note = f" The metric {self.name} takes {', '.join(self.keywords)}."
+            raise _calls.unknown_keyword(unknown[0], self.keywords, note)
 
 
 # Metrics that are the core's formula of the same name, on the rows as they are.
-AS_IS = frozenset({"euclidean", "sqeuclidean", "cityblock", "chebyshev"})
+AS_IS = frozenset({"euclidean", "sqeuclidean", "cityblock"})
+NEED_WHOLE_ROWS = frozenset({"mahalanobis", "jensenshannon"})
 _DEFINITIONS = (
     Definition("euclidean euclid eu e", partial(_termwise, "euclidean")),
     Definition("sqeuclidean sqeuclid sqe", partial(_termwise, "sqeuclidean")),
@@ -252,8 +269,24 @@ def look_up(metric: object) -> Definition:
         raise TypeError(f"metric must be a name or a function, not {metric!r}")
     if found := BY_NAME.get(metric) or BY_NAME.get(metric.lower()):
         return found
-    known = ", ".join(sorted(entry.name for entry in _DEFINITIONS))
-    raise ValueError(f"Unknown Distance Metric: {metric!r}. The metrics are {known}")
+    if metric == "precomputed":
+        raise ValueError(
+            "this function needs observations, so it takes no precomputed distances"
+        )
+    known = sorted(entry.name for entry in _DEFINITIONS)
+    raise ValueError(
+        f"Unknown Distance Metric: {metric!r}.{_calls.nearest(metric, known)} "
+        f"The metrics are {', '.join(known)}"
+    )
+
+
+def reject_keywords(keywords: dict[str, Any]) -> None:
+    """Refuse keywords that come with distances, which no metric is there to take."""
+    for keyword in keywords:
+        if not any(keyword in entry.keywords for entry in _DEFINITIONS):
+            raise _calls.unknown_keyword(keyword, ())
+    if keywords:
+        raise TypeError(f"{[*keywords]} apply to observations, but y holds distances already")
 
 
 def prefer_name(function: Callable[..., float], keywords: dict[str, Any]) -> Metric:
@@ -261,7 +294,7 @@ def prefer_name(function: Callable[..., float], keywords: dict[str, Any]) -> Met
     name = getattr(function, "__name__", "")
     is_scipys = getattr(function, "__module__", None) == "scipy.spatial.distance"
     if is_scipys and name in BY_NAME and set(keywords) <= set(BY_NAME[name].keywords):
-        return name
+        return cast(Metric, name)
     return function
 
 
@@ -269,6 +302,24 @@ def missing_cells(table: Array | _table.Table) -> Array:
     if isinstance(table, _table.Table):
         return _input.stack([column.missing for column in table.columns], table.n_rows) > 0
     return np.asarray(np.isnan(table))
+
+
+def overlooked_rows(measure: Measure, table: Array | _table.Table) -> Array | None:
+    """Return a mask of the rows whose missing values the core would not propagate, if any."""
+    if not measure.is_blind_to_nan:
+        return None
+    if isinstance(table, np.ndarray) and not (
+        table.dtype.kind == "f" and math.isnan(table.max(initial=0))
+    ):
+        return None
+    rows = np.asarray(missing_cells(table).any(axis=1))
+    return rows if rows.any() else None
+
+
+def propagate_nan(measure: Measure, table: Array | _table.Table, distances: Array) -> None:
+    """Mend distances that have a row for each row of the table."""
+    if (rows := overlooked_rows(measure, table)) is not None:
+        distances[rows] = np.nan
 
 
 def apply_nan_policy(policy: str, data: Sequence[Data], tables: list[Any]) -> bool:
@@ -285,7 +336,7 @@ def apply_nan_policy(policy: str, data: Sequence[Data], tables: list[Any]) -> bo
 
 
 def _are_reordered(first: Data, second: Data) -> bool:
-    a, b = _table.column_names(first), _table.column_names(second)
+    a, b = _containers.column_names(first), _containers.column_names(second)
     return a is not None and b is not None and a != b and set(a) == set(b)
 
 
@@ -296,15 +347,50 @@ def require_same_width(a: Any, b: Any) -> None:
         )
 
 
+def _read(read: Callable[[Data], Any], data: Data, switch: str) -> Any:
+    """Read a table, or advise on the metric that could."""
+    try:
+        return read(data)
+    except ValueError as error:
+        _containers.require_readable(data)
+        if _input.is_flat(data) and _text.has_text(_containers.as_list(data)[:1]):
+            raise ValueError(
+                "the input is one sequence of strings; to compare them letter by letter, pass "
+                f'[list(s) for s in X] with {switch}metric="hamming"'
+            ) from None
+        if isinstance(error, _input.NotNumbersError) and error.suits_gower:
+            raise ValueError(f'{error}, or pass {switch}metric="gower"') from None
+        raise
+
+
+def _warn_of_suspects(name: str, data: Data, table: Any, keywords: dict[str, Any]) -> None:
+    if name == "gower":
+        _kinds.warn_of_suspects(table, keywords.get("kinds"), keywords.get("w"))
+    elif isinstance(table, np.ndarray) and keywords.get("w") is None:
+        _observations.warn_of_counters(table, _containers.column_names(data))
+
+
 def fit(
-    job: core.Job, metric: object, data: Sequence[Data], keywords: dict[str, Any]
+    job: core.Job,
+    metric: object,
+    data: Sequence[Data],
+    keywords: dict[str, Any],
+    *,
+    switch: str = "",
+    warn: bool = True,
 ) -> tuple[Measure, list[Any]]:
-    """Read each of `data`, and fit the metric to them together."""
+    """Read each of `data`, and fit the metric to them together.
+
+    `switch` is what else the caller needs in order to take another metric, for advice that
+    names one: such as ``'method="average" and '``.
+    """
     definition = look_up(metric)
+    if keywords:
+        definition.check_keywords(keywords)
     read = definition.read
     if read is _numbers_or_table and len(data) > 1 and _are_reordered(*data):
         read = _table.read_table  # which matches columns by name, whatever their dtypes
-    tables = [*map(read, data)]
+    tables = [_read(read, each, switch) for each in data]
     if len(tables) > 1 and definition.name != "gower":  # which names the columns at fault
         require_same_width(*tables)
     omit = False
@@ -312,8 +398,7 @@ def fit(
         keywords = dict(keywords)
         policy = keywords.pop("nan_policy")
         omit = policy != "propagate" and apply_nan_policy(policy, data, tables)
-    try:
-        return definition.fit(Sample(job, data[0], tables, omit), **keywords), tables
-    except TypeError:
-        definition.check_keywords(keywords)
-        raise
+    measure = definition.fit(Sample(job, data[0], tables, omit), **keywords)
+    if warn and tables[0] is not data[0]:
+        _warn_of_suspects(definition.name, data[0], tables[0], keywords)
+    return measure, tables

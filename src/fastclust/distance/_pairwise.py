@@ -1,19 +1,19 @@
 """pdist, cdist and squareform."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastclust import _input, _table
+from fastclust import _containers, _input, _square
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Metric, Progress
 from fastclust.distance import _metrics
 
 _ADVICE = "Pass dtype=np.float32, or a memory map as out=; linkage needs no stored distances."
 _UNFITTED = _metrics.AS_IS | {"cosine"}
-_AXES = {"tomatrix": 1, "tovector": 2}
+_AXES = {"no": (1, 2), "tomatrix": (1,), "tovector": (2,)}
 
 
 def _output(job: core.Job, out: Array | None, dtype: DTypeLike | None, *shape: int) -> Array:
@@ -41,9 +41,14 @@ def _apart_from(out: Array | None, rows: Array) -> Array:
 
 def rows_for_callable(data: Data) -> Array:
     """A user's function sees rows in their own dtype, text and objects too."""
-    _table.reject_sparse(data)
-    rows = _input.real_matrix(data) if np.ma.is_masked(data) else np.asarray(data)
-    _table.require_two_axes(rows)
+    _containers.require_readable(data)
+    if np.ma.is_masked(data):
+        rows = _input.real_matrix(data)
+    elif _containers.column_names(data) is None:
+        rows = np.asarray(_containers.as_array(data))
+    else:
+        rows = _containers.as_frame(data).to_numpy()
+    _containers.require_two_axes(rows, data)
     return rows
 
 
@@ -91,12 +96,18 @@ def condensed(
     rows = _apart_from(out, measure.encode(job, table))
     out = _output(job, out, dtype, len(rows) * (len(rows) - 1) // 2)
     core.pdist(job, measure.over(rows), out)
+    if (gaps := _metrics.overlooked_rows(measure, table)) is not None:
+        start = 0
+        for i, has_gap in enumerate(gaps):
+            later = gaps[i + 1 :]
+            out[start : start + len(later)][later | has_gap] = np.nan
+            start += len(later)
     return out
 
 
 def pdist(
     X: Data,
-    metric: Metric = "euclidean",
+    metric: Metric | None = None,
     *,
     out: Array | None = None,
     dtype: DTypeLike | None = None,
@@ -109,8 +120,9 @@ def pdist(
     Parameters
     ----------
     X : array or frame of shape (n, d)
-    metric : str or callable
-        Any of SciPy's metrics, ``"mismatches"``, ``"gower"``, or a function of two rows.
+    metric : str or callable, optional
+        Any of SciPy's metrics, ``"mismatches"``, ``"gower"``, or a function of two rows. By
+        default Euclidean, and then an `X` that looks like a distance matrix is an error.
     out : ndarray of shape (n * (n - 1) // 2,), optional
         Where to write; it may be a memory map.
     dtype : float64 or float32
@@ -129,8 +141,15 @@ def pdist(
     ndarray of shape (n * (n - 1) // 2,)
         The condensed vector: d(0, 1), d(0, 2), ..., d(n - 2, n - 1).
     """
+    if metric is None:
+        _square.refuse(X, "squareform gives its condensed vector")
+        metric = "euclidean"
     with core.Job(n_threads, progress, _ADVICE) as job:
         return condensed(job, X, metric, kwargs, out, dtype)
+
+
+def _are_numbers(*tables: Data) -> bool:
+    return all(type(table) is np.ndarray and table.dtype.kind in "biuf" for table in tables)
 
 
 def cdist(
@@ -156,8 +175,9 @@ def cdist(
     with core.Job(n_threads, progress, _ADVICE) as job:
         # On a few rows, fitting a metric that has nothing to fit would take most of the time.
         is_plain = type(metric) is str and metric in _UNFITTED and not kwargs
-        if is_plain and out is None is dtype:
-            if not core.are_rows(XA, XB):
+        are_ready = core.are_rows(XA, XB)
+        if is_plain and out is None is dtype and (are_ready or _are_numbers(XA, XB)):
+            if not are_ready:
                 XA, XB = (_input.native(job, _input.real_matrix(X)) for X in (XA, XB))
                 _metrics.require_same_width(XA, XB)
             if d := XB.shape[1]:
@@ -175,25 +195,9 @@ def cdist(
         b = _apart_from(out, measure.encode(job, second))
         out = _output(job, out, dtype, len(a), len(b))
         core.cdist(job, a, measure.over(b), out)
+        _metrics.propagate_nan(measure, first, out)
+        _metrics.propagate_nan(measure, second, out.T)
         return out
-
-
-def find_asymmetry(job: core.Job, square: Array) -> tuple[int, int] | None:
-    """Return a pair at which the matrix is, beyond rounding, not symmetric or not hollow."""
-    square = _input.native(job, square, keep_float32=True)
-    tolerance = 1e-6 if square.dtype == _input.FLOAT32 else 1e-12
-    return core.find_asymmetry(job, core.stored(square, len(square)), tolerance)
-
-
-def require_symmetry(job: core.Job, square: Array) -> None:
-    if (pair := find_asymmetry(job, square)) is not None:
-        i, j = pair
-        if i == j:
-            raise ValueError(f"the diagonal must be zero, but entry {pair} is {square[i, i]}")
-        raise ValueError(
-            f"the matrix must be symmetric, but entry {pair} is {square[i, j]} "
-            f"and entry {j, i} is {square[j, i]}"
-        )
 
 
 def _contiguous(array: Array) -> Array:
@@ -203,7 +207,9 @@ def _contiguous(array: Array) -> Array:
     return array.astype(array.dtype.newbyteorder("="), order="C")
 
 
-def squareform(X: Data, force: str = "no", checks: bool = True) -> Array:
+def squareform(
+    X: Data, force: Literal["no", "tomatrix", "tovector"] = "no", checks: bool = True
+) -> Array:
     """Turn a condensed vector into a square matrix, or the reverse, keeping the dtype.
 
     Parameters
@@ -215,15 +221,17 @@ def squareform(X: Data, force: str = "no", checks: bool = True) -> Array:
         Require a matrix to be symmetric with a zero diagonal, up to rounding. Either way, its
         upper triangle is returned.
     """
-    array = X if core.is_ready(X) else _contiguous(_input.real_array(X))
+    if force != "no" and str(force).lower() not in _AXES:
+        raise ValueError(f'force must be "no", "tomatrix" or "tovector", not {force!r}')
+    array = X if core.is_ready(X) else _contiguous(_square.as_matrix(X))
     n, axes = len(array) if array.ndim else 0, array.ndim
     is_shaped = axes == 1 or (axes == 2 and array.shape[1] == n)
-    if not is_shaped or (force != "no" and _AXES.get(force.lower(), axes) != axes):
+    if not is_shaped or (force != "no" and axes not in _AXES[force.lower()]):
         raise ValueError(
             f"expected a condensed vector or a square matrix, as force={force!r} allows, "
             f"but got shape {array.shape}"
         )
     with core.Job() as job:
         if checks and axes == 2:
-            require_symmetry(job, array)
+            return _square.condense(job, array)
         return core.reshape_triangle(job, array, n if axes == 2 else _input.points_in(n))

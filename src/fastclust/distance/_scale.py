@@ -1,10 +1,11 @@
 """Bringing columns to a common scale."""
 
 from collections.abc import Hashable, Sequence
+from typing import Literal
 
 import numpy as np
 
-from fastclust import _input, _table
+from fastclust import _calls, _containers, _input, _observations, _table, _text
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats
 from fastclust.distance import _moments
@@ -57,7 +58,7 @@ def _with_columns(frame: Data, places: list[int], values: Floats) -> Data:
         return frame
     import narwhals as nw
 
-    wrapped = _table.as_frame(frame)
+    wrapped = _containers.as_frame(frame)
     series = (
         nw.new_series(wrapped.columns[place], column, backend=wrapped.implementation)
         for place, column in zip(places, np.ascontiguousarray(values.T), strict=True)
@@ -65,7 +66,14 @@ def _with_columns(frame: Data, places: list[int], values: Floats) -> Data:
     return wrapped.with_columns(*(s.fill_nan(None) for s in series)).to_native()
 
 
-def scale(X: Data, by: str = "std", *, ddof: float = 1, like: Data = None) -> Data:
+@_calls.suggests_keywords
+def scale(
+    X: Data,
+    by: Literal["std", "range", "max", "whiten"] = "std",
+    *,
+    ddof: float = 1,
+    like: Data = None,
+) -> Data:
     """Bring numeric columns to a common scale.
 
     Missing values stay missing, and a constant column is shifted but not divided.
@@ -86,7 +94,8 @@ def scale(X: Data, by: str = "std", *, ddof: float = 1, like: Data = None) -> Da
     array or frame
         A frame stays a frame, with its Boolean and non-numeric columns untouched.
     """
-    if not _table.is_frame(X):
+    _input.check_ddof(ddof)
+    if _containers.column_names(X) is None:
         values = _input.real_matrix(X)
         model = values if like is None else _input.real_matrix(like)
         if model.shape[1] != values.shape[1]:
@@ -98,6 +107,8 @@ def scale(X: Data, by: str = "std", *, ddof: float = 1, like: Data = None) -> Da
     table = _table.read_table(X)
     other = table if like is None else _table.read_table(like)
     models = other.matching(table.names, len(table.columns))
+    for misreading in filter(None, map(_text.misreading, table.columns)):
+        _calls.warn(f"{misreading}. It is left unscaled")
     places = [
         k
         for k, (column, model) in enumerate(zip(table.columns, models, strict=True))
@@ -109,4 +120,5 @@ def scale(X: Data, by: str = "std", *, ddof: float = 1, like: Data = None) -> Da
     if like is not None:
         model = _input.stack([models[k].values for k in places], other.n_rows)
     names = [table.columns[k].name for k in places]
+    _observations.warn_of_counters(values, names)  # which could not be told once scaled
     return _with_columns(X, places, _scaled(values, model, by, ddof, names))

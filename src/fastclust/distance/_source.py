@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fastclust import _input, _table
+from fastclust import _containers, _input, _square, _table, _text
 from fastclust._bindings import core
-from fastclust._types import Array, Data, Metric
+from fastclust._types import Data, Metric
 from fastclust.distance import _metrics, _pairwise
 from fastclust.distance._measure import Measure
 
@@ -34,11 +34,12 @@ def _share_nothing(table: Any, i: int, j: int) -> bool:
     return bool(_metrics.missing_cells(table)[[i, j]].any(axis=0).all())
 
 
-def _explain(data: Data, table: Any, measure: Measure, i: int, j: int) -> str:
+def _explain(data: Data, table: Any, measure: Measure, can_omit: bool, i: int, j: int) -> str:
+    remedy = "drop the row or fill it in" + ', or pass nan_policy="omit"' * can_omit
     if measure.formula == "gower" or (measure.omit and _share_nothing(table, i, j)):
         return "they have no column in which they can be compared"
     if isinstance(table, _table.Table):
-        return ""
+        table = np.where(_metrics.missing_cells(table), np.nan, 1.0)
     for rows in ([i], [j], range(len(table))):  # any row can spoil an estimated variance
         faults = np.isinf(table[rows]) if measure.omit else ~np.isfinite(table[rows])
         if len(cells := np.argwhere(faults)):
@@ -46,7 +47,7 @@ def _explain(data: Data, table: Any, measure: Measure, i: int, j: int) -> str:
             cell = _input.describe_cell(data, row, column)
             if np.isinf(table[row, column]):
                 return f"{cell} is infinite"
-            return f'{cell} is missing (NaN); fill it in, or pass nan_policy="omit"'
+            return f"{cell} is missing (NaN); {remedy}"
         can_be_undefined = len(rows) == 1 and measure.undefined
         if can_be_undefined and np.isnan(measure.encode(core.Job(), table[rows])).all():
             return f"row {rows[0]} {measure.undefined}"
@@ -55,69 +56,64 @@ def _explain(data: Data, table: Any, measure: Measure, i: int, j: int) -> str:
     return "the metric is undefined there, or overflows"
 
 
-def looks_like_distances(job: core.Job, matrix: Array) -> bool:
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or len(matrix) < 2:
-        return False
-    if not np.abs(matrix.diagonal().astype(float)).max() <= 1e-6 * matrix[:2].max():
-        return False
-    return bool(
-        matrix.min() >= 0 and matrix.any() and _pairwise.find_asymmetry(job, matrix) is None
-    )
-
-
-def _is_transposed_square(array: Array) -> bool:
-    return (
-        array.ndim == 2
-        and array.flags.f_contiguous
-        and array.flags.aligned
-        and array.shape[0] == array.shape[1] > 1
-        and array.dtype in (_input.FLOAT64, _input.FLOAT32)
-    )
-
-
-def _stored(job: core.Job, array: Array, keywords: dict[str, Any]) -> Distances:
-    if keywords:
-        raise TypeError(f"{[*keywords]} apply to observations, but y holds distances already")
-    if _is_transposed_square(array):  # which need not be copied if it is exactly symmetric
-        source = core.stored(array.T, len(array))
-        if core.find_asymmetry(job, source, 0) is None:
-            return Distances(source)
-    ready = _input.native(job, array, keep_float32=True)
-    if array.ndim == 1:
-        source = core.stored(ready, _input.points_in(len(array)))
-        return Distances(source, ready is not array and ready.dtype == _input.FLOAT64)
-    if array.ndim != 2 or array.shape[0] != array.shape[1]:
-        raise ValueError(f"precomputed distances must be square, not of shape {array.shape}")
-    _pairwise.require_symmetry(job, ready)
-    return Distances(core.stored(ready, len(ready)))
+def _stored(job: core.Job, y: Data, keywords: dict[str, Any]) -> Distances:
+    _metrics.reject_keywords(keywords)
+    array, is_copy = _square.read(job, y)
+    if array.ndim == 2:
+        return Distances(core.stored(array, len(array)))
+    source = core.stored(array, _input.points_in(len(array)))
+    return Distances(source, is_copy and array.dtype == _input.FLOAT64)
 
 
 def from_observations(
-    job: core.Job, X: Data, metric: Metric, keywords: dict[str, Any]
+    job: core.Job,
+    X: Data,
+    metric: Metric,
+    keywords: dict[str, Any],
+    *,
+    switch: str = "",
+    can_omit: bool = True,
 ) -> Distances:
     if callable(metric) and callable(metric := _metrics.prefer_name(metric, keywords)):
         vector = _pairwise.condensed(job, X, metric, keywords)
         return Distances(core.stored(vector, len(X)), is_private=True)
-    measure, (table,) = _metrics.fit(job, metric, (X,), keywords)
-    job.explain = partial(_explain, X, table, measure)
+    measure, (table,) = _metrics.fit(job, metric, (X,), keywords, switch=switch)
+    can_omit = can_omit and _metrics.look_up(metric).name not in _metrics.NEED_WHOLE_ROWS
+    job.explain = partial(_explain, X, table, measure, can_omit)
+    gaps = _metrics.overlooked_rows(measure, table)
+    if gaps is not None and len(gaps) > 1:
+        raise job.not_finite(0, max(1, int(gaps.argmax())))
     return Distances(measure.over(measure.encode(job, table)), False, measure, table)
 
 
-def read(job: core.Job, y: Data, metric: Metric | None, keywords: dict[str, Any]) -> Distances:
-    if metric == "precomputed":
-        return _stored(job, _input.real_array(y), keywords)
-    is_frame = type(y) is not np.ndarray and _table.is_frame(y)
-    array = None if is_frame else _input.plain_array(y)
-    if array is None and not _input.has_fields(y):
-        shape = y.shape if is_frame else np.shape(y)
-        if len(shape) == 1 or (metric is None and shape == shape[::-1]):
-            array = _input.real_array(y)
-    if array is not None and array.ndim == 1:
-        return _stored(job, array, keywords)
-    if metric is None and array is not None and looks_like_distances(job, array):
+def _is_condensed(y: Data, values: Data) -> bool:
+    """`values` is `y`, or the array that it has been converted to."""
+    if type(y) is np.ndarray and y.dtype.kind in "biuf":
+        return y.ndim == 1
+    if not _input.is_flat(values) or _text.has_text(_containers.as_array(values)[:1].tolist()):
+        return False
+    if _containers.is_series(y):
         raise ValueError(
-            'y looks like a square distance matrix. If it is one, pass metric="precomputed"; '
-            'if its rows are observations, pass metric="euclidean"'
+            f"the input is one column of a table; if it holds observations, pass "
+            f"{_containers.as_column(y)}; if it is a condensed vector, pass np.asarray(X)"
         )
-    data = y if is_frame or array is None else array
-    return from_observations(job, data, "euclidean" if metric is None else metric, keywords)
+    return True
+
+
+def read(
+    job: core.Job, y: Data, metric: Metric | None, keywords: dict[str, Any], *, switch: str = ""
+) -> Distances:
+    """`switch` is as in `_metrics.fit`."""
+    values = y
+    if type(y) is not np.ndarray:
+        _containers.require_readable(y, is_graph=metric == "precomputed")
+        # Lists are converted once, unless the metric may need the types of their values.
+        array = None if _containers.is_frame(y) else _input.plain_array(y)
+        if array is not None and (array.ndim == 1 or metric is None):
+            values = array
+    if _is_condensed(y, values) or metric == "precomputed":
+        return _stored(job, values, keywords)
+    if metric is None:
+        _square.refuse(values, _square.PRECOMPUTED)
+        metric = "euclidean"
+    return from_observations(job, values, metric, keywords, switch=switch)

@@ -9,13 +9,14 @@ import dask
 import dask.array as da
 import numpy as np
 
-from fastclust import _input, _table
+from fastclust import _containers, _input, _observations, _square, _table
 from fastclust._types import Data
 
 DaskArray: TypeAlias = Any
 Task: TypeAlias = Any  # a dask.delayed value
 
 FAN_IN = 16
+_CORNER = 256  # rows and columns, which are enough to tell distances from observations
 
 
 def task(function: Callable[..., Any], *arguments: Any) -> Task:
@@ -39,9 +40,21 @@ def gather(combine: Callable[[list[Any]], Any], parts: Sequence[Task]) -> Any:
     return combine(list(dask.compute(*fold(combine, parts), optimize_graph=False)))
 
 
+def _from_frame(frame: Data) -> DaskArray:
+    dtypes = dict(frame.dtypes) if frame.ndim == 2 else {frame.name: frame.dtype}
+    for name, dtype in dtypes.items():
+        if dtype.kind not in "biufc":
+            raise _input.not_numbers(name, is_time=dtype.kind in "mM")
+    # pandas would make objects of nullable columns, and of Booleans beside numbers.
+    are_flags = {dtype.kind == "b" for dtype in dtypes.values()}
+    if len(are_flags) > 1 or not all(isinstance(dtype, np.dtype) for dtype in dtypes.values()):
+        frame = frame.astype(np.float64)
+    return frame.to_dask_array(lengths=True)
+
+
 def as_dask(data: Data) -> DaskArray:
-    if hasattr(data, "to_dask_array"):
-        return data.to_dask_array(lengths=True)
+    if hasattr(type(data), "to_dask_array"):
+        return _from_frame(data)
     if not isinstance(data, da.Array):
         return da.from_array(_input.real_array(data), name=False)
     return data if all(size == size for size in data.shape) else data[:].compute_chunk_sizes()
@@ -50,7 +63,7 @@ def as_dask(data: Data) -> DaskArray:
 def row_array(data: Data) -> DaskArray:
     """Return a real array whose blocks hold whole rows, and at least one if there are any."""
     array = as_dask(data)
-    _table.require_two_axes(array)
+    _containers.require_two_axes(array, data)
     if array.dtype.kind == "c":
         raise _table.complex_error("the input")
     if array.dtype.kind not in "biuf":
@@ -67,6 +80,19 @@ class Blocks:
         self.parts: list[Task] = self.array.to_delayed().ravel().tolist()
         edges = accumulate(self.array.chunks[0], initial=0)
         self.spans = [slice(*pair) for pair in pairwise(edges)]
+
+    @classmethod
+    def of_observations(cls, data: Data, metric: object) -> "Blocks":
+        """Apply the rules of `_observations.numeric` to the first rows."""
+        is_local = not _containers.is_dask(data)
+        if metric is None and is_local:
+            _square.refuse(data)
+        blocks = cls(data)
+        if metric is None and not is_local and blocks.n == blocks.d:
+            _square.refuse(blocks.array[:_CORNER, :_CORNER].compute())
+        if (names := _containers.column_names(data)) is not None:
+            _observations.warn_of_counters(blocks.array.blocks[0][:_CORNER].compute(), names)
+        return blocks
 
     def __iter__(self) -> Iterator[tuple[Task, slice]]:
         return zip(self.parts, self.spans, strict=True)

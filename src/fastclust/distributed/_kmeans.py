@@ -9,9 +9,10 @@ from typing import Any, Literal
 import dask
 import numpy as np
 
-from fastclust import _input, _table
+from fastclust import _calls, _containers, _input, _table
 from fastclust._bindings import core
-from fastclust._types import Array, Data, Floats, Indices, Progress, Seed
+from fastclust._labels import aligned
+from fastclust._types import Array, Data, Floats, Indices, KMeansMetric, Progress, Seed
 from fastclust.distributed import _seeding
 from fastclust.distributed._blocks import (
     Blocks,
@@ -152,22 +153,23 @@ class DistributedKMeansResult(_kmeans.KMeansResult):
     def predict(self, X: Data, **options: Any) -> Any:
         """Return each row's nearest centre; lazily, if `X` is a Dask collection."""
         if dask.is_dask_collection(X):
-            order = _table.column_order(_table.column_names(X), self._columns)
+            order = _table.column_order(_containers.column_names(X), self._columns)
             rows = row_array(X if order is None else X[self._columns])
             return _labels(rows, self.centers, self.metric)
         return super().predict(X, **options)
 
 
+@_calls.suggests_keywords
 def kmeans(
     X: Data,
     n_clusters: int,
     *,
-    init: str | Data | Callable[..., Data] = "k-means||",
+    init: Literal["k-means||", "random"] | Data | Callable[..., Data] = "k-means||",
     n_init: int | Literal["auto"] = "auto",
     max_iter: int = 300,
     tol: float = 1e-4,
     sample_weight: Data = None,
-    metric: str = "euclidean",
+    metric: KMeansMetric | None = None,
     random_state: Seed = None,
     progress: Progress = False,
 ) -> DistributedKMeansResult:
@@ -188,8 +190,10 @@ def kmeans(
     """
     spherical = _sample.is_spherical(metric)
     starts = _starts.count_starts(init, n_init, ("k-means||", "random"))
-    max_iter, columns = _starts.check_limits(max_iter, tol), _table.column_names(X)
-    blocks, random = Blocks(X), _input.random_source(random_state)
+    max_iter, columns = _starts.check_limits(max_iter, tol), _containers.column_names(X)
+    blocks, random = Blocks.of_observations(X, metric), _input.random_source(random_state)
+    metric = metric or "euclidean"
+    sample_weight = aligned(sample_weight, X, "sample_weight")
     k = _input.cluster_count(n_clusters, blocks.n)
     with core.Job(None, progress, "Use fewer clusters.") as job:
         given = _starts.given_starts(

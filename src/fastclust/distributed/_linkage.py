@@ -7,6 +7,7 @@ from typing import Any
 import dask
 import numpy as np
 
+from fastclust import _labels
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Indices, Metric
 from fastclust.distributed import _measure
@@ -46,7 +47,7 @@ def _forest(parts: list[Array]) -> Array:
         )
 
 
-def single_linkage(X: Data, metric: Metric = "euclidean", **metric_kw: Any) -> Floats:
+def single_linkage(X: Data, metric: Metric | None = None, **metric_kw: Any) -> Floats:
     """Compute the exact single linkage, from a spanning tree of each pair of blocks.
 
     An edge that the tree of its own two blocks leaves out is the longest on a cycle, so the
@@ -64,7 +65,7 @@ def single_linkage(X: Data, metric: Metric = "euclidean", **metric_kw: Any) -> F
         The heights and cophenetic distances of `fastclust.linkage`. Merges of equal height may
         come in another order.
     """
-    blocks = Blocks(X)
+    blocks = Blocks.of_observations(X, metric)
     if blocks.n == 0:
         raise ValueError("X is empty, so there is nothing to cluster")
     fitted = constant(_measure.fit(metric, X, [blocks.array], metric_kw))
@@ -120,7 +121,11 @@ def prototype_linkage(X: Data, n_prototypes: int = 1000, **kmeans_kw: Any) -> Pr
     **kmeans_kw
         Passed to `kmeans`, such as ``random_state``, ``max_iter`` or ``sample_weight``.
     """
-    array = Blocks(X).array
+    array = Blocks.of_observations(X, kmeans_kw.get("metric")).array
+    if "sample_weight" in kmeans_kw:
+        kmeans_kw["sample_weight"] = _labels.aligned(
+            kmeans_kw["sample_weight"], X, "sample_weight"
+        )
     fit = kmeans(array, min(n_prototypes, len(array)), **kmeans_kw)
     used = fit.sizes > 0
     Z = _linkage.linkage(fit.centers[used], "ward", "euclidean", sample_weight=fit.sizes[used])

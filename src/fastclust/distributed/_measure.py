@@ -8,10 +8,10 @@ import dask
 import dask.array as da
 import numpy as np
 
-from fastclust import _input, _table
+from fastclust import _containers, _input
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Metric
-from fastclust.distance import _metrics, _moments, _pairwise, _source
+from fastclust.distance import _gower, _metrics, _moments, _pairwise, _source
 from fastclust.distance._measure import Measure
 from fastclust.distributed._blocks import Blocks, DaskArray, counting_from, gather, task
 
@@ -38,7 +38,13 @@ class BuiltIn:
     def between(self, job: core.Job, rows: Array, others: Array, out: Array) -> None:
         core.cdist(job, rows, self._over(others), out)
 
+    def propagate_nan(self, block: Array, out: Array, rows: Any = slice(None)) -> None:
+        if self.measure.is_blind_to_nan:
+            _metrics.propagate_nan(self.measure, _input.real_matrix(block[rows]), out)
+
     def within(self, job: core.Job, block: Array) -> _source.Distances:
+        if _metrics.overlooked_rows(self.measure, block) is not None:
+            _input.require_finite(np.where(np.isnan(block), np.nan, 0), block)
         return _source.Distances(
             self._over(self.encode(job, block)), False, self.measure, block
         )
@@ -55,6 +61,9 @@ class UsersOwn:
     def between(self, _job: core.Job, rows: Array, others: Array, out: Array) -> None:
         _pairwise.cdist(rows, others, self.function, out=out, dtype=out.dtype, **self.keywords)
 
+    def propagate_nan(self, block: Array, out: Array, rows: Any = None) -> None:
+        """The function itself says what a missing value means."""
+
     def within(self, job: core.Job, block: Array) -> _source.Distances:
         return _source.from_observations(job, block, self.function, self.keywords)
 
@@ -68,7 +77,9 @@ def _distinct(columns: list[Array]) -> list[Array]:
 
 
 def _landmarks_of(block: Array, span: slice, is_numeric: list[bool]) -> list[Array]:
-    columns = _input.real_matrix(block).T.astype(np.float64)
+    columns = _input.real_matrix(block).T
+    if columns.dtype.kind not in "iu":  # integers keep all their bits
+        columns = columns.astype(np.float64)
     if np.isinf(columns[is_numeric]).any():
         with counting_from(span):
             _input.require_finite(np.where(np.isinf(block) & is_numeric, block, 0), block)
@@ -86,10 +97,16 @@ def _joined(parts: list[list[Array]]) -> list[Array]:
 
 def _landmarks(X: DaskArray, kinds: Any) -> Array:
     """Return a few rows with the same ranges and levels as all of them."""
-    kinds = _input.by_column(kinds, range(X.shape[1]), None, "kinds")
+    kinds = _gower.read_kinds(kinds, range(X.shape[1]))
     is_numeric = [kind in (None, "numeric") for kind in kinds]
     columns = gather(_joined, [task(_landmarks_of, *side, is_numeric) for side in Blocks(X)])
     return np.stack([np.resize(column, max(map(len, columns))) for column in columns], axis=1)
+
+
+def _has_huge_integers(X: DaskArray) -> bool:
+    """Whether floats might run some of them together."""
+    is_wide = X.dtype.kind in "iu" and X.dtype.itemsize == 8
+    return is_wide and bool((abs(X.astype(np.float64)) >= 2**53).any().compute())
 
 
 def _least(X: DaskArray) -> Floats:
@@ -136,9 +153,10 @@ def _estimate(name: str, X: DaskArray, keywords: dict[str, Any]) -> BuiltIn:
 def _fit_to(name: str, rows: Array, keywords: dict[str, Any]) -> Measure:
     """Fit the metric to a few rows that stand in for all."""
     if keywords.get("nan_policy") == "omit":
+        rows = rows.astype(object) if rows.dtype.kind in "iu" else rows
         rows = np.concatenate([rows, np.full((1, rows.shape[1]), np.nan)])
     with core.Job(1) as job:
-        return _metrics.fit(job, name, (rows,), keywords)[0]
+        return _metrics.fit(job, name, (rows,), keywords, warn=False)[0]
 
 
 def _by_position(keywords: dict[str, Any], names: list[Hashable] | None) -> dict[str, Any]:
@@ -148,24 +166,26 @@ def _by_position(keywords: dict[str, Any], names: list[Hashable] | None) -> dict
         key: _input.by_column(value, names, defaults[key], key)
         if names
         and key in defaults
-        and (isinstance(value, Mapping) or hasattr(value, "to_dict"))
+        and (isinstance(value, Mapping) or _containers.is_pandas(value))
         else value
         for key, value in keywords.items()
     }
 
 
 def fit(
-    metric: Metric, data: Data, arrays: list[DaskArray], keywords: dict[str, Any]
+    metric: Metric | None, data: Data, arrays: list[DaskArray], keywords: dict[str, Any]
 ) -> BlockMeasure:
     """Fit the metric to the arrays together. The first was made from `data`."""
     _metrics.require_same_width(arrays[0], arrays[-1])
+    metric = "euclidean" if metric is None else metric
     if callable(metric) and callable(metric := _metrics.prefer_name(metric, keywords)):
         return UsersOwn(metric, keywords)
     name, keywords = (
         _metrics.look_up(metric).name,
-        _by_position(keywords, _table.column_names(data)),
+        _by_position(keywords, _containers.column_names(data)),
     )
     X, policy = da.concatenate(arrays), keywords.get("nan_policy", "propagate")
+    _input.check_ddof(keywords.get("ddof", 1))
     n, d = X.shape
     stand_in = np.full((1, d), 0.5)
     if name in _SPREADS and keywords.get(_SPREADS[name]) is None:
@@ -179,4 +199,6 @@ def fit(
         stand_in = np.nan_to_num(_least(X), posinf=0)[None]
     elif n and name == "gower":
         stand_in = _landmarks(X, keywords.get("kinds"))
+    elif n and _metrics.look_up(name).matches_names and _has_huge_integers(X):
+        stand_in = _landmarks(X, ["nominal"] * d)
     return BuiltIn(_fit_to(name, stand_in, keywords), policy)

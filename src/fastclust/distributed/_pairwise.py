@@ -6,9 +6,10 @@ import dask.array as da
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastclust import _input
+from fastclust import _containers, _input, _table
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Indices, Metric
+from fastclust.distance import _metrics
 from fastclust.distributed import _measure
 from fastclust.distributed._blocks import (
     Blocks,
@@ -27,6 +28,8 @@ def _between(a: Array, b: Array, fitted: _measure.BlockMeasure, kind: DTypeLike)
     with core.Job(1, advice="Use smaller chunks.") as job:
         out = job.empty((len(a), len(b)), kind)
         fitted.between(job, fitted.encode(job, a), fitted.encode(job, b), out)
+        fitted.propagate_nan(a, out)
+        fitted.propagate_nan(b, out.T)
         return out
 
 
@@ -55,6 +58,9 @@ def cdist(
     if np.dtype(dtype) not in (_input.FLOAT64, _input.FLOAT32):
         raise ValueError(f"dtype must be float64 or float32, not {np.dtype(dtype)}")
     a, b = row_array(XA), row_array(XB)
+    if isinstance(metric, str) and _metrics.look_up(metric).matches_names:
+        order = _table.column_order(_containers.column_names(XB), _containers.column_names(XA))
+        b = b if order is None else b[:, order]
     fitted = _measure.fit(metric, XA, [a, b], metric_kw)
     return da.blockwise(
         *(_between, "ij", a, "ik", b, "jk"),
@@ -86,6 +92,8 @@ def _sums_by_cluster(
                 these = listed[first : first + _TILE_ROWS]
                 tile = np.empty((len(these), len(columns)))
                 fitted.between(job, rows[these], targets, tile)
+                fitted.propagate_nan(block, tile, these)
+                fitted.propagate_nan(other_block, tile.T, columns)
                 if span == other_span:
                     tile[these[:, None] == columns] = 0
                 part = np.add.reduceat(tile, starts, axis=1)
@@ -111,7 +119,7 @@ def _widths(parts: list[Floats], codes: Indices, sizes: Indices) -> Floats:
 
 
 def silhouette(
-    X: Data, labels: Any, metric: Metric = "euclidean", **metric_kw: Any
+    X: Data, labels: Any, metric: Metric | None = None, **metric_kw: Any
 ) -> DaskArray:
     """Compute each row's silhouette width, lazily.
 
@@ -128,8 +136,8 @@ def silhouette(
     Dask array of shape (n,)
         As from `fastclust.silhouette`.
     """
-    blocks = Blocks(X)
-    partition = Partition(labels, blocks.n).require(2, "the silhouette")
+    blocks = Blocks.of_observations(X, metric)
+    partition = Partition(labels, blocks.n, X).require(2, "the silhouette")
     fitted = constant(_measure.fit(metric, X, [blocks.array], metric_kw))
     sizes = constant(partition.sizes)
     sides = [(part, constant(partition.codes[span]), span) for part, span in blocks]

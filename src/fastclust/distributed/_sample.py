@@ -73,6 +73,8 @@ class Sample:
         weights, n = as_dask(sample_weight), self.blocks.n
         if weights.ndim == 0:
             weights = da.broadcast_to(weights, (n,), self.blocks.array.chunks[:1])
+        if weights.shape == (n, 1):
+            weights = weights[:, 0]
         if weights.shape != (n,):
             raise ValueError(f"sample_weight must have shape ({n},), not {weights.shape}")
         self.weights = weights.rechunk(self.blocks.array.chunks[:1]).to_delayed().tolist()

@@ -12,7 +12,7 @@ import numpy as np
 
 from fastclust import _input
 from fastclust._bindings import core
-from fastclust._types import Array, Floats, Indices
+from fastclust._types import Array, Floats, Indices, KMeansMetric
 from fastclust.distributed._blocks import Task, constant, gather, task
 from fastclust.distributed._sample import Reader, Sample
 from fastclust.partition import _kmeans, _starts
@@ -115,7 +115,7 @@ def scalable_centres(sample: Sample, k: int, random: np.random.RandomState) -> F
     candidates, masses = candidates[masses > 0], masses[masses > 0]
     if len(candidates) <= k:
         return np.resize(candidates, (k, sample.blocks.d))
-    metric = "cosine" if reader.spherical else "euclidean"
+    metric: KMeansMetric = "cosine" if reader.spherical else "euclidean"
     return _kmeans.kmeans(
         candidates, k, sample_weight=masses, metric=metric, random_state=random
     ).centers

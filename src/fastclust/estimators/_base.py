@@ -3,13 +3,14 @@
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_array, validate_data
 
-from fastclust import _input, _table
-from fastclust._types import Data, Metric
+from fastclust import _calls, _containers, _input, _observations, _square
+from fastclust._types import Data, EstimatorMetric, Metric
 
-_SKLEARN_NAMES: dict[Metric, str] = {
+_SKLEARN_NAMES: dict[EstimatorMetric, Metric] = {
     "l1": "cityblock",
     "manhattan": "cityblock",
     "l2": "euclidean",
@@ -22,8 +23,28 @@ def with_parameters_of(ours: Any, theirs: Any) -> Any:
     return theirs.set_params(**{name: getattr(ours, name) for name in theirs.get_params()})
 
 
+def validated(estimator: Any, X: Data, *, reset: bool, **checks: Any) -> Data:
+    """Read containers by our rules, which name the column at fault, and then check as usual."""
+    if np.ma.is_masked(X) and X.dtype.kind in "biuf":
+        X = _input.real_array(X)
+    if checks.get("accept_sparse") and issparse(X):
+        return validate_data(estimator, X, reset=reset, **checks)
+    _containers.require_readable(X)
+    if _containers.column_names(X) is None:
+        return validate_data(estimator, _containers.as_array(X), reset=reset, **checks)
+    rows = _observations.numeric(X, "euclidean") if reset else _input.real_matrix(X)
+    validate_data(estimator, named(X), reset=reset, skip_check_array=True)
+    return check_array(rows, estimator=estimator, input_name="X", **checks)
+
+
+def named(frame: Data) -> Data:
+    """Return a frame in a form whose column names scikit-learn can find."""
+    is_batch = type(frame).__name__ == "RecordBatch"
+    return _containers.as_frame(frame).to_native() if is_batch else frame
+
+
 class MetricClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
-    metric: Metric
+    metric: EstimatorMetric
     metric_params: dict[str, Any] | None
     n_threads: int | None
 
@@ -38,18 +59,29 @@ class MetricClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def _validate(self, X: Data, *, reset: bool = True, min_rows: int = 1) -> Data:
         """Check X as scikit-learn does, but leave a table of mixed columns its types."""
-        is_mixed = self.metric in _FOR_MIXED_COLUMNS
+        is_mixed, is_stored = self.metric in _FOR_MIXED_COLUMNS, self.metric == "precomputed"
+        _containers.require_readable(X, is_graph=is_stored)
+        if reset and self.metric in ("euclidean", "l2") and _square.looks_like_distances(X):
+            _calls.warn(
+                "X looks like a square distance matrix, but its rows are read as observations; "
+                'if it is one, set metric="precomputed"'
+            )
+        if is_mixed and _containers.column_names(X) is not None:
+            return validate_data(self, named(X), reset=reset, skip_check_array=True)
         if is_mixed and isinstance(X, list | tuple):
             X = np.array(X, dtype=object)
-        if np.ma.is_masked(X) and X.dtype.kind in "biuf":
-            X = _input.real_array(X)
+        if is_stored and reset and _containers.is_frame(X):
+            matrix = _square.as_matrix(X)
+            validate_data(
+                self, named(X) if X.shape == matrix.shape else matrix, skip_check_array=True
+            )
+            return check_array(matrix, ensure_all_finite=False, ensure_min_samples=min_rows)
         # A missing distance is found by the functions, with no extra pass over the matrix.
-        is_checked_later = self._allows_nan() or self.metric == "precomputed"
-        return validate_data(
+        is_checked_later = self._allows_nan() or is_stored
+        return validated(
             self,
             X,
             reset=reset,
-            skip_check_array=is_mixed and _table.is_frame(X),
             dtype=None if is_mixed else "numeric",
             ensure_all_finite=not is_checked_later,
             ensure_min_samples=min_rows,

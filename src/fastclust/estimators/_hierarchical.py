@@ -2,14 +2,21 @@
 
 import heapq
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import sklearn.cluster
 from sklearn.utils.validation import check_memory
 
 from fastclust import _input, hierarchy
-from fastclust._types import Array, Data, Floats, Indices, Metric
+from fastclust._types import (
+    Array,
+    Data,
+    EstimatorMetric,
+    Floats,
+    Indices,
+    LinkageMethod,
+)
 from fastclust.estimators._base import MetricClusterer, with_parameters_of
 from fastclust.hierarchy import _cut, _tree
 
@@ -100,11 +107,11 @@ class AgglomerativeClustering(_TreeClusterer):
         self,
         n_clusters: int | None = 2,
         *,
-        metric: Metric = "euclidean",
+        metric: EstimatorMetric = "euclidean",
         memory: Any = None,
         connectivity: Any = None,
-        compute_full_tree: str | bool = "auto",
-        linkage: str | hierarchy.LanceWilliams = "ward",
+        compute_full_tree: Literal["auto"] | bool = "auto",
+        linkage: LinkageMethod | hierarchy.LanceWilliams = "ward",
         distance_threshold: float | None = None,
         compute_distances: bool = False,
         metric_params: dict[str, Any] | None = None,
@@ -153,7 +160,7 @@ class DivisiveClustering(_TreeClusterer):
         self,
         n_clusters: int | None = 2,
         *,
-        metric: Metric = "euclidean",
+        metric: EstimatorMetric = "euclidean",
         distance_threshold: float | None = None,
         metric_params: dict[str, Any] | None = None,
         n_threads: int | None = None,

@@ -13,13 +13,13 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.metrics import euclidean_distances
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from fastclust import _input
+from fastclust import _input, _labels
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Seed
 from fastclust.distance import cdist
-from fastclust.estimators._base import with_parameters_of
+from fastclust.estimators._base import validated, with_parameters_of
 from fastclust.partition._kmeans import kmeans, nearest_centres
 from fastclust.partition._sample import weight_vector
 
@@ -59,7 +59,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         verbose: int = 0,
         random_state: Seed = None,
         copy_x: bool = True,
-        algorithm: str = "lloyd",
+        algorithm: Literal["lloyd", "elkan"] = "lloyd",
         n_threads: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -83,9 +83,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
                 return X
         if not reset:
             check_is_fitted(self, "cluster_centers_")
-        return validate_data(
+        return validated(
             self,
-            _input.real_array(X) if np.ma.is_masked(X) else X,
+            X,
             reset=reset,
             accept_sparse="csr",
             dtype=[np.float64, np.float32],
@@ -96,6 +96,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         """Find the centres of X, of shape (n, d). `y` is ignored."""
         if self.algorithm not in ("lloyd", "elkan"):
             raise ValueError(f'algorithm must be "lloyd" or "elkan", not {self.algorithm!r}')
+        sample_weight = _labels.aligned(sample_weight, X, "sample_weight")
         X = self._validate(X, reset=True)
         if issparse(X):
             theirs = with_parameters_of(self, sklearn.cluster.KMeans())
@@ -110,6 +111,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
                 max_iter=self.max_iter,
                 tol=self.tol,
                 sample_weight=sample_weight,
+                metric="euclidean",
                 random_state=self.random_state,
                 n_threads=self.n_threads,
                 progress=bool(self.verbose),
@@ -157,6 +159,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def score(self, X: Data, y: object = None, sample_weight: Any = None) -> float:
         """Return minus the weighted sum of squared distances to the nearest centres."""
+        sample_weight = _labels.aligned(sample_weight, X, "sample_weight")
         X = self._validate(X, reset=False)
         if issparse(X):
             squares = euclidean_distances(X, self._centres(), squared=True).min(axis=1)

@@ -7,7 +7,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
-from fastclust._types import Data, Floats, Indices, Metric, Seed
+from fastclust._types import Data, EstimatorMetric, Floats, Indices, MedoidMethod, Seed
 from fastclust.estimators._base import MetricClusterer
 from fastclust.partition._pam import pam
 
@@ -42,8 +42,8 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MetricClustere
         self,
         n_clusters: int = 8,
         *,
-        metric: Metric = "euclidean",
-        method: str = "pam",
+        metric: EstimatorMetric = "euclidean",
+        method: MedoidMethod = "pam",
         random_state: Seed = None,
         metric_params: dict[str, Any] | None = None,
         n_threads: int | None = None,

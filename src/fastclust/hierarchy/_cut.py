@@ -5,7 +5,7 @@ import operator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastclust import _input
+from fastclust import _calls, _input
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Indices
 from fastclust.hierarchy import _layout, _tree
@@ -58,6 +58,11 @@ def thresholds(values: ArrayLike, name: str) -> Floats:
 def kept_for(tree: Tree, n_clusters: int | None, height: float | None, min_size: int) -> Array:
     if operator.index(min_size) < 1:
         raise ValueError(f"min_size must be at least 1, not {min_size}")
+    if isinstance(n_clusters, float | np.floating):
+        raise TypeError(
+            f"n_clusters must be an integer, not {n_clusters}; to cut at that height, pass "
+            f"height={n_clusters}"
+        )
     if n_clusters is not None and height is None:
         return kept_for_count(tree, n_clusters, min_size)
     if height is not None and n_clusters is None:
@@ -65,6 +70,7 @@ def kept_for(tree: Tree, n_clusters: int | None, height: float | None, min_size:
     raise ValueError("pass either n_clusters or height, and not both")
 
 
+@_calls.suggests_keywords
 def cut(
     Z: Data, n_clusters: int | None = None, *, height: float | None = None, min_size: int = 1
 ) -> Indices:
@@ -110,6 +116,7 @@ def _merge_once(labels: Indices, rows: Indices, out: Indices) -> None:
     out[labels == high] = low
 
 
+@_calls.suggests_keywords
 def cut_tree(
     Z: Data, n_clusters: ArrayLike | None = None, height: ArrayLike | None = None
 ) -> Indices:

@@ -3,11 +3,12 @@
 import numbers
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from fastclust._types import Array, Data, Floats
+from fastclust import _calls
+from fastclust._types import Array, Data, Floats, Orientation
 from fastclust.hierarchy import _cut, _dendrogram_axes, _layout, _tree
 from fastclust.hierarchy._tree import Tree
 
@@ -56,16 +57,17 @@ def _link_colour(function: Callable[[int], str], node: int) -> str:
     return colour
 
 
+@_calls.suggests_keywords
 def dendrogram(
     Z: Data,
     p: int = 30,
-    truncate_mode: str | None = None,
-    color_threshold: float | str | None = None,
+    truncate_mode: Literal["lastp", "level", "mtica", "none"] | None = None,
+    color_threshold: float | Literal["default"] | None = None,
     get_leaves: bool = True,
-    orientation: str = "top",
+    orientation: Orientation = "top",
     labels: Sequence[Any] | None = None,
-    count_sort: bool | str = False,
-    distance_sort: bool | str = False,
+    count_sort: bool | Literal["ascending", "descending"] = False,
+    distance_sort: bool | Literal["ascending", "descending"] = False,
     show_leaf_counts: bool = True,
     no_plot: bool = False,
     no_labels: bool = False,

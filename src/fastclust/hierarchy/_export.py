@@ -7,6 +7,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from fastclust import _calls
 from fastclust._types import Data
 from fastclust.hierarchy import _layout, _tree
 
@@ -115,6 +116,7 @@ def _height_of(node: object) -> float:
 def to_tree(Z: Data, rd: Literal[False] = False) -> ClusterNode: ...
 @overload
 def to_tree(Z: Data, rd: Literal[True]) -> tuple[ClusterNode, list[ClusterNode]]: ...
+@_calls.suggests_keywords
 def to_tree(Z: Data, rd: bool = False) -> ClusterNode | tuple[ClusterNode, list[ClusterNode]]:
     """Turn a linkage matrix into linked nodes, and return the root.
 
@@ -135,9 +137,12 @@ def _quoted(name: str) -> str:
     """Quote all but plain names: readers take a bare underscore for a blank."""
     if re.fullmatch(r"[A-Za-z0-9.+-]+", name):
         return name
+    if "\n" in name or "\r" in name:
+        raise ValueError(f"Newick allows no line break in a label; replace that in {name!r}")
     return "'" + name.replace("'", "''") + "'"
 
 
+@_calls.suggests_keywords
 def to_newick(Z: Data, labels: Iterable[Any] | None = None) -> str:
     """Write a tree as Newick text. A branch's length is the difference of its ends' heights.
 

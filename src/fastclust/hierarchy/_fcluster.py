@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastclust import _input
+from fastclust import _calls, _containers, _input
 from fastclust._bindings import core
-from fastclust._types import Data, Floats, Metric
+from fastclust._types import Criterion, Data, Floats, LinkageMethod, Metric
 from fastclust.hierarchy import _cut, _layout, _tree
 from fastclust.hierarchy._linkage import linkage
 from fastclust.hierarchy._rules import LanceWilliams
@@ -21,6 +21,7 @@ def _inconsistency(tree: Tree, depth: int) -> Floats:
         return core.inconsistency(job, tree, min(int(depth), tree.n))
 
 
+@_calls.suggests_keywords
 def inconsistent(Z: Data, d: int = 2) -> Floats:
     """Compare each merge's height with those of the merges within `d` levels, itself included.
 
@@ -65,10 +66,11 @@ def _threshold_for(tree: Tree, scores: Floats, most: int) -> float:
     return float(scores[high])
 
 
+@_calls.suggests_keywords
 def fcluster(
     Z: Data,
     t: float,
-    criterion: str = "inconsistent",
+    criterion: Criterion = "inconsistent",
     depth: int = 2,
     R: ArrayLike | None = None,
     monocrit: ArrayLike | None = None,
@@ -121,10 +123,10 @@ def fcluster(
 def fclusterdata(
     X: Data,
     t: float,
-    criterion: str = "inconsistent",
-    metric: Metric = "euclidean",
+    criterion: Criterion = "inconsistent",
+    metric: Metric | None = None,
     depth: int = 2,
-    method: str | LanceWilliams = "single",
+    method: LinkageMethod | LanceWilliams = "single",
     R: ArrayLike | None = None,
     **kwargs: Any,
 ) -> NDArray[np.int32]:
@@ -132,8 +134,10 @@ def fclusterdata(
 
     Other keywords (the metric's, ``n_threads``, ``progress``) go to `linkage`.
     """
-    if np.ndim(X) != 2 and not _input.has_fields(X):
+    _containers.require_readable(X)
+    if _input.is_flat(X):
         raise TypeError(
-            f"X must be an n by m array of observations, not of shape {np.shape(X)}"
+            "X must be an n by m array of observations; for one column, pass "
+            + _containers.as_column(X)
         )
     return fcluster(linkage(X, method, metric, **kwargs), t, criterion, depth, R)

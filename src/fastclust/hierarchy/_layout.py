@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastclust import _containers, _labels
 from fastclust._types import Array, Data, Floats, Indices
 from fastclust.hierarchy import _tree
 from fastclust.hierarchy._tree import Tree
@@ -29,7 +30,9 @@ def leaf_names(labels: Iterable[Any] | None, n: int) -> list[Any] | None:
     """List the labels by position. The error opens as SciPy's does."""
     if isinstance(labels, Mapping):
         raise TypeError("labels must be a sequence in the order of the rows, not a mapping")
-    names = None if labels is None else list(labels)
+    names = (
+        None if labels is None else _containers.as_list(_labels.one_column(labels, "labels"))
+    )
     if names is not None and len(names) != n:
         raise ValueError(
             "Dimensions of Z and labels must be consistent. The labels must name each of the "

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fastclust import _input
+from fastclust import _input, _labels
 from fastclust._bindings import core
-from fastclust._types import Data, Floats, Metric, Progress
+from fastclust._types import Data, Floats, LinkageMethod, Metric, Progress
 from fastclust.distance import _metrics, _source
 from fastclust.hierarchy import _ordering, _vector
 from fastclust.hierarchy._rules import BUILT_IN, LanceWilliams
@@ -68,7 +68,7 @@ def agglomerate(
 
 def linkage(
     y: Data,
-    method: str | LanceWilliams = "single",
+    method: LinkageMethod | LanceWilliams = "single",
     metric: Metric | None = None,
     optimal_ordering: bool = False,
     *,
@@ -114,7 +114,9 @@ def linkage(
                 return core.linkage(job, source, method, rule.squared, None, False, False)
         if callable(metric):
             metric = _metrics.prefer_name(metric, metric_kw)
-        distances = _source.read(job, y, metric, metric_kw)
+        switch = 'method="average" and ' if method in ("ward", "centroid", "median") else ""
+        distances = _source.read(job, y, metric, metric_kw, switch=switch)
+        sample_weight = _labels.aligned(sample_weight, y, "sample_weight")
         overwrite = distances.is_private
         if not preserve_input:
             array = distances.source.array
@@ -126,7 +128,7 @@ def linkage(
         return _ordering.reorder(job, Z, distances.source) if optimal_ordering else Z
 
 
-def _shortcut(method: str) -> Callable[..., Floats]:
+def _shortcut(method: LinkageMethod) -> Callable[..., Floats]:
     def shortcut(y: Data, **kwargs: Any) -> Floats:
         return linkage(y, method, **kwargs)
 

@@ -5,7 +5,7 @@ from typing import overload
 
 import numpy as np
 
-from fastclust import _input
+from fastclust import _calls, _input
 from fastclust._bindings import core
 from fastclust._types import Data, Floats, Progress
 from fastclust.hierarchy import _tree
@@ -49,6 +49,7 @@ def cophenet(
 def cophenet(
     Z: Data, Y: Data, *, n_threads: int | None = None, progress: Progress = False
 ) -> tuple[float, Floats]: ...
+@_calls.suggests_keywords
 def cophenet(
     Z: Data, Y: Data | None = None, *, n_threads: int | None = None, progress: Progress = False
 ) -> Floats | tuple[float, Floats]:

@@ -1,11 +1,10 @@
 """Reads a linkage matrix as a checked tree, on which any walk is safe."""
 
-import warnings
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from fastclust import _input
+from fastclust import _calls, _input
 from fastclust._bindings import core
 from fastclust._types import Data, Floats
 
@@ -43,6 +42,7 @@ def _require_scipys_form(Z: Any, name: str) -> None:
         raise ValueError(f"{name} contains negative distances, as in row {heights.argmin()}")
 
 
+@_calls.suggests_keywords
 def is_valid_linkage(
     Z: Data, warning: bool = False, throw: bool = False, name: str | None = None
 ) -> bool:
@@ -64,6 +64,6 @@ def is_valid_linkage(
         if throw:
             raise
         if warning:
-            warnings.warn(str(error), stacklevel=2)
+            _calls.warn(str(error))
         return False
     return True

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from fastclust import _square
 from fastclust._bindings import core
-from fastclust._types import Data, Floats, Metric, Progress
+from fastclust._types import Data, Floats, LinkageMethod, Metric, Progress
 from fastclust.distance import _metrics, _pairwise, _source
 from fastclust.distance._source import Distances
 from fastclust.hierarchy import _vector_callable
@@ -152,8 +153,8 @@ def _not_offered(what: str) -> ValueError:
 
 def linkage_vector(
     X: Data,
-    method: str = "single",
-    metric: Metric = "euclidean",
+    method: LinkageMethod = "single",
+    metric: Metric | None = None,
     extraarg: Any = None,
     *,
     n_threads: int | None = None,
@@ -184,6 +185,9 @@ def linkage_vector(
     ndarray of shape (n - 1, 4)
         A linkage matrix, as from `linkage`.
     """
+    if metric is None:
+        _square.refuse(X)
+        metric = "euclidean"
     # On a few rows, reading the arguments would take longer than clustering.
     if type(method) is str and type(metric) is str and extraarg is None and not metric_kw:
         squared = _PLAIN.get((method, metric))
@@ -211,7 +215,10 @@ def linkage_vector(
             return _vector_callable.single(
                 job, rows, _pairwise.bind_keywords(metric, [rows], metric_kw)
             )
-        distances = _source.from_observations(job, X, metric, metric_kw)
+        switch = "" if method == "single" else 'method="single" and '
+        distances = _source.from_observations(
+            job, X, metric, metric_kw, switch=switch, can_omit=not switch
+        )
         if distances.source.n == 0:
             raise ValueError("X has no rows, so there is nothing to cluster")
         if method != "single" and distances.measure is not None and distances.measure.omit:

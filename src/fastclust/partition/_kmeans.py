@@ -1,16 +1,15 @@
 """k-means."""
 
 import math
-import warnings
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
-from fastclust import _input, _table
+from fastclust import _calls, _containers, _input, _labels, _observations, _table
 from fastclust._bindings import core
-from fastclust._types import Array, Data, Floats, Indices, Progress, Seed
+from fastclust._types import Array, Data, Floats, Indices, KMeansMetric, Progress, Seed
 from fastclust.partition import _lloyd, _sample, _starts
 
 __all__ = ["KMeansResult", "kmeans"]
@@ -49,6 +48,7 @@ class KMeansResult:
             f"inertia={self.inertia:.6g}, n_iter={self.n_iter}, converged={self.converged})"
         )
 
+    @_calls.suggests_keywords
     def predict(
         self, X: Data, *, n_threads: int | None = None, progress: Progress = False
     ) -> Indices:
@@ -58,7 +58,7 @@ class KMeansResult:
         """
         with core.Job(n_threads, progress, _ADVICE) as job:
             matrix = _input.real_matrix(X)
-            order = _table.column_order(_table.column_names(X), self._columns)
+            order = _table.column_order(_containers.column_names(X), self._columns)
             if order is not None:
                 _input.require_finite(matrix, X)
                 matrix = matrix[:, order]
@@ -113,23 +113,22 @@ def true_inertia(inertia: float, exponent: int, spherical: bool) -> float:
 
 def warn_of_empty(k: int, n_empty: int) -> None:
     if n_empty:
-        warnings.warn(
-            f"only {k - n_empty} points are distinct, so some of the {k} clusters are empty",
-            UserWarning,
-            stacklevel=3,
+        _calls.warn(
+            f"only {k - n_empty} points are distinct, so some of the {k} clusters are empty"
         )
 
 
+@_calls.suggests_keywords
 def kmeans(
     X: Data,
     n_clusters: int,
     *,
-    init: str | Data | Callable[..., Data] = "k-means++",
+    init: Literal["k-means++", "random"] | Data | Callable[..., Data] = "k-means++",
     n_init: int | Literal["auto"] = "auto",
     max_iter: int = 300,
     tol: float = 1e-4,
     sample_weight: Any = None,
-    metric: str = "euclidean",
+    metric: KMeansMetric | None = None,
     random_state: Seed = None,
     n_threads: int | None = None,
     progress: Progress = False,
@@ -156,8 +155,9 @@ def kmeans(
         variance, unweighted. With 0, stop when no centre moves.
     sample_weight : array of shape (n,), optional
         Non-negative; used in seeding too.
-    metric : {"euclidean", "cosine"}
-        With "cosine", rows and centres are scaled to length 1 (spherical k-means).
+    metric : {"euclidean", "cosine"}, optional
+        With "cosine", rows and centres are scaled to length 1 (spherical k-means). By default
+        Euclidean, and then an `X` that looks like a distance matrix is an error.
     random_state : int, RandomState or Generator, optional
         An integer picks the starting centres that scikit-learn picks on float64 data.
     n_threads, progress
@@ -174,15 +174,15 @@ def kmeans(
     """
     spherical = _sample.is_spherical(metric)
     starts = _starts.count_starts(init, n_init, ("k-means++", "random"))
-    max_iter, columns = _starts.check_limits(max_iter, tol), _table.column_names(X)
+    max_iter, columns = _starts.check_limits(max_iter, tol), _containers.column_names(X)
     with (
         core.Job(n_threads, progress, _ADVICE) as job,
         _input.borrowed_source(random_state, callable(init)) as random,
     ):
-        matrix = _input.real_matrix(X)
+        matrix = _observations.numeric(X, metric)
         n, d = matrix.shape
         k = _input.cluster_count(n_clusters, n)
-        weights = _sample.read_weights(sample_weight, n)
+        weights = _sample.read_weights(_labels.aligned(sample_weight, X, "sample_weight"), n)
         given = _starts.given_starts(job, init, matrix, columns, k, starts, random, spherical)
         rows, exponent, survey = _sample.read_sample(job, matrix, X, spherical)
         digits = 24 if rows.itemsize == 4 else 53
@@ -220,6 +220,6 @@ def kmeans(
         true_inertia(inertia, 2 * exponent + weights.exponent, spherical),
         run.n_iter,
         run.converged,
-        metric,
+        metric or "euclidean",
         columns,
     )

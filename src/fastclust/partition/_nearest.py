@@ -4,9 +4,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from fastclust import _input, _table
+from fastclust import _containers, _input, _table
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Indices, Metric
 from fastclust.distance import _gower, _metrics, _pairwise
@@ -14,7 +12,7 @@ from fastclust.distance._measure import Measure
 from fastclust.distance._source import Distances
 
 Ruler = Callable[[core.Job, Data], Floats]  # from new data to distances of shape (m, k)
-_ONE_WAY_WITH_GAPS = ("mahalanobis", "jensenshannon", "gower")  # two never omit; one always
+_ONE_WAY_WITH_GAPS = _metrics.NEED_WHOLE_ROWS | {"gower"}  # two never omit; one always
 
 
 def definition_of(metric: Metric | None, keywords: dict[str, Any]) -> _metrics.Definition:
@@ -24,7 +22,7 @@ def definition_of(metric: Metric | None, keywords: dict[str, Any]) -> _metrics.D
 
 
 def _aligned(rows: Array, new: Data, names: list[Hashable] | None, width: int) -> Array:
-    order = _table.column_order(_table.column_names(new), names)
+    order = _table.column_order(_containers.column_names(new), names)
     if order is None and rows.shape[1] != width:
         raise ValueError(f"expected {width} columns, got {rows.shape[1]}")
     return rows if order is None else rows[:, order]
@@ -36,6 +34,7 @@ class Precomputed:
     n: int
 
     def __call__(self, job: core.Job, new: Data) -> Floats:
+        _containers.reject_sparse(new, is_graph=True)
         distances = _input.real_matrix(new)
         if distances.shape[1] != self.n:
             raise ValueError(
@@ -71,6 +70,7 @@ class Encoded:
         rows = self.measure.encode(job, table)
         out = job.empty((len(rows), len(self.rows)))
         core.cdist(job, rows, self.measure.over(self.rows), out)
+        _metrics.propagate_nan(self.measure, table, out)
         return out
 
 
@@ -118,8 +118,8 @@ def ruler(
     distances: Distances,
     medoids: Indices,
 ) -> Ruler:
-    names, measure, table = _table.column_names(y), distances.measure, distances.table
-    if measure is None and callable(metric) and np.ndim(y) == 2:
+    names, measure, table = _containers.column_names(y), distances.measure, distances.table
+    if measure is None and callable(metric) and not _input.is_flat(y):
         return UsersMetric(metric, keywords, names, _pairwise.rows_for_callable(y)[medoids])
     if measure is None:
         return Precomputed(medoids, distances.source.n)

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fastclust import _input, _table
+from fastclust import _calls, _input, _labels, _table
 from fastclust._bindings import core
-from fastclust._types import Data, Floats, Indices, Metric, Progress, Seed
+from fastclust._types import Data, Floats, Indices, MedoidMethod, Metric, Progress, Seed
 from fastclust.distance import _metrics, _pairwise, _source, _storage
 from fastclust.partition import _nearest
 
@@ -38,6 +38,7 @@ class PAMResult:
     loss: float
     _ruler: _nearest.Ruler = field(repr=False)
 
+    @_calls.suggests_keywords
     def distances(
         self, new: Data, *, n_threads: int | None = None, progress: Progress = False
     ) -> Floats:
@@ -45,6 +46,7 @@ class PAMResult:
         with core.Job(n_threads, progress, "Pass fewer rows at a time.") as job:
             return self._ruler(job, new)
 
+    @_calls.suggests_keywords
     def predict(
         self, new: Data, *, n_threads: int | None = None, progress: Progress = False
     ) -> Indices:
@@ -79,15 +81,16 @@ def default_candidates(y: Data, metric: Metric | None, distances: _source.Distan
     gaps = None
     if distances.table is not None:
         gaps = _metrics.missing_cells(distances.table)
-    elif callable(metric) and np.ndim(y) == 2:
+    elif callable(metric) and not _input.is_flat(y):
         gaps = np.vectorize(_table.is_missing, otypes=[bool])(_pairwise.rows_for_callable(y))
     if gaps is None or not np.count_nonzero(gaps):
         return np.arange(distances.source.n, dtype=np.int64)
     return np.flatnonzero(2 * gaps.sum(axis=1) <= gaps.shape[1]).astype(np.int64)
 
 
-def _masked_rows(candidates: Any, n: int) -> Indices:
-    mask = np.asarray(candidates)
+def _masked_rows(candidates: Any, y: Data, n: int) -> Indices:
+    candidates = _labels.aligned(candidates, y, "candidates")
+    mask = np.asarray(_labels.one_column(candidates, "candidates"))
     if mask.dtype != bool or mask.shape != (n,):
         raise ValueError(
             f"candidates must be a Boolean mask of shape ({n},), "
@@ -119,7 +122,7 @@ def fit(
         rows = default_candidates(y, metric, distances)
         reason = "have at least half of their values; name others with candidates="
     else:
-        rows, reason = _masked_rows(candidates, n), "are candidates"
+        rows, reason = _masked_rows(candidates, y, n), "are candidates"
     if len(rows) < k:
         raise ValueError(f"n_clusters is {k}, but only {len(rows)} rows {reason}")
     start = None
@@ -138,7 +141,7 @@ def pam(
     n_clusters: int,
     metric: Metric | None = None,
     *,
-    method: str = "pam",
+    method: MedoidMethod = "pam",
     candidates: Any = None,
     random_state: Seed = None,
     n_threads: int | None = None,

@@ -27,8 +27,8 @@ class Sample(NamedTuple):
     survey: Survey
 
 
-def is_spherical(metric: str) -> bool:
-    if metric not in ("euclidean", "cosine"):
+def is_spherical(metric: str | None) -> bool:
+    if metric not in (None, "euclidean", "cosine"):
         raise ValueError(
             f'metric must be "euclidean" or "cosine", not {metric!r}; pam takes any metric'
         )

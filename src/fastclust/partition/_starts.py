@@ -2,13 +2,12 @@
 
 import math
 import operator
-import warnings
 from collections.abc import Hashable
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from fastclust import _input, _table
+from fastclust import _calls, _containers, _input, _table
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Indices
 from fastclust.partition import _sample
@@ -44,7 +43,7 @@ def count_starts(init: Any, n_init: int | str, seedings: tuple[str, ...]) -> int
     if is_named or callable(init) or starts == 1:
         return starts
     message = f"init gives the centres, so k-means runs once and not n_init={starts} times"
-    warnings.warn(message, RuntimeWarning, stacklevel=3)
+    _calls.warn(message, RuntimeWarning)
     return 1
 
 
@@ -54,7 +53,7 @@ def _read_centres(
     centres = np.array(_input.real_array(init), dtype=np.float64, order="C")
     if centres.shape != shape:
         raise ValueError(f"init must have shape {shape}, not {centres.shape}")
-    names = _table.column_names(init)
+    names = _containers.column_names(init)
     if names and columns and set(names) == set(columns):
         centres = centres[:, _table.column_order(names, columns) or slice(None)]
     if not np.isfinite(centres).all():

@@ -9,7 +9,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 
-from fastclust._types import Array, Data, Floats, Indices
+from fastclust import _calls
+from fastclust._types import Array, Data, Floats, Indices, Orientation
 from fastclust.hierarchy import _cut, _layout, _tree
 from fastclust.plot import _style, _text
 from fastclust.validity._partition import Partition
@@ -117,6 +118,7 @@ def _draw_cut(
     return _style.cluster_keys(partition) + line
 
 
+@_calls.suggests_keywords
 def dendrogram(
     Z: Data,
     n_clusters: int | None = None,
@@ -124,7 +126,7 @@ def dendrogram(
     height: float | None = None,
     min_size: int = 1,
     labels: Iterable[Any] | None = None,
-    orientation: str = "top",
+    orientation: Orientation = "top",
     ax: Axes | None = None,
 ) -> Axes:
     """Draw a tree and, given a cut, its line and the clusters that `fastclust.cut` makes.

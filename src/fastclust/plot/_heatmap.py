@@ -10,9 +10,10 @@ from matplotlib import colors
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fastclust import _input, _table
+from fastclust import _calls, _containers, _input, _labels, _observations, _square
 from fastclust._bindings import core
-from fastclust._types import Data, Floats, Indices
+from fastclust._types import Data, Floats, Indices, Metric
+from fastclust.distance import squareform
 from fastclust.hierarchy import LanceWilliams, _linkage, _tree
 from fastclust.plot import _style, _text
 from fastclust.plot._dendrogram import Drawing
@@ -39,12 +40,14 @@ class Heatmap:
     col_order: Indices
 
 
-def _tree_of(rows: Floats, linkage: Any, name: str) -> _tree.Tree | None:
+def _tree_of(rows: Floats, linkage: Any, name: str, metric: Metric) -> _tree.Tree | None:
     if linkage is False:
         return None
     if linkage is None or isinstance(linkage, str | LanceWilliams):
+        method: Any = linkage or ("ward" if metric == "euclidean" else "average")
+        keywords: dict[str, Any] = {} if metric == "precomputed" else {"nan_policy": "omit"}
         try:
-            linkage = _linkage.linkage(rows, linkage or "ward", "euclidean", nan_policy="omit")
+            linkage = _linkage.linkage(rows, method, metric, **keywords)
         except ValueError as error:
             raise ValueError(
                 f"{name} cannot be computed; pass a tree or False. {error}"
@@ -64,9 +67,10 @@ def _is_colour(value: Any) -> bool:
     return colors.is_color_like(value)
 
 
-def _strip(row_colors: Any, n: int) -> tuple[Floats, list[Any]]:
+def _strip(row_colors: Any, X: Data, n: int) -> tuple[Floats, list[Any]]:
     """Return each row's colour, and legend entries if those stand for clusters."""
-    values = list(row_colors)
+    row_colors = _labels.aligned(row_colors, X, "row_colors")
+    values = _containers.as_list(_labels.one_column(row_colors, "row_colors"))
     if len(values) != n:
         raise ValueError(
             f"row_colors must have one entry for each of {n} rows, not {len(values)}"
@@ -99,7 +103,7 @@ def _colouring(
 
 def _row_names(X: Data) -> list[Any] | None:
     """Return a frame's index, unless it only counts the rows."""
-    names = list(getattr(X, "index", ())) if _table.is_frame(X) else []
+    names = list(getattr(X, "index", ())) if _containers.is_frame(X) else []
     return None if all(str(name) == str(row) for row, name in enumerate(names)) else names
 
 
@@ -120,9 +124,11 @@ def _lay_out(figure: Figure, row_tree: bool, col_tree: bool, strip: bool) -> dic
     return panels
 
 
+@_calls.suggests_keywords
 def heatmap(
     X: Data,
     *,
+    metric: Metric | None = None,
     row_linkage: Any = None,
     col_linkage: Any = None,
     row_colors: Any = None,
@@ -138,8 +144,12 @@ def heatmap(
     ----------
     X : array or frame of shape (n, d)
         Missing values are grey. A frame's column names and index label the axes.
+    metric : str or callable, optional
+        For the trees that are computed here; Euclidean by default. With ``"precomputed"``, `X`
+        is a square matrix of distances.
     row_linkage, col_linkage : array, str, LanceWilliams or False, optional
-        A linkage matrix; a method of `linkage`, Ward's by default; or False to keep the order.
+        A linkage matrix; a method of `linkage`; or False to keep the order. By default Ward's
+        method under the Euclidean metric, and average linkage under any other.
     row_colors : sequence of length n, optional
         Cluster labels, or matplotlib colours, for a strip beside the rows.
     center : float, optional
@@ -153,14 +163,28 @@ def heatmap(
     -------
     Heatmap
     """
-    matrix = _input.native(core.Job(), _input.real_matrix(X))
+    needs_metric = any(
+        tree is None or isinstance(tree, str | LanceWilliams)
+        for tree in (row_linkage, col_linkage)
+    )
+    if metric is None and needs_metric:
+        _square.refuse(X, _square.PRECOMPUTED)
+    metric = "euclidean" if metric is None else metric
+    names = _containers.column_names(X)
+    row_names = _row_names(X)
+    if metric == "precomputed":
+        values = squareform(squareform(X, "tovector"))
+        names = row_names = _square.point_names(X)
+    else:
+        values = _observations.numeric(X, metric)
+    matrix = _input.native(core.Job(), values)
     if not matrix.size:
         raise ValueError(f"X has no values to draw: its shape is {matrix.shape}")
     trees = (
-        _tree_of(matrix, row_linkage, "row_linkage"),
-        _tree_of(matrix.T, col_linkage, "col_linkage"),
+        _tree_of(matrix, row_linkage, "row_linkage", metric),
+        _tree_of(matrix.T, col_linkage, "col_linkage", metric),
     )
-    strip, keys = (None, []) if row_colors is None else _strip(row_colors, len(matrix))
+    strip, keys = (None, []) if row_colors is None else _strip(row_colors, X, len(matrix))
     colouring = _colouring(matrix, cmap, center, vmin, vmax)
 
     figure = plt.figure(figsize=figsize)
@@ -182,8 +206,8 @@ def heatmap(
     if strip is not None:
         panels["row_colors"].imshow(strip[rows, None], **cells)
     ax.yaxis.tick_right()
-    _text.label_leaves(ax.yaxis, rows, _row_names(X))
-    _text.label_leaves(ax.xaxis, columns, _table.column_names(X))
+    _text.label_leaves(ax.yaxis, rows, row_names)
+    _text.label_leaves(ax.xaxis, columns, names)
     bar = figure.colorbar(image, ax=ax, shrink=0.35, aspect=14, anchor=(0, 0), pad=0.03)
     panels["colorbar"] = bar.ax
     _style.legend(figure, keys)

@@ -1,13 +1,13 @@
 """Silhouettes, the scores of each k, and clusters on their principal axes."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from fastclust import _input, validity
+from fastclust import _calls, _containers, _input, _observations, validity
 from fastclust._bindings import core
 from fastclust._types import Data, Floats, Metric
 from fastclust.plot import _style, _text
@@ -48,9 +48,10 @@ def silhouette(
     -------
     Axes
     """
-    partition = Partition(labels).require(1, "a plot of silhouettes")
+    partition = Partition(labels, None, y).require(1, "a plot of silhouettes")
     names_metric = metric is not None or metric_kw.keys() - {"n_threads", "progress"}
-    if not names_metric and np.shape(y) == partition.codes.shape:
+    _containers.require_readable(y)
+    if not names_metric and _input.is_flat(y) and len(y) == len(partition.codes):
         widths = _input.real_array(y)[partition.rows]
     else:
         widths = validity.silhouette(y, partition.codes, metric, **metric_kw)[partition.rows]
@@ -83,6 +84,7 @@ def silhouette(
     return ax
 
 
+@_calls.suggests_keywords
 def choose_k(
     choice: validity.Choice, score: str | None = None, *, ax: Axes | None = None
 ) -> Axes:
@@ -149,7 +151,10 @@ def _principal_axes(matrix: Floats) -> tuple[Floats, Floats]:
     return scores * unit * np.where(scores[0] > 0, -1, 1), shares  # row 0 fixes the signs
 
 
-def clusters(X: Data, labels: Any, *, ax: Axes | None = None) -> Axes:
+@_calls.suggests_keywords
+def clusters(
+    X: Data, labels: Any, metric: Literal["euclidean"] | None = None, *, ax: Axes | None = None
+) -> Axes:
     """Draw the rows on their first two principal axes, by cluster.
 
     Parameters
@@ -158,14 +163,17 @@ def clusters(X: Data, labels: Any, *, ax: Axes | None = None) -> Axes:
         Numbers, scaled as they were for clustering.
     labels : sequence of length n
         Rows labelled -1 are grey crosses.
+    metric : "euclidean", optional
+        Name it if `X` looks like a distance matrix, and its rows are observations all the same.
     ax : Axes, optional
 
     Returns
     -------
     Axes
     """
-    matrix = _input.finite_matrix(core.Job(), X)
-    partition = Partition(labels, len(matrix))
+    matrix = _input.native(core.Job(), _observations.euclidean(X, metric))
+    _input.require_finite(matrix, X)
+    partition = Partition(labels, len(matrix), X)
     if not len(matrix):
         raise ValueError("X has no rows to draw")
     matrix, unit = _in_range(matrix)

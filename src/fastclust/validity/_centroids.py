@@ -1,11 +1,11 @@
 """Scores from Euclidean distances to the clusters' centroids."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from fastclust import _input
+from fastclust import _calls, _input, _observations
 from fastclust._bindings import core
 from fastclust._types import Data, Floats, Progress
 from fastclust.distance._measure import Measure
@@ -38,9 +38,11 @@ class Spread:
         self.squares = squares[partition.rows]
 
     @classmethod
-    def read(cls, job: core.Job, X: Data, labels: Any, least: int, score: str) -> "Spread":
-        matrix = _input.native(job, _input.real_matrix(X))
-        return cls(job, X, matrix, Partition(labels, len(matrix)).require(least, score))
+    def read(
+        cls, job: core.Job, X: Data, labels: Any, metric: object, least: int, score: str
+    ) -> "Spread":
+        matrix = _input.native(job, _observations.euclidean(X, metric))
+        return cls(job, X, matrix, Partition(labels, len(matrix), X).require(least, score))
 
     def _between(self) -> tuple[float, float]:
         """Return the sum of squares between clusters, and the unit of its lengths."""
@@ -81,8 +83,14 @@ class Spread:
         return float(worst.mean())
 
 
+@_calls.suggests_keywords
 def sum_of_squares(
-    X: Data, labels: Any, *, n_threads: int | None = None, progress: Progress = False
+    X: Data,
+    labels: Any,
+    metric: Literal["euclidean"] | None = None,
+    *,
+    n_threads: int | None = None,
+    progress: Progress = False,
 ) -> Decomposition:
     """Split the sum of squares about the grand mean into within and between clusters.
 
@@ -93,6 +101,8 @@ def sum_of_squares(
     X : array or frame of shape (n, d)
     labels : sequence of length n
         Any hashable values. Rows labelled -1 are left out.
+    metric : "euclidean", optional
+        Name it if `X` looks like a distance matrix, and its rows are observations all the same.
     n_threads, progress
         As in `pdist`.
 
@@ -101,11 +111,17 @@ def sum_of_squares(
     Decomposition
     """
     with core.Job(n_threads, progress) as job:
-        return Spread.read(job, X, labels, 1, "the sum of squares").sum_of_squares()
+        return Spread.read(job, X, labels, metric, 1, "the sum of squares").sum_of_squares()
 
 
+@_calls.suggests_keywords
 def calinski_harabasz(
-    X: Data, labels: Any, *, n_threads: int | None = None, progress: Progress = False
+    X: Data,
+    labels: Any,
+    metric: Literal["euclidean"] | None = None,
+    *,
+    n_threads: int | None = None,
+    progress: Progress = False,
 ) -> float:
     """Compute (between / (k - 1)) / (within / (n - k)), in sums of squares. Higher is better.
 
@@ -117,14 +133,20 @@ def calinski_harabasz(
         Infinity if no cluster has any spread, or NaN if all rows are equal.
     """
     with core.Job(n_threads, progress) as job:
-        spread = Spread.read(job, X, labels, 2, "the Calinski-Harabasz index")
+        spread = Spread.read(job, X, labels, metric, 2, "the Calinski-Harabasz index")
     if spread.partition.sizes.max() == 1:
         raise ValueError("the Calinski-Harabasz index needs a cluster of two or more rows")
     return spread.calinski_harabasz()
 
 
+@_calls.suggests_keywords
 def davies_bouldin(
-    X: Data, labels: Any, *, n_threads: int | None = None, progress: Progress = False
+    X: Data,
+    labels: Any,
+    metric: Literal["euclidean"] | None = None,
+    *,
+    n_threads: int | None = None,
+    progress: Progress = False,
 ) -> float:
     """Average each cluster's likeness to the one most like it. Lower is better.
 
@@ -137,4 +159,6 @@ def davies_bouldin(
         Infinity if two centroids coincide, or NaN if those clusters also have no spread.
     """
     with core.Job(n_threads, progress) as job:
-        return Spread.read(job, X, labels, 2, "the Davies-Bouldin index").davies_bouldin(job)
+        return Spread.read(
+            job, X, labels, metric, 2, "the Davies-Bouldin index"
+        ).davies_bouldin(job)

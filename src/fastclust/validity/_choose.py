@@ -3,13 +3,23 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from fastclust import _input
+from fastclust import _input, _square
 from fastclust._bindings import core
-from fastclust._types import Data, Floats, Indices, Metric, Progress, Seed
+from fastclust._types import (
+    Data,
+    Floats,
+    Indices,
+    KMeansMetric,
+    LinkageMethod,
+    MedoidMethod,
+    Metric,
+    Progress,
+    Seed,
+)
 from fastclust.distance import _source
 from fastclust.hierarchy import _cut, _diana, _linkage, _tree
 from fastclust.hierarchy._rules import BUILT_IN, LanceWilliams
@@ -85,10 +95,11 @@ def _kmeans_fits(
             "k-means needs complete observations under the plain Euclidean or cosine metric; "
             'for other distances, use method="pam" or a linkage'
         )
+    name: KMeansMetric = "cosine" if metric == "cosine" else "euclidean"
     job.expect(len(ks))
     fits = []
     for k in ks:
-        fits.append(_kmeans.kmeans(X, k, metric=metric, random_state=seed, n_threads=n_threads))
+        fits.append(_kmeans.kmeans(X, k, metric=name, random_state=seed, n_threads=n_threads))
         job.advance(1)
     return fits
 
@@ -125,7 +136,10 @@ def _mean_silhouettes(
 def choose_k(
     y: Data,
     ks: Iterable[int] = _USUAL_KS,
-    method: str | LanceWilliams = "kmeans",
+    method: Literal["kmeans", "diana"]
+    | MedoidMethod
+    | LinkageMethod
+    | LanceWilliams = "kmeans",
     metric: Metric | None = None,
     *,
     random_state: Seed = None,
@@ -159,8 +173,11 @@ def choose_k(
     """
     if not isinstance(method, LanceWilliams) and method not in _METHODS:
         raise ValueError(f"method must be one of {_METHODS}, not {method!r}")
+    switch = 'method="pam" and ' if method in ("kmeans", "ward", "centroid", "median") else ""
+    if method == "kmeans" and metric is None:
+        _square.refuse(y, f'pass {switch}metric="precomputed"')
     with core.Job(n_threads, progress) as job:
-        distances = _source.read(job, y, metric, metric_kw)
+        distances = _source.read(job, y, metric, metric_kw, switch=switch)
         counts = _read_ks(ks, distances.source.n)
         plain, source = _plain_metric(distances, metric, metric_kw), distances.source
         if method == "kmeans":

@@ -65,7 +65,7 @@ def silhouette(
     """
     with core.Job(n_threads, progress) as job:
         distances = _source.read(job, y, metric, metric_kw)
-        partition = Partition(labels, distances.source.n).require(2, "the silhouette")
+        partition = Partition(labels, distances.source.n, y).require(2, "the silhouette")
         return widths(partition, _take_census(job, distances, partition))
 
 
@@ -88,7 +88,7 @@ def scatter(
     """
     with core.Job(n_threads, progress) as job:
         distances = _source.read(job, y, metric, metric_kw)
-        partition = Partition(labels, distances.source.n).require(1, "the scatter")
+        partition = Partition(labels, distances.source.n, y).require(1, "the scatter")
         census = _take_census(job, distances, partition, allow_negative=True)
     with np.errstate(over="ignore"):
         between = float((census.between / 2).sum())
@@ -115,7 +115,7 @@ def dunn(
     """
     with core.Job(n_threads, progress) as job:
         source = _source.read(job, y, metric, metric_kw).source
-        partition = Partition(labels, source.n).require(2, "Dunn's index")
+        partition = Partition(labels, source.n, y).require(2, "Dunn's index")
         extremes = _census.with_extremes(job, source, partition)[1]
     separation = max(extremes.nearest_stranger.min(), 0.0)
     return float(ratio(separation, abs(extremes.farthest_mate.max())))

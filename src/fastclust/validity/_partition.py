@@ -7,14 +7,14 @@ import numpy as np
 
 from fastclust._bindings import core
 from fastclust._labels import read_labels
-from fastclust._types import Array, Floats, Indices
+from fastclust._types import Array, Data, Floats, Indices
 
 
 class Partition:
     """`codes` has an entry for every row; `rows` and `clusters` leave out those labelled -1."""
 
-    def __init__(self, labels: Any, n: int | None = None) -> None:
-        self.codes, self.names = read_labels(labels, n)
+    def __init__(self, labels: Any, n: int | None = None, data: Data = None) -> None:
+        self.codes, self.names = read_labels(labels, n, data)
         self.k = len(self.names)
         self.rows = (self.codes >= 0).nonzero()[0].astype(np.int64, copy=False)
         self.clusters = (

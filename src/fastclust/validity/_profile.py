@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from fastclust import _input, _table
+from fastclust import _containers, _square, _table, _text
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Indices, Metric, Progress
-from fastclust.distance import _source
+from fastclust.distance import _gower, _source
 from fastclust.partition import _pam
 from fastclust.validity import _census, _summaries
 from fastclust.validity._partition import Partition
@@ -15,7 +15,7 @@ from fastclust.validity._partition import Partition
 
 def _default_metric(
     table: _table.Table, keywords: dict[str, Any]
-) -> tuple[str, dict[str, Any]]:
+) -> tuple[Metric, dict[str, Any]]:
     if any(column.kind not in ("number", "boolean") for column in table.columns):
         return "gower", keywords
     if "kinds" in keywords or "ranges" in keywords:
@@ -56,22 +56,6 @@ def _geometry(
         "diameter": np.array([*diameters, *blank, extremes.farthest.max()]),
         "separation": np.array([*separations, *blank, np.nan]),
     }
-
-
-def _as_records(columns: dict[str, Array]) -> Array:
-    records = np.empty(len(columns["size"]), [(k, v.dtype) for k, v in columns.items()])
-    for name, values in columns.items():
-        records[name] = values
-    return records
-
-
-def _as_frame_like(data: Data, columns: dict[str, Array]) -> Data:
-    import narwhals as nw
-
-    typed = {k: v.tolist() if v.dtype.kind in "OU" else v for k, v in columns.items()}
-    frame = nw.from_dict(typed, backend=_table.as_frame(data).implementation)
-    floats = [name for name, dtype in frame.schema.items() if dtype == nw.Float64]
-    return frame.with_columns(nw.col(floats).fill_nan(None)).to_native()
 
 
 def profile(
@@ -115,10 +99,11 @@ def profile(
         rows with no column in common are skipped.
     """
     read = _table.read_table(table)
-    partition = Partition(labels, read.n_rows).require(1, "a profile")
+    partition = Partition(labels, read.n_rows, table).require(1, "a profile")
     if metric == "precomputed":
         raise ValueError("a profile describes the columns of a table, so it needs observations")
     if metric is None:
+        _square.refuse(table, "pass the table that it was computed from")
         metric, metric_kw = _default_metric(read, metric_kw)
     groups = np.where(partition.codes < 0, partition.k, partition.codes)
     sizes = np.bincount(groups)
@@ -129,9 +114,10 @@ def profile(
     with core.Job(n_threads, progress) as job:
         columns |= _geometry(job, table, metric, metric_kw, partition)
 
-    kinds = _input.by_column(metric_kw.get("kinds"), read.names, None, "kinds")
+    kinds = _gower.read_kinds(metric_kw.get("kinds"), read.names)
     for place, (column, kind) in enumerate(zip(read.columns, kinds, strict=True)):
         numeric = kind == "numeric" if kind else column.kind in ("number", "time")
+        column = _text.as_numbers(column) if numeric else column
         each = _summaries.summarise(column, numeric, groups, len(sizes))
         overall = _summaries.summarise(column, numeric, np.zeros_like(groups), 1)
         name = str(column.name)
@@ -139,4 +125,4 @@ def profile(
             name += f"_{place}"
         for what, values in each.items():
             columns[f"{name}_{what}"] = np.concatenate([values, overall[what]])
-    return _as_frame_like(table, columns) if _table.is_frame(table) else _as_records(columns)
+    return _containers.table_like(table, columns)

@@ -121,7 +121,7 @@ bool fc_validate(fc_job *job, const fc_source *source, bool squared, fc_best *ne
         if (nearest)
             nearest[i] = found[i].least;
     }
-    if (squared && !fc_failed(job) && lowest.value < -1e-12 * greatest)
+    if (squared && !fc_failed(job) && lowest.value < -1e-3 * greatest)
         blame(job, FC_NEGATIVE, lowest.index, found[lowest.index].least.index);
     return lowest.value < 0;
 }

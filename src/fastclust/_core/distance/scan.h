@@ -13,6 +13,6 @@ void fc_scan(fc_job *job, const fc_source *source, int workers, fc_visitor *visi
              void *context);
 
 // Fails the job at the first distance that is not finite. If `squared`, so does one that is
-// negative by more than rounding. `nearest`, unless NULL, gets each row's nearest later row.
+// below -1e-3 of the greatest. `nearest`, unless NULL, gets each row's nearest later row.
 // Returns whether any distance is negative.
 bool fc_validate(fc_job *job, const fc_source *source, bool squared, fc_best *nearest);

@@ -111,7 +111,8 @@ static fc_imbalance compare_entries(const fc_source *square, fc_range band) {
             const double size =
                 fc_greater(fabs(entry(square, i, j)), fabs(entry(square, j, i)));
             found.largest = size < INFINITY ? fc_greater(size, found.largest) : found.largest;
-            found.worst = fc_greater(mismatch(square, i, j), found.worst);
+            if (i < j)
+                found.worst = fc_greater(mismatch(square, i, j), found.worst);
         }
     return found;
 }
@@ -125,9 +126,13 @@ static void compare_band(void *context, fc_index task, int worker) {
         square.n < 8 ? (fc_imbalance){0, NAN} : fc_mirror()->compare(&square, band);
     if (isnan(found.worst))
         found = compare_entries(&square, band);
-    for (fc_index i = band.begin; i < band.end; i++)
-        found.worst = fc_greater(mismatch(&square, i, i), found.worst);
     c->bands[task] = found;
+}
+
+static bool found_at(fc_index pair[2], fc_index i, fc_index j) {
+    pair[0] = i;
+    pair[1] = j;
+    return true;
 }
 
 bool fc_find_asymmetry(fc_job *job, const fc_source *square, double tolerance,
@@ -145,8 +150,11 @@ bool fc_find_asymmetry(fc_job *job, const fc_source *square, double tolerance,
     double allowed =
         fc_greater(tolerance * largest, fc_lesser(of_one, sqrt(tolerance) * largest));
     for (fc_index i = 0; i < n; i++)
-        for (fc_index j = i; j < n && c.bands[i / BAND].worst > allowed; j++)
+        for (fc_index j = i + 1; j < n && c.bands[i / BAND].worst > allowed; j++)
             if (mismatch(square, i, j) > allowed)
-                return pair[0] = i, pair[1] = j, true;
+                return found_at(pair, i, j);
+    for (fc_index i = 0; i < n; i++)
+        if (mismatch(square, i, i) > allowed)
+            return found_at(pair, i, i);
     return false;
 }

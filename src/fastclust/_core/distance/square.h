@@ -8,6 +8,7 @@ void fc_expand(fc_job *job, const void *condensed, fc_index n, size_t item, void
 void fc_condense(fc_job *job, const void *square, fc_index n, size_t item, void *condensed);
 
 // The first pair at which a square source differs from its transpose by more than `tolerance`
-// times its largest finite entry, or has a diagonal entry that large. False if there is none.
+// times its largest finite entry, or else the first diagonal entry that large.
+// False if there is none.
 bool fc_find_asymmetry(fc_job *job, const fc_source *square, double tolerance,
                        fc_index pair[2]);

@@ -1,0 +1,175 @@
+"""Tells apart the containers that users pass, and takes the values out of them."""
+
+from collections.abc import Hashable, Iterator, Mapping, Set
+from typing import Any
+
+import numpy as np
+
+from fastclust._types import Array, Data
+
+_VECTORS = (list, tuple, np.ndarray)
+_COLLECTORS = ("collect", "read_all", "fetchdf")  # of polars, Arrow and DuckDB
+
+
+def is_frame(data: Data) -> bool:
+    return hasattr(type(data), "columns") and not isinstance(data, np.ndarray)
+
+
+def is_pandas(data: Data) -> bool:
+    return hasattr(type(data), "iloc")
+
+
+def is_dask(data: Data) -> bool:
+    return hasattr(type(data), "__dask_graph__") and not hasattr(type(data), "dims")
+
+
+def is_series(data: Data) -> bool:
+    """Whether this is one column of a pandas, polars or Arrow table."""
+    kind = type(data)
+    return (hasattr(kind, "to_frame") or hasattr(kind, "num_chunks")) and not is_frame(data)
+
+
+def has_fields(data: Data) -> bool:
+    return isinstance(data, np.ndarray) and data.dtype.names is not None
+
+
+def reject_sparse(data: Data, *, is_graph: bool = False) -> None:
+    if not hasattr(type(data), "nnz"):
+        return
+    if is_graph or data.shape == data.shape[::-1]:
+        raise ValueError(
+            "sparse matrices are not supported. A sparse graph leaves distances out, and they "
+            "are not 0: pass all the distances, or the observations, as a dense array"
+        )
+    raise ValueError("sparse matrices are not supported; pass X.toarray() instead")
+
+
+def _reject_lazy(data: Data) -> None:
+    for method in _COLLECTORS:
+        if hasattr(type(data), method):
+            raise TypeError(
+                f"a {type(data).__name__} is lazy; collect it first, with X.{method}()"
+            )
+
+
+def require_readable(data: Data, *, is_graph: bool = False) -> None:
+    """Refuse the containers that do not hold their values in rows, in memory."""
+    reject_sparse(data, is_graph=is_graph)
+    _reject_lazy(data)
+    if is_dask(data) and hasattr(type(data), "to_dask_array"):
+        raise TypeError(
+            "a Dask frame is lazy; collect it first, with X.compute(), or use "
+            "fastclust.distributed"
+        )
+    if isinstance(data, Mapping | Set | Iterator | str):
+        raise TypeError(
+            f"expected an array, a list of rows or a frame, not a {type(data).__name__}"
+        )
+
+
+def as_frame(data: Data) -> Any:
+    """Wrap a frame in narwhals, which needs unique column names, and no Arrow batch."""
+    import narwhals as nw
+
+    if hasattr(data, "set_axis") and not data.columns.is_unique:
+        data = data.set_axis(range(data.shape[1]), axis=1)
+    elif type(data).__name__ == "RecordBatch":
+        from pyarrow import table  # type: ignore[import-untyped, unused-ignore]
+
+        data = table(data)
+    return nw.from_native(data, eager_only=True)
+
+
+def _only_column(frame: Data) -> Data:
+    return as_frame(frame)[:, 0].to_native()
+
+
+def column_names(data: Data) -> list[Hashable] | None:
+    """Return a frame's names, unless it is one column of vectors, which stands for a matrix."""
+    if not is_frame(data):
+        return None
+    _reject_lazy(data)
+    names = list(data.column_names if hasattr(type(data), "column_names") else data.columns)
+    if len(names) == 1 and not is_dask(data) and len(data):
+        first = as_list(_only_column(data.head(1) if is_pandas(data) else data[:1]))[0]
+        return None if isinstance(first, _VECTORS) else names
+    return names
+
+
+def as_list(values: Any) -> list[Any]:
+    """List a sequence's values as Python's own objects, with None for what is null."""
+    if is_dask(values):
+        values = values.compute()
+    if hasattr(type(values), "to_pylist"):
+        return list(values.to_pylist())
+    if hasattr(type(values), "to_list"):
+        return list(values.to_list())
+    if hasattr(type(values), "dims"):  # xarray's items are arrays themselves
+        return list(values.to_index() if values.dtype.kind in "mM" else values.values.tolist())
+    return list(values)
+
+
+def _stacked(vectors: Array) -> Array:
+    lengths = [len(vector) if isinstance(vector, _VECTORS) else None for vector in vectors]
+    for row, length in enumerate(lengths):
+        if length != lengths[0]:
+            found = "none" if length is None else f"one of length {length}"
+            raise ValueError(
+                f"the vectors in a column must have one length, but row 0 has one of length "
+                f"{lengths[0]}, and row {row} has {found}; drop such rows"
+            )
+    matrix = np.array(vectors.tolist())
+    return np.array(vectors.tolist(), dtype=object) if matrix.dtype.kind in "SU" else matrix
+
+
+def is_too_wide(dtype: Any) -> bool:
+    """polars cannot hand its 128-bit integers to NumPy."""
+    return "Int128" in type(dtype).__name__
+
+
+def as_array(data: Data) -> Array:
+    """Return the values of anything but a table of named columns."""
+    if is_frame(data):
+        data = _only_column(data)
+    if is_pandas(data):
+        array = data.to_numpy()  # far quicker than np.asarray
+    elif is_too_wide(getattr(data, "dtype", None)):
+        array = np.array(data.to_list(), dtype=object)
+    else:
+        array = data if isinstance(data, np.ma.MaskedArray) else np.asarray(data)
+    if array.dtype.kind in "SU" and isinstance(data, list | tuple):
+        array = np.array(data, dtype=object)  # so that numbers beside text stay numbers
+    is_nested = array.dtype.kind == "O" and array.ndim == 1 and len(array) > 0
+    return _stacked(array) if is_nested and isinstance(array[0], _VECTORS) else array
+
+
+def as_column(data: Data) -> str:
+    """Return the expression that makes a table of one column out of the flat sequence X."""
+    return "X.to_frame()" if hasattr(type(data), "to_frame") else "np.reshape(X, (-1, 1))"
+
+
+def require_two_axes(array: Array, data: Data = None) -> None:
+    """`data` is what the array was read from, to word the advice for it."""
+    if array.ndim == 2:
+        return
+    message = f"observations must be a 2-dimensional array, not of shape {array.shape}"
+    if array.ndim == 1:
+        as_row = "X.to_frame().T" if is_pandas(data) else "[X]"
+        message += f"; for one row, pass {as_row}; for one column, pass {as_column(data)}"
+    raise ValueError(message)
+
+
+def table_like(data: Data, columns: dict[str, Array]) -> Data:
+    """Return the columns as a frame of the library of `data`, or else as a structured array."""
+    if not is_frame(data):
+        n_rows = len(next(iter(columns.values())))
+        records = np.empty(n_rows, [(name, values.dtype) for name, values in columns.items()])
+        for name, values in columns.items():
+            records[name] = values
+        return records
+    import narwhals as nw
+
+    typed = {k: v.tolist() if v.dtype.kind in "OU" else v for k, v in columns.items()}
+    frame = nw.from_dict(typed, backend=as_frame(data).implementation)
+    floats = [name for name, dtype in frame.schema.items() if dtype == nw.Float64]
+    return frame.with_columns(nw.col(floats).fill_nan(None)).to_native()
