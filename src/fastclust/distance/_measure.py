@@ -7,9 +7,9 @@ from fastclust import _input
 from fastclust._bindings import core
 from fastclust._types import Array, Floats
 
-# These formulas compare or count, so they give a number even for a row with a missing value.
+# These formulas compare or count, so they may give a number even for a row with a missing value.
 _BOOLEAN = {"jaccard", "dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule"}
-_BLIND_TO_NAN = frozenset({"chebyshev", "hamming", "mismatches", *_BOOLEAN})
+_BLIND_TO_NAN = frozenset({"chebyshev", "hamming", "mismatches", "jensenshannon", *_BOOLEAN})
 
 
 def as_floats(job: core.Job, matrix: Array) -> Floats:
