@@ -92,14 +92,6 @@ cpdef bint is_ready(array):
     )
 
 
-def as_condensed(array):
-    """Return the source of a vector that needs no conversion and has a right length, or None."""
-    if not (is_ready(array) and cnp.PyArray_NDIM(array) == 1):
-        return None
-    cdef fc_index length = cnp.PyArray_SIZE(array), n = <fc_index>sqrt(2.0 * length) + 1
-    return stored(array, n) if length > 0 and fc_pairs(n) == length else None
-
-
 def are_rows(a, b):
     """Whether both are matrices of one width that need no conversion."""
     for array in (a, b):

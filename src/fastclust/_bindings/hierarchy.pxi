@@ -1,4 +1,4 @@
-cdef extern from "hierarchy/linkage.h" nogil:
+cdef extern from "hierarchy/plan.h" nogil:
     ctypedef enum fc_method:
         FC_SINGLE, FC_COMPLETE, FC_AVERAGE, FC_WEIGHTED_AVERAGE, FC_WARD, FC_CENTROID
         FC_MEDIAN, FC_USER_RULE
@@ -9,13 +9,15 @@ cdef extern from "hierarchy/linkage.h" nogil:
         const double* sizes
     ctypedef struct fc_linkage_options:
         fc_method method
-        c_bool squared
+        c_bool scipy_ties, squared
         const double* weights
         c_bool ward_start
         double* workspace
         c_bool (*rule)(void*, const fc_union*, fc_index, double*) noexcept nogil
         void* rule_context
-    void fc_linkage(fc_job*, const fc_source*, fc_linkage_options, double* Z)
+    const char* fc_linkage(
+        fc_job*, const fc_source*, fc_linkage_options, const char* forced, double* Z)
+    const char* fc_plan_row(fc_index row)
 
 cdef dict METHODS = {
     "single": FC_SINGLE,
@@ -50,27 +52,50 @@ cdef c_bool call_rule(
     return True
 
 
+def plan_rows():
+    """Return the names of the plan's rows."""
+    names = []
+    while fc_plan_row(len(names)) != NULL:
+        names.append(fc_plan_row(len(names)).decode())
+    return names
+
+
 def linkage(
-    Job job not None, Source source not None, method, bint squared, weights, bint ward_start,
-    bint overwrite
+    Job job not None, Source source not None, method, *, bint squared, weights=None,
+    bint ward_start=False, bint overwrite=False, bint scipy_ties=True, str forced=None
 ):
-    """`method` is a built-in's name, or a function that returns a union's distances."""
+    """Return the linkage matrix, and the name of the plan's row that made it.
+
+    `method` is a built-in's name, or a function that returns a union's distances.
+    """
     cdef fc_index n = source.state.n
     cdef tuple context = (job, method)
     cdef fc_linkage_options options = fc_linkage_options(
-        FC_USER_RULE, squared, doubles(weights, n), ward_start and weights is not None, NULL,
-        call_rule, <void*>context,
+        method=FC_USER_RULE,
+        scipy_ties=scipy_ties,
+        squared=squared,
+        weights=doubles(weights, n),
+        ward_start=ward_start and weights is not None,
+        workspace=NULL,
+        rule=call_rule,
+        rule_context=<void*>context,
     )
     if isinstance(method, str):
-        options.method, options.rule = METHODS[method], NULL
+        options.method = METHODS[method]
+        options.rule = NULL
     if overwrite and source.state.stored != NULL:
         options.workspace = out_doubles(source.array, fc_pairs(n))
+    cdef bytes encoded = None if forced is None else forced.encode()
+    cdef const char* row = NULL
+    if forced is not None:
+        row = encoded
     Z = new_matrix(n - 1, 4)
     cdef double* z = out_doubles(Z, 4 * (n - 1))
     with nogil:
-        fc_linkage(&job.state, &source.state, options, z)
-    job.finish()
-    return Z
+        row = fc_linkage(&job.state, &source.state, options, row, z)
+    if not job.finish():
+        raise ValueError(f"the engine {forced!r} cannot do this problem")
+    return Z, row.decode()
 
 
 cdef extern from "graph/kruskal.h" nogil:

@@ -9,14 +9,18 @@ from .job import Job
 
 EDGE: np.dtype[np.void]
 
+def plan_rows() -> list[str]: ...
 def linkage(
     job: Job,
     source: Source,
-    method: str | Callable[[Floats, Floats, float, float, float, Floats], Floats],
+    method: str | Callable[..., Floats],
+    *,
     squared: bool,
-    weights: Floats | None,
-    ward_start: bool,
-    overwrite: bool,
-) -> Floats: ...
+    weights: Floats | None = None,
+    ward_start: bool = False,
+    overwrite: bool = False,
+    scipy_ties: bool = True,
+    forced: str | None = None,
+) -> tuple[Floats, str]: ...
 def spanning_forest(job: Job, edges: Array, n: int) -> Array: ...
 def linkage_of_edges(job: Job, edges: Array, n: int) -> Floats: ...

@@ -25,23 +25,6 @@ def magnitude(cnp.ndarray rows not None):
     return largest
 
 
-def as_few_points(array, str formula, fc_index most):
-    """Return the source of a small array of numbers that can cause no error, or None."""
-    if not (
-        cnp.PyArray_CheckExact(array)
-        and cnp.PyArray_NDIM(array) == 2
-        and cnp.PyArray_TYPE(array) <= cnp.NPY_FLOAT64
-        and 1 < extent(array, 0) <= most
-        and 0 < extent(array, 1) <= most
-    ):
-        return None
-    cdef cnp.ndarray rows = cnp.PyArray_FROM_OTF(array, cnp.NPY_FLOAT64, cnp.NPY_ARRAY_IN_ARRAY)
-    cdef fc_index n = extent(rows, 0), d = extent(rows, 1)
-    if fc_magnitude(fc_points(doubles(rows, n * d), NULL, n, d)) > 1e100:
-        return None
-    return computed(rows, formula, None, 2, d, False)
-
-
 def linkage_vector(
     Job job not None, cnp.ndarray rows not None, str method, weights, bint strict, str route
 ):

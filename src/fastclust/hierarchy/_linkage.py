@@ -1,5 +1,6 @@
 """Agglomerative clustering."""
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +13,8 @@ from fastclust.distance import _metrics, _source
 from fastclust.hierarchy import _ordering, _vector
 from fastclust.hierarchy._rules import BUILT_IN, LanceWilliams
 
+_log = logging.getLogger("fastclust.plan")
+_forced: str | None = None  # the row of the plan that a test insists on
 _ADVICE = (
     "linkage_vector needs no distance matrix: it offers single, Ward, centroid and median "
     "linkage, complete with Euclidean, and average with cosine, correlation or sqeuclidean."
@@ -54,16 +57,26 @@ def agglomerate(
             Z = agglomerate(job, distances, method, metric, moderate, overwrite)
             Z[:, 2] = np.ldexp(Z[:, 2], exponent if method == "ward" else 0)
             return Z
-    is_ward = weights is not None and rule == BUILT_IN["ward"]
-    if not isinstance(method, str):
-        return core.linkage(job, source, rule._unite, rule.squared, weights, is_ward, overwrite)
-    if rule.squared and (not source.is_stored or callable(metric)):
-        require_euclidean(method, metric)
-    if source.n > 128 and not source.is_stored:
-        tree = _vector.attempt(job, distances, method, weights)
-        if tree is not None:
-            return tree
-    return core.linkage(job, source, method, rule.squared, weights, is_ward, overwrite)
+    if isinstance(method, str):
+        if rule.squared and (not source.is_stored or callable(metric)):
+            require_euclidean(method, metric)
+        if source.n > 128 and not source.is_stored and _forced is None:
+            tree = _vector.attempt(job, distances, method, weights)
+            if tree is not None:
+                return tree
+    Z, engine = core.linkage(
+        job,
+        source,
+        method if isinstance(method, str) else rule._unite,
+        squared=rule.squared,
+        weights=weights,
+        ward_start=weights is not None and rule == BUILT_IN["ward"],
+        overwrite=overwrite,
+        scipy_ties=source.is_stored or source.n <= _vector.SCIPY_TIES_UP_TO,
+        forced=_forced,
+    )
+    _log.debug(engine)
+    return Z
 
 
 def linkage(
@@ -107,11 +120,6 @@ def linkage(
         Row k merges two clusters, at a height, into cluster n + k of that many rows.
     """
     with core.Job(n_threads, progress, _ADVICE) as job:
-        # On a short vector, reading the arguments would take longer than clustering.
-        if type(method) is str and preserve_input and sample_weight is None:
-            source, rule = core.as_condensed(y), BUILT_IN.get(method)
-            if source and rule and not (optimal_ordering or metric_kw):
-                return core.linkage(job, source, method, rule.squared, None, False, False)
         if callable(metric):
             metric = _metrics.prefer_name(metric, metric_kw)
         switch = 'method="average" and ' if method in ("ward", "centroid", "median") else ""

@@ -11,7 +11,7 @@ from fastclust._types import Data, Floats, LinkageMethod, Metric, Progress
 from fastclust.distance import _metrics, _pairwise, _source
 from fastclust.distance._source import Distances
 from fastclust.hierarchy import _vector_callable
-from fastclust.hierarchy._rules import BUILT_IN, LanceWilliams
+from fastclust.hierarchy._rules import LanceWilliams
 
 __all__ = ["linkage_vector"]
 
@@ -28,13 +28,6 @@ _METRICS = {
     "ward": ("euclidean",),
     "centroid": ("euclidean",),
     "median": ("euclidean",),
-}
-# The methods and metrics that need no preparation, and whether distances are squared.
-_PLAIN = {
-    (method, metric): rule.squared
-    for method, rule in BUILT_IN.items()
-    for metric in _metrics.AS_IS
-    if metric in _METRICS.get(method, (metric,))
 }
 _EXTRA_ARGUMENTS = {"minkowski": "p", "seuclidean": "V", "mahalanobis": "VI"}
 
@@ -188,12 +181,6 @@ def linkage_vector(
     if metric is None:
         _square.refuse(X)
         metric = "euclidean"
-    # On a few rows, reading the arguments would take longer than clustering.
-    if type(method) is str and type(metric) is str and extraarg is None and not metric_kw:
-        squared = _PLAIN.get((method, metric))
-        if squared is not None and (source := core.as_few_points(X, metric, _FEW_ROWS)):
-            with core.Job(n_threads, progress, _ADVICE) as job:
-                return core.linkage(job, source, method, squared, None, False, False)
     if not isinstance(method, str):
         raise _not_offered("a rule of your own")
     rule = LanceWilliams.named(method)
@@ -226,5 +213,5 @@ def linkage_vector(
         are_few = _are_few(method, distances.source.n, distances.source.array.shape[-1])
         Z = None if are_few else _run_engine(job, distances, method)
         if Z is None:
-            Z = core.linkage(job, distances.source, method, rule.squared, None, False, False)
+            Z = core.linkage(job, distances.source, method, squared=rule.squared)[0]
         return Z

@@ -12,11 +12,6 @@ typedef struct {
 // Writes the n - 1 merges to Z, first sorting them stably by height if `sort`.
 void fc_write_linkage(fc_job *job, const fc_edge *merges, fc_index n, bool sort, double *Z);
 
-// Ward's distance between two clusters is this times the gap between their centroids.
-FC_INLINE double fc_ward_factor(double size_a, double size_b) {
-    return sqrt(2 * (size_a * size_b) / (size_a + size_b));
-}
-
 // An engine that merges in an order of its own has SciPy's tree only if no choice was close.
 // The margin is far above the rounding in which two orders of evaluation differ.
 FC_INLINE bool fc_is_clear(double winner, double runner_up) {

@@ -8,7 +8,8 @@
 #include "base/threads.h"
 #include "distance/block.h"
 #include "graph/prim_order.h"
-#include "hierarchy/linkage.h"
+#include "graph/spanning_forest.h"
+#include "kernels/reductions.h"
 
 enum { FEW = 16, BAND = 16, MAX_ANCHORS = 32, EDGES_A_POINT = 24 };
 

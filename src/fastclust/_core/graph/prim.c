@@ -2,7 +2,8 @@
 //
 // The tree grows from row 0 and takes the lowest row on a tie. Like SciPy, it links each new
 // row to the one added before it: once sorted, that yields the same clusters as the true edges.
-#include "hierarchy/linkage.h"
+#include "graph/spanning_forest.h"
+#include "kernels/reductions.h"
 
 #include "base/threads.h"
 #include "distance/block.h"

@@ -1,7 +1,8 @@
 driver_sources += files(
-    'chain.c',
-    'closest_pairs.c',
-    'linkage.c',
+    'generic.c',
+    'matrix.c',
+    'nn_chain.c',
+    'plan.c',
     'pool.c',
     'repack.c',
     'rounds.c',

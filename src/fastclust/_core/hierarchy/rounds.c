@@ -5,7 +5,7 @@
 // The order of merges is not SciPy's, so this gives up at any near-tie. It also gives up on
 // data that merges too slowly, and on any distance that is negative or not finite.
 #include "base/threads.h"
-#include "hierarchy/linkage.h"
+#include "hierarchy/matrix.h"
 
 enum { BAND = 64 };
 

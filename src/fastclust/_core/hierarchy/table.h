@@ -12,7 +12,7 @@
 #pragma once
 
 #include "distance/block.h"
-#include "hierarchy/linkage.h"
+#include "hierarchy/engine.h"
 #include "hierarchy/pool.h"
 
 #define FC_GIGABYTE 1e9 // above which a stored triangle gets less memory on top
@@ -56,6 +56,8 @@ typedef struct {
     uint32_t *targets;     // and the columns that those go to
     bool suspect;          // it has read a distance that may be unfit
 } fc_share;
+
+typedef struct fc_table fc_table;
 
 struct fc_table {
     fc_job *job;

@@ -1,0 +1,25 @@
+// An engine finds the merges of an agglomerative clustering. plan.c chooses among them.
+#pragma once
+
+#include "distance/source.h"
+#include "graph/dendrogram.h"
+#include "hierarchy/method.h"
+
+// A user's Lance-Williams rule: fills `out` for `count` clusters, or returns false to stop.
+typedef bool fc_rule(void *context, const fc_union *merge, fc_index count, double *out);
+
+typedef struct {
+    fc_method method;
+    bool scipy_ties;       // otherwise any closest pair may merge
+    bool squared;          // the rule squares distances, so they may not be negative
+    const double *weights; // starting sizes, or NULL
+    bool ward_start;       // starting distances grow with the weights, as under Ward's rule
+    double *workspace; // the source's own float64 condensed vector, if it may be overwritten
+    fc_rule *rule;
+    void *rule_context;
+} fc_linkage_options;
+
+// Writes the n - 1 merges in the order in which it made them. If the input turns out not to
+// suit it, an engine fails the job with FC_GAVE_UP, and the plan goes on to its next row.
+typedef void fc_engine(fc_job *job, const fc_source *source, fc_linkage_options options,
+                       fc_edge *merges);
