@@ -195,6 +195,7 @@ def test_packed_bits_equal_summed_flags(metric, isa):
         assert_array_equal(fc.pdist(X, metric), fc.pdist(X, metric, w=np.ones(d)))
 
 
+@pytest.mark.newest_peers
 def test_aliases():
     X = rows("", 12, 3)
     for info in scipy._METRIC_INFOS:

@@ -38,6 +38,7 @@ def trees_built(monkeypatch):
     return calls
 
 
+@pytest.mark.newest_peers
 @pytest.mark.unsanitized
 def test_scipys_own_tests_pass(tmp_path):
     home = sch.__package__  # scipy.cluster, until 1.18 made a package of hierarchy

@@ -15,6 +15,7 @@ PAIRS = [(fc.distance, ssd), (fc.hierarchy, sch)]
 X = np.random.default_rng(0).random((30, 4))
 
 
+@pytest.mark.newest_peers
 @pytest.mark.parametrize(("ours", "theirs"), PAIRS)
 def test_every_public_name_is_ours_or_scipys(ours, theirs):
     for name in theirs.__all__:
