@@ -1,6 +1,7 @@
 """Tells apart the containers that users pass, and takes the values out of them."""
 
-from collections.abc import Hashable, Iterator, Mapping, Set
+import functools
+from collections.abc import Callable, Hashable, Iterator, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -10,23 +11,26 @@ from fastclust._types import Array, Data
 _VECTORS = (list, tuple, np.ndarray)
 _COLLECTORS = ("collect", "read_all", "fetchdf")  # of polars, Arrow and DuckDB
 
+# Asks the class, since an instance answers with its columns too. A miss is slow, so remember it.
+defines: Callable[[type, str], bool] = functools.lru_cache(maxsize=1024)(hasattr)
+
 
 def is_frame(data: Data) -> bool:
-    return hasattr(type(data), "columns") and not isinstance(data, np.ndarray)
+    return defines(type(data), "columns") and not isinstance(data, np.ndarray)
 
 
 def is_pandas(data: Data) -> bool:
-    return hasattr(type(data), "iloc")
+    return defines(type(data), "iloc")
 
 
 def is_dask(data: Data) -> bool:
-    return hasattr(type(data), "__dask_graph__") and not hasattr(type(data), "dims")
+    return defines(type(data), "__dask_graph__") and not defines(type(data), "dims")
 
 
 def is_series(data: Data) -> bool:
     """Whether this is one column of a pandas, polars or Arrow table."""
     kind = type(data)
-    return (hasattr(kind, "to_frame") or hasattr(kind, "num_chunks")) and not is_frame(data)
+    return (defines(kind, "to_frame") or defines(kind, "num_chunks")) and not is_frame(data)
 
 
 def has_fields(data: Data) -> bool:
@@ -34,7 +38,7 @@ def has_fields(data: Data) -> bool:
 
 
 def reject_sparse(data: Data, *, is_graph: bool = False) -> None:
-    if not hasattr(type(data), "nnz"):
+    if not defines(type(data), "nnz"):
         return
     if is_graph or data.shape == data.shape[::-1]:
         raise ValueError(
@@ -46,7 +50,7 @@ def reject_sparse(data: Data, *, is_graph: bool = False) -> None:
 
 def _reject_lazy(data: Data) -> None:
     for method in _COLLECTORS:
-        if hasattr(type(data), method):
+        if defines(type(data), method):
             raise TypeError(
                 f"a {type(data).__name__} is lazy; collect it first, with X.{method}()"
             )
@@ -54,9 +58,11 @@ def _reject_lazy(data: Data) -> None:
 
 def require_readable(data: Data, *, is_graph: bool = False) -> None:
     """Refuse the containers that do not hold their values in rows, in memory."""
+    if type(data) in (np.ndarray, list):
+        return
     reject_sparse(data, is_graph=is_graph)
     _reject_lazy(data)
-    if is_dask(data) and hasattr(type(data), "to_dask_array"):
+    if is_dask(data) and defines(type(data), "to_dask_array"):
         raise TypeError(
             "a Dask frame is lazy; collect it first, with X.compute(), or use "
             "fastclust.distributed"
@@ -89,7 +95,7 @@ def column_names(data: Data) -> list[Hashable] | None:
     if not is_frame(data):
         return None
     _reject_lazy(data)
-    names = list(data.column_names if hasattr(type(data), "column_names") else data.columns)
+    names = list(data.column_names if defines(type(data), "column_names") else data.columns)
     if len(names) == 1 and not is_dask(data) and len(data):
         first = as_list(_only_column(data.head(1) if is_pandas(data) else data[:1]))[0]
         return None if isinstance(first, _VECTORS) else names
@@ -100,11 +106,11 @@ def as_list(values: Any) -> list[Any]:
     """List a sequence's values as Python's own objects, with None for what is null."""
     if is_dask(values):
         values = values.compute()
-    if hasattr(type(values), "to_pylist"):
+    if defines(type(values), "to_pylist"):
         return list(values.to_pylist())
-    if hasattr(type(values), "to_list"):
+    if defines(type(values), "to_list"):
         return list(values.to_list())
-    if hasattr(type(values), "dims"):  # xarray's items are arrays themselves
+    if defines(type(values), "dims"):  # xarray's items are arrays themselves
         return list(values.to_index() if values.dtype.kind in "mM" else values.values.tolist())
     return list(values)
 
@@ -145,7 +151,7 @@ def as_array(data: Data) -> Array:
 
 def as_column(data: Data) -> str:
     """Return the expression that makes a table of one column out of the flat sequence X."""
-    return "X.to_frame()" if hasattr(type(data), "to_frame") else "np.reshape(X, (-1, 1))"
+    return "X.to_frame()" if defines(type(data), "to_frame") else "np.reshape(X, (-1, 1))"
 
 
 def require_two_axes(array: Array, data: Data = None) -> None:

@@ -135,6 +135,13 @@ def native(job: core.Job, array: Array, *, keep_float32: bool = False) -> Floats
     return copy
 
 
+def has_nan(array: Array) -> bool:
+    if array.dtype.kind != "f" or not array.size:
+        return False
+    flat = array.ravel("K")
+    return math.isnan(flat[flat.argmax()])  # which stops at a NaN, and needs no temporary
+
+
 def describe_cell(data: Data, row: int, column: int) -> str:
     names = _containers.column_names(data)
     return f"row {row}, column {column if names is None else names[column]!r}"

@@ -14,9 +14,9 @@ _FEW = 200  # labels, up to which a dict is quicker than sorting
 
 def _index_of(data: Data) -> Any:
     """Return the labels of the rows of a pandas, Dask or xarray object, or None."""
-    if _containers.is_pandas(data) or hasattr(type(data), "to_dask_array"):
+    if _containers.is_pandas(data) or _containers.defines(type(data), "to_dask_array"):
         return data.index
-    if hasattr(type(data), "dims") and data.dims:
+    if _containers.defines(type(data), "dims") and data.dims:
         return data.indexes.get(data.dims[0])
     return None
 
@@ -27,6 +27,8 @@ def _is_default(index: Any) -> bool:
 
 def aligned(values: Any, data: Data, name: str) -> Any:
     """Put a labelled Series in the order of the rows of a labelled frame. Leave all else."""
+    if values is None:
+        return None
     ours = _index_of(values)
     theirs = None if ours is None else _index_of(data)
     if theirs is None:

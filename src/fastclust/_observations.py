@@ -30,13 +30,21 @@ def warn_of_id(name: Hashable, if_meant: str = "") -> None:
     )
 
 
-def warn_of_counters(matrix: Array, names: Sequence[Hashable] | None) -> None:
-    if names is None or len(names) < 2 or len(matrix) < FEWEST_IDS or matrix.dtype == bool:
+def warn_of_counters(
+    matrix: Array, data: Data, names: Sequence[Hashable] | None = None
+) -> None:
+    """`matrix` holds the first rows, or all, of `data`, or of its columns `names`."""
+    n, d = matrix.shape
+    if n < FEWEST_IDS or d < 2 or matrix.dtype == bool or not _containers.is_frame(data):
         return
-    with np.errstate(all="ignore"):
-        suspects = (matrix[-1] - matrix[0] == len(matrix) - 1).nonzero()[0].tolist()
-    for k in (0, *suspects):
-        if is_counter(matrix[:, k], names[k]):
+    ends = enumerate(zip(matrix[0].tolist(), matrix[-1].tolist(), strict=True))
+    suspects = [
+        k for k, (first, last) in ends if last - first == n - 1 or (k == 0 and first % 1 == 0)
+    ]
+    if suspects and names is None:
+        names = _containers.column_names(data)
+    for k in suspects:
+        if names and is_counter(matrix[:, k], names[k]):
             warn_of_id(names[k], ", or if it is meant, pass np.asarray(X)")
             return
 
@@ -47,7 +55,7 @@ def numeric(X: Data, metric: object) -> Array:
         _square.refuse(X)
     matrix = _input.real_matrix(X)
     if matrix is not X:
-        warn_of_counters(matrix, _containers.column_names(X))
+        warn_of_counters(matrix, X)
     return matrix
 
 

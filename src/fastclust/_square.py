@@ -87,8 +87,8 @@ def find_asymmetry(
 
 def looks_like_distances(data: Data) -> bool:
     if _containers.is_frame(data):
-        names = _containers.column_names(data)
-        if names is not None and len(names) - len(data) not in (0, 1):
+        n_rows, n_columns = data.shape
+        if n_columns not in (1, n_rows, n_rows + 1):  # of vectors; bare; with names
             return False
     elif isinstance(data, np.ndarray) and data.shape != data.shape[::-1]:
         return False

@@ -9,7 +9,8 @@ from fastclust._types import Array, Floats
 
 # These formulas compare or count, so they may give a number even for a row with a missing value.
 _BOOLEAN = {"jaccard", "dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule"}
-_BLIND_TO_NAN = frozenset({"chebyshev", "hamming", "mismatches", "jensenshannon", *_BOOLEAN})
+_COUNTS = {"hamming", "mismatches", *_BOOLEAN}
+_BLIND_TO_NAN = {"chebyshev", "jensenshannon", *_COUNTS, *(f"{name}_bits" for name in _COUNTS)}
 
 
 def as_floats(job: core.Job, matrix: Array) -> Floats:
@@ -46,7 +47,7 @@ class Measure:
 
     @property
     def is_blind_to_nan(self) -> bool:
-        return not self.omit and self.formula.removesuffix("_bits") in _BLIND_TO_NAN
+        return self.formula in _BLIND_TO_NAN and not self.omit
 
     def over(self, rows: Floats) -> core.Source:
         features = rows.shape[1] if self.features is None else self.features

@@ -195,17 +195,21 @@ def _gower_metric(
     return _gower.fit(sample.tables, kinds, w, ranges)
 
 
+def _reaches_2_to_53(array: Array) -> bool:
+    if array.itemsize < 8 or not array.size:
+        return False
+    if array.dtype == np.int64 and array.view(np.uint64).max() < 2**53:  # one pass, not two
+        return False
+    return max(float(np.fmax.reduce(array, None)), -float(np.fmin.reduce(array, None))) >= 2**53
+
+
 def _numbers_or_table(data: Data) -> Array | _table.Table:
     array = _input.plain_array(data)
     if array is None:
         return _table.read_table(data)
     _containers.require_two_axes(array, data)
     may_hold_integers = array.dtype.kind in "iu" or array is not data
-    is_wide = may_hold_integers and array.itemsize == 8 and array.size > 0
-    if (
-        is_wide
-        and max(np.fmax.reduce(array, None), -float(np.fmin.reduce(array, None))) >= 2**53
-    ):
+    if may_hold_integers and _reaches_2_to_53(array):
         return _table.read_table(data)  # which keeps apart the integers that floats would not
     return array
 
@@ -308,9 +312,7 @@ def overlooked_rows(measure: Measure, table: Array | _table.Table) -> Array | No
     """Return a mask of the rows whose missing values the core would not propagate, if any."""
     if not measure.is_blind_to_nan:
         return None
-    if isinstance(table, np.ndarray) and not (
-        table.dtype.kind == "f" and math.isnan(table.max(initial=0))
-    ):
+    if isinstance(table, np.ndarray) and not _input.has_nan(table):
         return None
     rows = np.asarray(missing_cells(table).any(axis=1))
     return rows if rows.any() else None
@@ -347,27 +349,24 @@ def require_same_width(a: Any, b: Any) -> None:
         )
 
 
-def _read(read: Callable[[Data], Any], data: Data, switch: str) -> Any:
-    """Read a table, or advise on the metric that could."""
-    try:
-        return read(data)
-    except ValueError as error:
-        _containers.require_readable(data)
-        if _input.is_flat(data) and _text.has_text(_containers.as_list(data)[:1]):
+def _advise(error: ValueError, data: Sequence[Data], switch: str) -> None:
+    """Raise a fuller error, if there is a metric that could read the tables."""
+    for table in data:
+        _containers.require_readable(table)
+        if _input.is_flat(table) and _text.has_text(_containers.as_list(table)[:1]):
             raise ValueError(
                 "the input is one sequence of strings; to compare them letter by letter, pass "
                 f'[list(s) for s in X] with {switch}metric="hamming"'
             ) from None
-        if isinstance(error, _input.NotNumbersError) and error.suits_gower:
-            raise ValueError(f'{error}, or pass {switch}metric="gower"') from None
-        raise
+    if isinstance(error, _input.NotNumbersError) and error.suits_gower:
+        raise ValueError(f'{error}, or pass {switch}metric="gower"') from None
 
 
 def _warn_of_suspects(name: str, data: Data, table: Any, keywords: dict[str, Any]) -> None:
     if name == "gower":
         _kinds.warn_of_suspects(table, keywords.get("kinds"), keywords.get("w"))
     elif isinstance(table, np.ndarray) and keywords.get("w") is None:
-        _observations.warn_of_counters(table, _containers.column_names(data))
+        _observations.warn_of_counters(table, data)
 
 
 def fit(
@@ -390,7 +389,11 @@ def fit(
     read = definition.read
     if read is _numbers_or_table and len(data) > 1 and _are_reordered(*data):
         read = _table.read_table  # which matches columns by name, whatever their dtypes
-    tables = [_read(read, each, switch) for each in data]
+    try:
+        tables = [*map(read, data)]
+    except ValueError as error:
+        _advise(error, data, switch)
+        raise
     if len(tables) > 1 and definition.name != "gower":  # which names the columns at fault
         require_same_width(*tables)
     omit = False

@@ -12,7 +12,7 @@ from fastclust._types import Array, Data, Metric, Progress
 from fastclust.distance import _metrics
 
 _ADVICE = "Pass dtype=np.float32, or a memory map as out=; linkage needs no stored distances."
-_UNFITTED = _metrics.AS_IS | {"cosine"}
+_UNFITTED = _metrics.AS_IS | {"cosine", "chebyshev"}
 _AXES = {"no": (1, 2), "tomatrix": (1,), "tovector": (2,)}
 
 
@@ -180,7 +180,8 @@ def cdist(
             if not are_ready:
                 XA, XB = (_input.native(job, _input.real_matrix(X)) for X in (XA, XB))
                 _metrics.require_same_width(XA, XB)
-            if d := XB.shape[1]:
+            has_gaps = metric == "chebyshev" and (_input.has_nan(XA) or _input.has_nan(XB))
+            if (d := XB.shape[1]) and not has_gaps:
                 out = job.empty((len(XA), len(XB)))
                 source = core.computed(XB, str(metric), None, 2, d, False)
                 core.cdist(job, XA, source, out, metric == "cosine")

@@ -120,5 +120,5 @@ def scale(
     if like is not None:
         model = _input.stack([models[k].values for k in places], other.n_rows)
     names = [table.columns[k].name for k in places]
-    _observations.warn_of_counters(values, names)  # which could not be told once scaled
+    _observations.warn_of_counters(values, X, names)  # which cannot be told once scaled
     return _with_columns(X, places, _scaled(values, model, by, ddof, names))

@@ -90,8 +90,8 @@ class Blocks:
         blocks = cls(data)
         if metric is None and not is_local and blocks.n == blocks.d:
             _square.refuse(blocks.array[:_CORNER, :_CORNER].compute())
-        if (names := _containers.column_names(data)) is not None:
-            _observations.warn_of_counters(blocks.array.blocks[0][:_CORNER].compute(), names)
+        if _containers.is_frame(data):
+            _observations.warn_of_counters(blocks.array.blocks[0][:_CORNER].compute(), data)
         return blocks
 
     def __iter__(self) -> Iterator[tuple[Task, slice]]:
