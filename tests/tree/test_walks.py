@@ -37,7 +37,7 @@ MALFORMED = [
     ([[0, 1e300, 1, 2]], "row 0 .* earlier row"),
     ([[0, 0, 1, 2]], "more than once"),
     ([[0, 1, 1, 2], [1, 3, 2, 3]], "row 1 .* more than once"),
-    ([[0, 1, np.inf, 2]], "not finite"),
+    ([[0, 1, -np.inf, 2]], "minus infinity"),
     ([[0, 1, 1]], "shape"),
     ([0, 1, 1, 2], "shape"),
 ]

@@ -110,6 +110,7 @@ def test_edited_trees(walk, seed, cell, value, dtype, layout):
     rng = np.random.default_rng(seed)
     Z = oracle.random_tree(rng, 6, rng.integers(-2, 3, 5)).astype(dtype)
     is_sound = np.isfinite(value) if cell % 4 == 2 else Z.flat[cell] == value
+    is_sound |= cell == 18 and value == np.inf  # the root's height
     Z.flat[cell] = value
     if is_sound:
         assert_allclose(walk(layout(Z)), walk(Z.astype(float)), rtol=0)

@@ -4,24 +4,32 @@ cdef extern from "tree/tree.h" nogil:
         fc_index* children
         fc_index* sizes
         double* heights
-    ctypedef enum fc_flaw:
-        FC_SOUND, FC_UNKNOWN_CHILD, FC_REUSED_CHILD, FC_BAD_HEIGHT, FC_BAD_COUNT
+    ctypedef enum fc_tree_error:
+        FC_VALID_TREE
+        FC_UNKNOWN_CHILD
+        FC_REUSED_CHILD
+        FC_BAD_HEIGHT
+        FC_FINITE_ABOVE_INFINITE
+        FC_BAD_COUNT
     ctypedef enum fc_fold:
-        FC_SUM, FC_LEAST, FC_GREATEST, FC_MIDPOINT
-    fc_flaw fc_tree_read(const double* Z, fc_tree*, fc_index* row)
-    void fc_sweep_up(const fc_tree*, fc_fold, double* values)
-    void fc_sweep_down(const fc_tree*, fc_fold, double* values)
+        FC_FOLD_SUM, FC_FOLD_MIN, FC_FOLD_MAX, FC_FOLD_MIDPOINT
+    fc_tree_error fc_tree_read(const double* Z, fc_tree*, fc_index* row)
+    void fc_fold_up(const fc_tree*, fc_fold, double* values)
+    void fc_fold_down(const fc_tree*, fc_fold, double* values)
     void fc_tree_starts(const fc_tree*, const c_bool* flipped, fc_index* starts)
+
+cdef extern from "tree/inconsistency.h" nogil:
     void fc_inconsistency(fc_job*, const fc_tree*, fc_index depth, double* R)
 
 cdef extern from "tree/cophenet.h" nogil:
-    ctypedef struct fc_units:
+    const int FC_MOMENTS
+    ctypedef struct fc_standardizer:
         double scale, centre
-    ctypedef struct fc_comparison:
-        const fc_source* distances
-        fc_units given, cophenetic
+    ctypedef struct fc_correlation:
+        const fc_source* y
+        fc_standardizer for_y, for_z
         double* moments
-    void fc_cophenetic(fc_job*, const fc_tree*, const fc_comparison*, double* out)
+    void fc_cophenetic(fc_job*, const fc_tree*, const fc_correlation*, double* out)
 
 cdef extern from "tree/diana.h" nogil:
     void fc_diana(fc_job*, const fc_source*, double* Z)
@@ -29,12 +37,15 @@ cdef extern from "tree/diana.h" nogil:
 cdef extern from "tree/ordering.h" nogil:
     void fc_order_leaves(fc_job*, const fc_tree*, const fc_source*, c_bool* flipped)
 
-cdef dict FOLDS = {"sum": FC_SUM, "min": FC_LEAST, "max": FC_GREATEST, "midpoint": FC_MIDPOINT}
+cdef dict FOLDS = {
+    "sum": FC_FOLD_SUM, "min": FC_FOLD_MIN, "max": FC_FOLD_MAX, "midpoint": FC_FOLD_MIDPOINT
+}
 
-cdef dict FLAWS = {
+cdef dict TREE_ERRORS = {
     FC_UNKNOWN_CHILD: "names a cluster that is neither a leaf nor formed in an earlier row",
     FC_REUSED_CHILD: "uses the same cluster more than once",
-    FC_BAD_HEIGHT: "has a height that is not finite",
+    FC_BAD_HEIGHT: "has a height that is NaN or minus infinity",
+    FC_FINITE_ABOVE_INFINITE: "has a finite height above a merge at an infinite one",
     FC_BAD_COUNT: "has a count that is not the sum of its two clusters' sizes",
 }
 
@@ -46,20 +57,23 @@ cdef class Tree:
     cdef readonly cnp.ndarray children, sizes, heights
 
     def __cinit__(self, cnp.ndarray Z not None, str name):
-        cdef fc_index n = extent(Z, 0) + 1, row
+        cdef fc_index n = extent(Z, 0) + 1
+        cdef fc_index row
         cdef const double* z = doubles(Z, 4 * (n - 1))
-        cdef fc_flaw flaw
+        cdef fc_tree_error error
         self.children = np.empty((n - 1, 2), np.int64)
         self.sizes = new_vector(2 * n - 1, cnp.NPY_INT64)
         self.heights = new_vector(n - 1, cnp.NPY_FLOAT64)
         self.state = fc_tree(
-            n, out_indices(self.children, 2 * n - 2), out_indices(self.sizes, 2 * n - 1),
-            out_doubles(self.heights, n - 1),
+            n=n,
+            children=out_indices(self.children, 2 * n - 2),
+            sizes=out_indices(self.sizes, 2 * n - 1),
+            heights=out_doubles(self.heights, n - 1),
         )
         with nogil:
-            flaw = fc_tree_read(z, &self.state, &row)
-        if flaw != FC_SOUND:
-            raise ValueError(f"row {row} of {name}, {Z[row].tolist()}, {FLAWS[flaw]}")
+            error = fc_tree_read(z, &self.state, &row)
+        if error != FC_VALID_TREE:
+            raise ValueError(f"row {row} of {name}, {Z[row].tolist()}, {TREE_ERRORS[error]}")
         for array in (self.children, self.sizes, self.heights):
             cnp.PyArray_CLEARFLAGS(array, cnp.NPY_ARRAY_WRITEABLE)
 
@@ -67,23 +81,27 @@ cdef class Tree:
     def n(self):
         return self.state.n
 
-    cdef cnp.ndarray sweep(self, bint up, fc_fold fold, leaves, merges):
-        cdef fc_index n = self.state.n
-        cdef cnp.ndarray values = new_vector(2 * n - 1, cnp.NPY_FLOAT64)
-        values[:n], values[n:] = leaves, merges
-        cdef double* data = out_doubles(values, 2 * n - 1)
-        with nogil:
-            if up:
-                fc_sweep_up(&self.state, fold, data)
-            else:
-                fc_sweep_down(&self.state, fold, data)
+    cdef cnp.ndarray by_node(self, leaves, merges):
+        cdef cnp.ndarray values = new_vector(2 * self.state.n - 1, cnp.NPY_FLOAT64)
+        values[:self.state.n] = leaves
+        values[self.state.n:] = merges
         return values
 
     def up(self, str fold, leaves, merges):
-        return self.sweep(True, FOLDS[fold], leaves, merges)
+        cdef fc_fold kind = FOLDS[fold]
+        values = self.by_node(leaves, merges)
+        cdef double* data = out_doubles(values, 2 * self.state.n - 1)
+        with nogil:
+            fc_fold_up(&self.state, kind, data)
+        return values
 
     def down(self, str fold, leaves, merges):
-        return self.sweep(False, FOLDS[fold], leaves, merges)
+        cdef fc_fold kind = FOLDS[fold]
+        values = self.by_node(leaves, merges)
+        cdef double* data = out_doubles(values, 2 * self.state.n - 1)
+        with nogil:
+            fc_fold_down(&self.state, kind, data)
+        return values
 
     def starts(self, flipped=None):
         cdef fc_index n = self.state.n
@@ -94,13 +112,12 @@ cdef class Tree:
             fc_tree_starts(&self.state, flips, out)
         return starts
 
-    cdef int require_leaves(self, Source source) except -1:
+    def require_leaves(self, Source source not None):
         if source.state.n != self.state.n:
             raise ValueError(
                 f"the tree has {self.state.n} leaves, but the distances are between "
                 f"{source.state.n} rows"
             )
-        return 0
 
 
 def inconsistency(Job job not None, Tree tree not None, fc_index depth):
@@ -112,26 +129,34 @@ def inconsistency(Job job not None, Tree tree not None, fc_index depth):
     return R
 
 
-def cophenet(
-    Job job not None, Tree tree not None, Source distances=None, given=None, cophenetic=None
-):
-    cdef fc_index n = tree.state.n
-    cdef fc_comparison comparison
-    cdef fc_comparison* compare = NULL
-    moments = np.zeros((n, 3))
-    if distances is not None:
-        tree.require_leaves(distances)
-        if not distances.is_stored:
-            raise ValueError("the core needs stored distances here")
-        comparison = fc_comparison(
-            &distances.state, fc_units(given[0], given[1]),
-            fc_units(cophenetic[0], cophenetic[1]), out_doubles(moments, 3 * n),
-        )
-        compare = &comparison
-    out = job.empty((fc_pairs(n),))
-    cdef double* to = out_doubles(out, fc_pairs(n))
+def cophenet(Job job not None, Tree tree not None):
+    out = job.empty((fc_pairs(tree.state.n),))
+    cdef double* z = out_doubles(out, fc_pairs(tree.state.n))
     with nogil:
-        fc_cophenetic(&job.state, &tree.state, compare, to)
+        fc_cophenetic(&job.state, &tree.state, NULL, z)
+    job.finish()
+    return out
+
+
+def cophenet_with_moments(
+    Job job not None, Tree tree not None, Source y not None, *, tuple for_y, tuple for_z
+):
+    """Also return each row's sums of y, y * y and y * z, each standardized by (scale, centre)."""
+    cdef fc_index n = tree.state.n
+    tree.require_leaves(y)
+    if not y.is_stored:
+        raise ValueError("the core needs stored distances here")
+    moments = np.zeros((n, FC_MOMENTS))
+    cdef fc_correlation correlation = fc_correlation(
+        y=&y.state,
+        for_y=fc_standardizer(for_y[0], for_y[1]),
+        for_z=fc_standardizer(for_z[0], for_z[1]),
+        moments=out_doubles(moments, FC_MOMENTS * n),
+    )
+    out = job.empty((fc_pairs(n),))
+    cdef double* z = out_doubles(out, fc_pairs(n))
+    with nogil:
+        fc_cophenetic(&job.state, &tree.state, &correlation, z)
     job.finish()
     return out, moments
 

@@ -21,7 +21,8 @@ def leaders(tree: Tree, kept: Array) -> Indices:
 
 def flatten(tree: Tree, kept: Array, min_size: int = 1) -> Indices:
     """Label the clusters that the kept merges form, in order of their first rows."""
-    rows, top = np.arange(tree.n), leaders(tree, kept)
+    rows = np.arange(tree.n)
+    top = leaders(tree, kept)
     first = tree.up("min", rows, np.inf)[top].astype(np.int64)
     is_large = tree.sizes[top] >= min_size
     numbers = np.cumsum((first == rows) & is_large) - 1
@@ -66,7 +67,8 @@ def kept_for(tree: Tree, n_clusters: int | None, height: float | None, min_size:
     if n_clusters is not None and height is None:
         return kept_for_count(tree, n_clusters, min_size)
     if height is not None and n_clusters is None:
-        return _tree.ceilings(tree) <= thresholds(float(height), "height")
+        is_low = _tree.ceilings(tree) <= thresholds(float(height), "height")
+        return np.asarray(is_low & np.isfinite(tree.heights))
     raise ValueError("pass either n_clusters or height, and not both")
 
 
@@ -83,7 +85,8 @@ def cut(
         Exactly this many, also under ties and inversions. Of tied merges, the later row of `Z`
         is undone first.
     height : float, optional
-        Keep a merge if it and all merges below it are at or under this height.
+        Keep a merge if it and all merges below it are at or under this height. A merge at an
+        infinite height is never kept.
     min_size : int
         Rows in smaller clusters get the label -1, and `n_clusters` counts only the others. The
         cut is the highest one that has that many.

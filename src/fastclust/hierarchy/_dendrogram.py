@@ -40,7 +40,8 @@ def _colours(heights: Floats, threshold: float, above: str) -> list[str]:
     """Colour links from left to right, taking the next colour after each run of low ones."""
     # set_link_color_palette is SciPy's own, so that one palette serves both libraries.
     palette = _PALETTE
-    if scipys := sys.modules.get("scipy.cluster.hierarchy"):
+    scipys = sys.modules.get("scipy.cluster.hierarchy")
+    if scipys:
         home = sys.modules[scipys.set_link_color_palette.__module__]
         palette = getattr(home, "_link_line_colors", None) or _PALETTE
     is_low = (heights < threshold) & (threshold > 0)
@@ -50,7 +51,8 @@ def _colours(heights: Floats, threshold: float, above: str) -> list[str]:
 
 
 def _link_colour(function: Callable[[int], str], node: int) -> str:
-    if not isinstance(colour := function(node), str):
+    colour = function(node)
+    if not isinstance(colour, str):
         raise TypeError(
             f"link_color_func must return a matplotlib color string, not {colour!r}"
         )
@@ -88,7 +90,8 @@ def dendrogram(
         ``"lastp"`` shows the last `p` clusters as leaves; ``"level"`` shows the merges within
         `p` levels of the root.
     color_threshold : float, optional
-        Each subtree under this height gets its own colour. By default, 0.7 of the greatest.
+        Each subtree under this height gets its own colour. By default, 0.7 of the greatest
+        finite one.
     get_leaves : bool
         If False, ``"leaves"`` is None.
     orientation : {"top", "bottom", "left", "right"}
@@ -121,7 +124,7 @@ def dendrogram(
     if not isinstance(p, numbers.Real):
         raise TypeError(f"p must be a number, not {p!r}")
     if color_threshold is None or color_threshold == "default":
-        color_threshold = 0.7 * tree.heights.max(initial=0)
+        color_threshold = 0.7 * tree.heights.max(initial=0, where=np.isfinite(tree.heights))
 
     flipped = _flips(tree, count_sort, distance_sort)
     contracted = _contracted(tree, truncate_mode, int(p))
@@ -130,14 +133,17 @@ def dendrogram(
     is_first = np.diff(shown_as, prepend=-1) != 0
     leaves = shown_as[is_first].tolist()
     x = tree.up("midpoint", 10 * np.cumsum(is_first)[starts[:n]] - 5, 0)
-    y = np.concatenate([np.zeros(n), np.where(contracted, 0, tree.heights)])
+    heights = _tree.drawn_heights(tree)
+    y = np.concatenate([np.zeros(n), np.where(contracted, 0, heights)])
 
     links = np.flatnonzero(~contracted)
     links = links[np.argsort((starts + tree.sizes)[n + links], kind="stable")]  # post-order
     left, right = (nodes[links] for nodes in _layout.sides(tree, flipped))
     if link_color_func is None:
         across = np.argsort(starts[right])
-        by_place = _colours(y[n + links[across]], float(color_threshold), above_threshold_color)
+        by_place = _colours(
+            tree.heights[links[across]], float(color_threshold), above_threshold_color
+        )
         colours = [by_place[place] for place in _layout.inverse(across).tolist()]
     else:
         colours = [_link_colour(link_color_func, node) for node in (n + links).tolist()]
@@ -154,10 +160,12 @@ def dendrogram(
     icoord = x[np.column_stack([left, left, right, right])]
     dcoord = y[np.column_stack([left, n + links, n + links, right])]
     if not no_plot:
-        marks = np.column_stack([x[n:], tree.heights])
+        marks = np.column_stack([x[n:], heights])
         is_marked = contracted & bool(show_contracted)
         is_marked[[node - n for node in leaves if node >= n]] = False
-        axes = _dendrogram_axes.Frame(ax, orientation, len(leaves), tree.heights)
+        axes = _dendrogram_axes.Frame(ax, orientation, len(leaves), heights)
+        if np.isinf(tree.heights).any():
+            _dendrogram_axes.mark_infinity(axes.height_axis, heights.max())
         axes.draw_links(np.stack([icoord, dcoord], axis=2), colours, above_threshold_color)
         axes.draw_marks(marks[is_marked])
         axes.draw_labels([] if no_labels else texts, side, leaf_font_size, leaf_rotation)

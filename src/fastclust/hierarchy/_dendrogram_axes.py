@@ -10,12 +10,20 @@ from fastclust._extras import require
 from fastclust._types import Floats
 
 
+def mark_infinity(axis: Any, level: float) -> None:
+    """Put a tick marked ∞ where infinite heights are drawn, and none close to it or beyond."""
+    low = min(axis.get_view_interval())
+    ticks = [tick for tick in axis.get_ticklocs() if low <= tick < level - 0.05 * (level - low)]
+    axis.set_ticks([*ticks, level], [*(f"{tick:g}" for tick in ticks), "∞"])
+
+
 class Frame:
     """An Axes set up for a tree. Points are given as (place along the leaves, height)."""
 
     def __init__(self, ax: Any, orientation: str, n_leaves: int, heights: Floats) -> None:
         self.ax = require("matplotlib.pyplot", "plot").gca() if ax is None else ax
         self.is_upright = orientation in ("top", "bottom")
+        self.height_axis = self.ax.yaxis if self.is_upright else self.ax.xaxis
         low, high = (h + 0.05 * h for h in (heights.min(initial=0), heights.max(initial=0)))
         self.span = (high - low) or 1.0
         limits = (low, low + self.span)[:: 1 if orientation in ("top", "right") else -1]

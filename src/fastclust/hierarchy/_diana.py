@@ -4,17 +4,16 @@ from typing import Any
 
 from fastclust._bindings import core
 from fastclust._types import Data, Floats, Metric, Progress
-from fastclust.distance import _source, _storage
+from fastclust.distance import _source
 from fastclust.hierarchy._linkage import require_rows
 
-# A distance is read about three times, a row at a time. Up to this many columns, computing it
-# again beats fetching it from a stored triangle.
-_CHEAP_COLUMNS = 24
+_READS = 5  # of each distance, a row at a time, over all the splits
 
 
 def divide(job: core.Job, distances: _source.Distances) -> Floats:
     require_rows(distances)
-    return core.diana(job, _storage.if_wide(job, distances.source, _CHEAP_COLUMNS))
+    source = core.stored_if_cheaper(job, distances.source, reads=_READS, by_rows=True)
+    return core.diana(job, source)
 
 
 def diana(

@@ -60,7 +60,8 @@ class ClusterNode:
         queue, pending = _queues.get(id(self), _Queue()), [self]
         found = []
         while pending:
-            if id(node := pending.pop()) not in _queues:
+            node = pending.pop()
+            if id(node) not in _queues:
                 _queues[id(node)] = queue
                 found.append(node)
                 pending += [child for child in (node.left, node.right) if child is not None]
@@ -155,9 +156,11 @@ def to_newick(Z: Data, labels: Iterable[Any] | None = None) -> str:
     tree = _tree.read(Z)
     n = tree.n
     names = [_quoted(str(name)) for name in _layout.leaf_names(labels, n) or range(n)]
-    with np.errstate(over="ignore"):
-        spans = tree.heights[:, None] - _tree.node_heights(tree)[tree.children]
-    if np.isinf(spans).any():
+    tops = tree.heights[:, None]
+    bottoms = _tree.node_heights(tree)[tree.children]
+    with np.errstate(over="ignore", invalid="ignore"):
+        spans = np.where(np.isinf(bottoms), 0, tops - bottoms)
+    if (np.isinf(spans) & np.isfinite(tops)).any():
         raise ValueError("a branch's length overflows; scale the heights down")
     children, lengths = tree.children.tolist(), spans.tolist()
     parts: list[str] = []

@@ -57,8 +57,8 @@ def _scores(
 
 def _threshold_for(tree: Tree, scores: Floats, most: int) -> float:
     """Find a score that leaves at most so many clusters, by SciPy's bisection of the rows."""
-    floors = tree.down("min", 0, scores)[tree.n :]  # a merge is kept from this threshold up
-    needed = np.partition(floors, -most)[-most]
+    kept_from = tree.down("min", 0, scores)[tree.n :]  # the least threshold that keeps each
+    needed = np.partition(kept_from, -most)[-most]
     low, high = -1, len(scores)
     while high - low > 1:
         middle = (low + high) // 2
@@ -110,11 +110,14 @@ def fcluster(
         if threshold >= tree.n:
             return np.arange(1, tree.n + 1, dtype=np.int32)
         threshold = _threshold_for(tree, scores, int(threshold))
+    kept = scores <= threshold
+    if criterion in ("distance", "inconsistent"):
+        kept &= np.isfinite(tree.heights)
 
     # SciPy numbers clusters as it meets them, and enters a subtree before a sibling leaf.
     is_leaf = tree.children < tree.n
     order = _layout.leaf_order(tree, is_leaf[:, 0] > is_leaf[:, 1])
-    tops = _cut.leaders(tree, scores <= threshold)[order]
+    tops = _cut.leaders(tree, kept)[order]
     labels = np.ones(tree.n, dtype=np.int32)
     labels[order[1:]] += np.cumsum(tops[1:] != tops[:-1], dtype=np.int32)
     return labels

@@ -12,7 +12,7 @@ from fastclust.hierarchy import _tree
 from fastclust.hierarchy._tree import Tree
 
 
-def _units(values: Floats, weights: Floats | None = None) -> tuple[float, float]:
+def _standardizer(values: Floats, weights: Floats | None = None) -> tuple[float, float]:
     """Return a power of two that brings the values near 1, and their mean on that scale."""
     exponent = math.frexp(np.abs(values).max())[1]
     scale = math.ldexp(1, -max(exponent, -1000))
@@ -21,24 +21,44 @@ def _units(values: Floats, weights: Floats | None = None) -> tuple[float, float]
     return scale, float(scaled[0] + np.average(scaled - scaled[0], weights=weights))
 
 
+def _correlation_within_groups(given: Floats, cophenetic: Floats) -> float:
+    """Leave out the pairs that join at infinity."""
+    is_within = np.isfinite(cophenetic)
+    if not is_within.any():
+        return math.nan
+    y, z = (values[is_within].astype(np.float64, copy=False) for values in (given, cophenetic))
+    for values in (y, z):
+        scale, centre = _standardizer(values)
+        values *= scale
+        values -= centre
+    return float(np.clip(np.sum(y * z) / np.sqrt(np.sum(y * y) * np.sum(z * z)), -1, 1))
+
+
 def _compare(job: core.Job, tree: Tree, Y: Data) -> tuple[float, Floats]:
     given = _input.native(job, _input.real_array(Y), keep_float32=True)
     if given.ndim != 1:
         raise ValueError(f"Y must be a condensed vector, not of shape {given.shape}")
     source = core.stored(given, _input.points_in(len(given)))
-    if tree.n == 1 or source.n == 1:
-        return math.nan, core.cophenet(job, tree, source, (1, 0), (1, 0))[0]
+    tree.require_leaves(source)
+    if tree.n == 1 or np.isinf(tree.heights[-1]):
+        cophenetic = core.cophenet(job, tree)
+        return _correlation_within_groups(given, cophenetic), cophenetic
+
+    # The core sums over the given distances y. The cophenetic ones, z, are the heights, each
+    # repeated for every pair that its merge joins.
+    count = len(given)
     pairs = tree.sizes[tree.children].prod(axis=1, dtype=np.float64)
-    with np.errstate(all="ignore"):  # an undefined correlation is NaN
-        sample = given[:: 1 + len(given) // 1024].astype(np.float64)
-        scale, centre = units = _units(tree.heights, pairs)
-        cophenetic, moments = core.cophenet(job, tree, source, _units(sample), units)
-        y, yy, yz = moments.sum(axis=0)
-        heights = tree.heights * scale - centre
-        z, zz = np.sum(pairs * heights), np.sum(pairs * heights**2)
-        count = len(given)
-        spread = np.sqrt((yy - y * y / count) * (zz - z * z / count))
-        return np.clip((yz - y * z / count) / spread, -1, 1), cophenetic
+    sample = given[:: 1 + count // 1024].astype(np.float64)
+    scale, centre = _standardizer(tree.heights, pairs)
+    cophenetic, moments = core.cophenet_with_moments(
+        job, tree, source, for_y=_standardizer(sample), for_z=(scale, centre)
+    )
+    y, yy, yz = moments.sum(axis=0)
+    heights = tree.heights * scale - centre
+    z = np.sum(pairs * heights)
+    zz = np.sum(pairs * heights**2)
+    deviations = np.sqrt((yy - y * y / count) * (zz - z * z / count))
+    return np.clip((yz - y * z / count) / deviations, -1, 1), cophenetic
 
 
 @overload
@@ -66,20 +86,25 @@ def cophenet(
     Returns
     -------
     c : float
-        Only if `Y` is given: its correlation with `d`, or NaN if either is constant.
+        Only if `Y` is given: its correlation with `d`, or NaN if either is constant. Pairs
+        that join at an infinite height are left out.
     d : ndarray of shape (n * (n - 1) // 2,)
         The cophenetic distances, as a condensed vector.
     """
     tree = _tree.read(Z)
     with core.Job(n_threads, progress) as job:
-        return core.cophenet(job, tree)[0] if Y is None else _compare(job, tree, Y)
+        if Y is None:
+            return core.cophenet(job, tree)
+        with np.errstate(all="ignore"):  # an undefined correlation is NaN
+            return _compare(job, tree, Y)
 
 
 def structure_coefficient(Z: Data) -> float:
     """Compute the agglomerative or divisive coefficient of a tree, as R's cluster package does.
 
     It is the mean over the rows of 1 - h / H, where h is the height at which the row first
-    merges, and H is the greatest height. Near 1, rows join long before their clusters do.
+    merges, and H is the greatest finite height. A row that first merges at infinity adds 0.
+    Near 1, rows join long before their clusters do.
 
     Parameters
     ----------
@@ -91,7 +116,8 @@ def structure_coefficient(Z: Data) -> float:
         NaN if H is 0, if a height is negative by more than rounding, or if there is one row.
     """
     tree = _tree.read(Z)
-    if tree.n == 1 or (top := tree.heights.max()) <= 0 or tree.heights.min() < -1e-12 * top:
+    top = tree.heights.max(initial=0, where=np.isfinite(tree.heights))
+    if top == 0 or tree.heights.min() < -1e-12 * top:
         return math.nan
     leaves = (tree.children < tree.n).sum(axis=1)
-    return float(1 - np.average(np.maximum(tree.heights, 0) / top, weights=leaves))
+    return float(1 - np.average(np.clip(tree.heights, 0, top) / top, weights=leaves))

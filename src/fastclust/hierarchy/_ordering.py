@@ -10,12 +10,24 @@ from fastclust.distance import _source
 from fastclust.hierarchy import _layout, _tree
 
 
+def _with_finite_distances(job: core.Job, source: core.Source) -> core.Source:
+    """Replace infinite distances by one that is longer than any path of finite steps."""
+    if not source.is_stored or np.fmax.reduce(source.array, axis=None, initial=0) < np.inf:
+        return source
+    distances = job.empty(source.array.shape)
+    np.abs(source.array, out=distances)
+    longest = float(distances.max(initial=0, where=np.isfinite(distances)))
+    np.minimum(source.array, np.float64(2 * source.n * longest or 1), out=distances)
+    return core.stored(distances, source.n)
+
+
 def reorder(job: core.Job, Z: Data, source: core.Source) -> Floats:
     tree = _tree.read(Z)
     job.advice = (
         "Optimal leaf ordering stores a cost for every pair; keep the tree's own order."
     )
-    left, right = _layout.sides(tree, core.order_leaves(job, tree, source))
+    flipped = core.order_leaves(job, tree, _with_finite_distances(job, source))
+    left, right = _layout.sides(tree, flipped)
     return np.column_stack([left, right, tree.heights, tree.sizes[tree.n :]])
 
 

@@ -12,7 +12,7 @@ Tree: TypeAlias = core.Tree
 
 
 def read(Z: Data, name: str = "the linkage matrix") -> Tree:
-    """Heights may be any finite numbers. A matrix of no rows is a tree of one leaf."""
+    """Heights may be negative, or inf at the top. A matrix of no rows is a tree of one leaf."""
     matrix = _input.real_array(Z)
     if matrix.ndim != 2 or matrix.shape[1] != 4:
         raise ValueError(f"{name} must have shape (n - 1, 4), not {matrix.shape}")
@@ -22,6 +22,14 @@ def read(Z: Data, name: str = "the linkage matrix") -> Tree:
 def ceilings(tree: Tree, values: Floats | None = None) -> Floats:
     """Return the greatest height, or other value, at or below each merge."""
     return tree.up("max", -np.inf, tree.heights if values is None else values)[tree.n :]
+
+
+def drawn_heights(tree: Tree) -> Floats:
+    """Return the heights, with the infinite ones put a little above all the others."""
+    is_finite = np.isfinite(tree.heights)
+    low = float(tree.heights.min(initial=0))
+    high = float(tree.heights.max(initial=0, where=is_finite))
+    return np.where(is_finite, tree.heights, high + (0.1 * (high - low) or 1.0))
 
 
 def node_heights(tree: Tree) -> Floats:

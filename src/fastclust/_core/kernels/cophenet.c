@@ -2,53 +2,62 @@
 
 #include "kernels/simd.h"
 
-enum { STRANDS = 8, VECTORS = STRANDS / LANES };
+enum { PARTIAL_SUMS = 8, VECTORS = PARTIAL_SUMS / LANES };
 enum { AHEAD = 256 }; // rows are too short for the processor to fetch them in time by itself
 
-FC_INLINE vec raised(const double *pattern, const fc_index *positions, fc_floors floors) {
-    ivec is_left = iload(positions) < floors.position;
-    return greater(load(pattern), choose(is_left, splat(floors.left), splat(floors.right)));
+FC_INLINE vec cophenetic(const double *from_segment, const fc_index *positions,
+                         fc_segment_exits exits) {
+    const ivec is_left = iload(positions) < exits.position;
+    return greater(load(from_segment), choose(is_left, splat(exits.left), splat(exits.right)));
 }
 
-static void raise_row(const double *pattern, const fc_index *positions, fc_floors floors,
-                      fc_index count, double *out, const double *ahead) {
-    fc_index at = fc_min(count, (fc_index)(-(uintptr_t)out % VECTOR_BYTES / sizeof *out));
-    store_some(out, at, raised(pattern, positions, floors)); // so that no store splits a line
+static void fill_row(const double *from_segment, const fc_index *positions,
+                     fc_segment_exits exits, fc_index count, double *out, const double *y) {
+    // A few values come first, so that no whole vector is stored across two cache lines.
+    const fc_index unaligned = (fc_index)(-(uintptr_t)out % VECTOR_BYTES / sizeof *out);
+    fc_index at = fc_min(count, unaligned);
+    store_some(out, at, cophenetic(from_segment, positions, exits));
     for (; at + LANES <= count; at += LANES) {
-        __builtin_prefetch(pattern + at + AHEAD),
-            __builtin_prefetch(ahead + (count + at) / 2, 0, 2);
-        store(out + at, raised(pattern + at, positions + at, floors));
+        __builtin_prefetch(from_segment + at + AHEAD);
+        __builtin_prefetch(y + (count + at) / 2, 0, 2);
+        store(out + at, cophenetic(from_segment + at, positions + at, exits));
     }
-    store_some(out + at, count - at, raised(pattern + at, positions + at, floors));
+    store_some(out + at, count - at, cophenetic(from_segment + at, positions + at, exits));
 }
 
-FC_INLINE vec in_units(const double *values, fc_index count, fc_units units) {
-    vec v = load_some(values, count, 0) * units.scale - units.centre;
+// Lanes beyond `count` are 0.
+FC_INLINE vec standardized(const double *values, fc_index count, fc_standardizer by) {
+    const vec v = load_some(values, count, 0) * by.scale - by.centre;
     return count < LANES ? keep(lane_numbers() < count, v) : v;
 }
 
-FC_INLINE void add_strands(const double *y, fc_units of_y, const double *z, fc_units of_z,
-                           fc_index count, vec sums[3][VECTORS]) {
+FC_INLINE void add_to_partial_sums(const double *y, fc_standardizer for_y, const double *z,
+                                   fc_standardizer for_z, fc_index count,
+                                   vec sums[FC_MOMENTS][VECTORS]) {
     UNROLL
     for (int v = 0; v < VECTORS; v++) {
         const fc_index at = v * LANES;
-        vec a = in_units(y + at, count - at, of_y), b = in_units(z + at, count - at, of_z);
-        sums[0][v] += a, sums[1][v] += a * a, sums[2][v] += a * b;
+        const vec a = standardized(y + at, count - at, for_y);
+        const vec b = standardized(z + at, count - at, for_z);
+        sums[FC_SUM_Y][v] += a;
+        sums[FC_SUM_YY][v] += a * a;
+        sums[FC_SUM_YZ][v] += a * b;
     }
 }
 
-static void compare(const double *y, fc_units of_y, const double *z, fc_units of_z,
-                    fc_index count, double moments[3]) {
-    vec sums[3][VECTORS] = {{{0}}};
+static void add_moments(const double *y, fc_standardizer for_y, const double *z,
+                        fc_standardizer for_z, fc_index count, double *moments) {
+    vec sums[FC_MOMENTS][VECTORS] = {{{0}}};
     fc_index at = 0;
-    for (; at + STRANDS <= count; at += STRANDS) {
-        __builtin_prefetch(y + at + AHEAD), __builtin_prefetch(y + count + at / 2, 0, 2);
-        add_strands(y + at, of_y, z + at, of_z, STRANDS, sums);
+    for (; at + PARTIAL_SUMS <= count; at += PARTIAL_SUMS) {
+        __builtin_prefetch(y + at + AHEAD);
+        __builtin_prefetch(y + count + at / 2, 0, 2);
+        add_to_partial_sums(y + at, for_y, z + at, for_z, PARTIAL_SUMS, sums);
     }
-    add_strands(y + at, of_y, z + at, of_z, count - at, sums);
-    for (int m = 0; m < 3; m++)
-        for (int s = 0; s < STRANDS; s++)
-            moments[m] += sums[m][s / LANES][s % LANES];
+    add_to_partial_sums(y + at, for_y, z + at, for_z, count - at, sums);
+    for (int moment = 0; moment < FC_MOMENTS; moment++)
+        for (int part = 0; part < PARTIAL_SUMS; part++)
+            moments[moment] += sums[moment][part / LANES][part % LANES];
 }
 
-FC_KERNEL_TABLE(cophenet) = {raise_row, compare};
+FC_KERNEL_TABLE(cophenet) = {fill_row, add_moments};

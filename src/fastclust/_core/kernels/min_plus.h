@@ -7,11 +7,11 @@
 typedef struct {
     int rows, columns; // of a tile
 
-    // Lowers c[i * columns + j] to the least a[k * rows + i] + b[k * columns + j], k < depth.
-    void (*lower)(const double *a, const double *b, fc_index depth, double *c);
+    // c[i * columns + j] = min(itself, a[k * rows + i] + b[k * columns + j]), over k < depth.
+    void (*update_tile)(const double *a, const double *b, fc_index depth, double *c);
 
-    // Lowers c[j] to a + b[j].
-    void (*lower_row)(double a, const double *b, fc_index count, double *c);
+    // c[j] = min(c[j], a + b[j]).
+    void (*update_row)(double a, const double *b, fc_index count, double *c);
 
     // The least a[k] + b[k].
     double (*least_sum)(const double *a, const double *b, fc_index count);

@@ -1,118 +1,153 @@
 // Cophenetic distances (Sokal and Rohlf 1962). O(n^2) time on any shape of tree, O(n) memory.
 //
-// In leaf order, each gap between neighbours belongs to one merge, and two leaves are joined by
-// the highest merge in the gaps between them. That order is cut into a few runs. Each run has a
-// pattern, by row: the highest gap on the way from the run to that row. A row of the result is
-// its run's pattern, raised to the gaps on the way out of the run. So the result is written
-// once, in order and with no look-ups, and is compared while it is still in cache.
+// Put the leaves in the dendrogram's order. Each boundary between two neighbours belongs to one
+// merge, and the distance between two leaves is the highest boundary between them: a range
+// maximum. The order is cut into a few segments, and the maximum from each segment to every
+// leaf is computed beforehand. To reach a leaf in another segment, a row then only combines
+// that with the maximum on its own way out, to the left or right. So the result is written
+// once, in order and with no look-ups, and is correlated while it is still in cache.
 #include "tree/cophenet.h"
 
 #include "base/threads.h"
 
-enum { RUNS = 32, SHORTEST_RUN = 16 };
-enum { BAND = 1 << 22 }; // most distances in a task: many huge pages, so that few are shared
+enum { MAX_SEGMENTS = 32, MIN_SEGMENT_LENGTH = 16 };
+enum { MAX_TASK_SIZE = 1 << 22 }; // distances: many huge pages, so that few are shared
 
 typedef struct {
     fc_job *job;
     const fc_tree *tree;
-    const fc_comparison *comparison;
-    fc_index run_length, height;
-    fc_index *positions; // by row
-    fc_index *members;   // each run's rows, in ascending order
-    bool by_number;      // under inversions, a merge's number stands in for its height
-    double *gaps;        // gaps[p] lies between positions p - 1 and p
-    double *patterns;
-    double *lines; // two for each worker
+    const fc_correlation *correlation;
     double *out;
-} filling;
+    fc_index rows_a_task;
 
-// The highest gap on the way from `inner` to each other position of `outer`.
-static void run_out(const double *gaps, fc_range inner, fc_range outer, double *line) {
+    // Under inversions, the merge that joins two leaves is the last one between them, but not
+    // always the highest. Boundaries then hold the merges' numbers in place of their heights.
+    bool by_number;
+    double *boundaries;  // boundary p lies between positions p - 1 and p
+    fc_index *positions; // by row
+
+    fc_index segment_length;
+    fc_index *members;    // each segment's rows, in ascending order
+    double *from_segment; // by segment, then row
+    double *scratch;      // 2n for each worker
+} cophenetic;
+
+// The highest boundary on the way from `inner` to each other position of `outer`.
+static void running_maxima(const double *boundaries, fc_range inner, fc_range outer,
+                           double *by_position) {
     double highest = -INFINITY;
-    for (fc_index p = inner.end; p < outer.end; p++)
-        line[p] = highest = fc_greater(gaps[p], highest);
-    highest = -INFINITY;
-    for (fc_index p = inner.begin; p > outer.begin; p--)
-        line[p - 1] = highest = fc_greater(gaps[p], highest);
-}
-
-static void fill_row(const filling *f, fc_index row, double *line, double *out,
-                     const double *ahead) {
-    const fc_index n = f->tree->n, own = f->positions[row], run = own / f->run_length;
-    const fc_range home = fc_chunk(run, f->run_length, n);
-    line[own] = -INFINITY;
-    run_out(f->gaps, (fc_range){own, own + 1}, home, line);
-    fc_floors floors = {own, line[home.begin], line[home.end - 1]};
-    fc_cophenet()->raise_row(f->patterns + run * n + row + 1, f->positions + row + 1, floors,
-                             n - row - 1, out, ahead);
-    for (const fc_index *mate = f->members + home.end - 1; *mate > row; mate--)
-        out[*mate - row - 1] = line[f->positions[*mate]];
-    for (fc_index j = 0; f->by_number && j < n - row - 1; j++)
-        out[j] = f->tree->heights[(fc_index)out[j]];
-}
-
-static void fill_band(void *context, fc_index band, int worker) {
-    const filling *f = context;
-    const fc_comparison *c = f->comparison;
-    const fc_index n = f->tree->n;
-    const fc_range rows = fc_chunk(band, f->height, n - 1);
-    double *line = f->lines + 2 * worker * n;
-    for (fc_index row = rows.begin; row < rows.end; row++) {
-        double *z = f->out + (fc_condensed_row(n, row) + row + 1);
-        const double *y =
-            c ? fc_stored_run(c->distances, fc_stored_row(c->distances, row) + row + 1,
-                              n - row - 1, line + n)
-              : z;
-        fill_row(f, row, line, z, y);
-        if (c)
-            fc_cophenet()->compare(y, c->given, z, c->cophenetic, n - row - 1,
-                                   c->moments + 3 * row);
+    for (fc_index p = inner.end; p < outer.end; p++) {
+        highest = fc_greater(boundaries[p], highest);
+        by_position[p] = highest;
     }
-    fc_advance(f->job, fc_pairs(n - rows.begin) - fc_pairs(n - rows.end));
+    highest = -INFINITY;
+    for (fc_index p = inner.begin; p > outer.begin; p--) {
+        highest = fc_greater(boundaries[p], highest);
+        by_position[p - 1] = highest;
+    }
+}
+
+// Writes the distances from `row` to all later rows. `y` is only prefetched.
+static void write_row(const cophenetic *c, fc_index row, double *by_position, double *out,
+                      const double *y) {
+    const fc_index n = c->tree->n, next = row + 1;
+    const fc_index position = c->positions[row];
+    const fc_index number = position / c->segment_length;
+    const fc_range segment = fc_chunk(number, c->segment_length, n);
+    by_position[position] = -INFINITY;
+    running_maxima(c->boundaries, (fc_range){position, position + 1}, segment, by_position);
+
+    const fc_segment_exits exits = {
+        .position = position,
+        .left = by_position[segment.begin],
+        .right = by_position[segment.end - 1],
+    };
+    fc_cophenet()->fill_row(c->from_segment + number * n + next, c->positions + next, exits,
+                            n - next, out, y);
+    // That was wrong for the rows of its own segment.
+    for (const fc_index *member = c->members + segment.end - 1; *member > row; member--)
+        out[*member - next] = by_position[c->positions[*member]];
+    if (c->by_number)
+        for (fc_index j = 0; j < n - next; j++)
+            out[j] = c->tree->heights[(fc_index)out[j]];
+}
+
+static void write_row_block(void *context, fc_index task, int worker) {
+    const cophenetic *c = context;
+    const fc_correlation *correlation = c->correlation;
+    const fc_index n = c->tree->n;
+    const fc_range rows = fc_chunk(task, c->rows_a_task, n - 1);
+    double *by_position = c->scratch + 2 * worker * n;
+    double *widened = by_position + n;
+    for (fc_index row = rows.begin; row < rows.end; row++) {
+        double *z = c->out + (fc_condensed_row(n, row) + row + 1);
+        if (!correlation) {
+            write_row(c, row, by_position, z, z);
+            continue;
+        }
+        const fc_index count = n - row - 1;
+        const fc_index offset = fc_stored_row(correlation->y, row) + row + 1;
+        const double *y = fc_stored_run(correlation->y, offset, count, widened);
+        write_row(c, row, by_position, z, y);
+        fc_cophenet()->add_moments(y, correlation->for_y, z, correlation->for_z, count,
+                                   correlation->moments + FC_MOMENTS * row);
+    }
+    fc_advance(c->job, fc_pairs(n - rows.begin) - fc_pairs(n - rows.end));
 }
 
 static bool has_inversion(const fc_tree *tree) {
-    for (fc_index at = 0; at < 2 * (tree->n - 1); at++) {
-        fc_index child = tree->children[at] - tree->n;
-        if (child >= 0 && tree->heights[child] > tree->heights[at / 2])
-            return true;
-    }
+    for (fc_index k = 0; k < tree->n - 1; k++)
+        for (int side = 0; side < 2; side++) {
+            const fc_index below = tree->children[2 * k + side] - tree->n;
+            if (below >= 0 && tree->heights[below] > tree->heights[k])
+                return true;
+        }
     return false;
 }
 
-static void draw_patterns(const filling *f) {
-    const fc_index n = f->tree->n;
-    fc_index listed[RUNS] = {0};
-    for (fc_index row = 0; row < n; row++) {
-        fc_index run = f->positions[row] / f->run_length;
-        f->members[run * f->run_length + listed[run]++] = row;
+static void prepare_segments(const cophenetic *c) {
+    const fc_tree *tree = c->tree;
+    const fc_index n = tree->n, length = c->segment_length;
+    fc_tree_starts(tree, NULL, c->positions);
+    for (fc_index k = 0; k < n - 1; k++) {
+        const fc_index right_child = tree->children[2 * k + 1];
+        c->boundaries[c->positions[right_child]] = c->by_number ? (double)k : tree->heights[k];
     }
-    for (fc_index run = 0; run * f->run_length < n; run++) {
-        run_out(f->gaps, fc_chunk(run, f->run_length, n), (fc_range){0, n}, f->lines);
+    fc_index listed[MAX_SEGMENTS] = {0};
+    for (fc_index row = 0; row < n; row++) {
+        const fc_index segment = c->positions[row] / length;
+        c->members[segment * length + listed[segment]++] = row;
+    }
+    for (fc_index segment = 0; segment * length < n; segment++) {
+        running_maxima(c->boundaries, fc_chunk(segment, length, n), (fc_range){0, n},
+                       c->scratch);
         for (fc_index row = 0; row < n; row++)
-            f->patterns[run * n + row] = f->lines[f->positions[row]];
+            c->from_segment[segment * n + row] = c->scratch[c->positions[row]];
     }
 }
 
-void fc_cophenetic(fc_job *job, const fc_tree *tree, const fc_comparison *comparison,
+void fc_cophenetic(fc_job *job, const fc_tree *tree, const fc_correlation *correlation,
                    double *out) {
-    const fc_index n = tree->n, run_length = fc_max(fc_chunks(n, RUNS), SHORTEST_RUN);
-    const fc_index runs = fc_chunks(n, run_length);
+    const fc_index n = tree->n;
+    const fc_index segment_length = fc_max(fc_chunks(n, MAX_SEGMENTS), MIN_SEGMENT_LENGTH);
     const int workers = fc_start_workers(job, 0.4 * (double)fc_pairs(n));
-    const fc_index height = 1 + fc_min(BAND / n, n / (8 * workers));
-    filling f = {job,        tree,   comparison,
-                 run_length, height, .by_number = has_inversion(tree),
-                 .out = out};
-    f.lines = FC_ZEROS(job, double, (2 * workers * n));
-    f.positions = FC_NEW(job, fc_index, 2 * n - 1), f.members = FC_NEW(job, fc_index, n);
-    f.gaps = FC_NEW(job, double, n), f.patterns = FC_NEW(job, double, (runs * n));
+    cophenetic c = {
+        .job = job,
+        .tree = tree,
+        .correlation = correlation,
+        .out = out,
+        .rows_a_task = 1 + fc_min(MAX_TASK_SIZE / n, n / (8 * workers)),
+        .by_number = has_inversion(tree),
+        .boundaries = FC_NEW(job, double, n),
+        .positions = FC_NEW(job, fc_index, 2 * n - 1),
+        .segment_length = segment_length,
+        .members = FC_NEW(job, fc_index, n),
+        .from_segment = FC_NEW(job, double, (fc_chunks(n, segment_length) * n)),
+        .scratch = FC_ZEROS(job, double, (2 * workers * n)),
+    };
     if (fc_failed(job))
         return;
-    fc_tree_starts(tree, NULL, f.positions);
-    for (fc_index k = 0; k < n - 1; k++)
-        f.gaps[f.positions[tree->children[2 * k + 1]]] =
-            f.by_number ? (double)k : tree->heights[k];
-    draw_patterns(&f);
+    prepare_segments(&c);
     fc_expect(job, fc_pairs(n));
-    fc_parallel(job, workers, fc_chunks(n - 1, height), fill_band, &f);
+    fc_parallel(job, workers, fc_chunks(n - 1, c.rows_a_task), write_row_block, &c);
 }

@@ -5,14 +5,13 @@
 #include "kernels/cophenet.h"
 #include "tree/tree.h"
 
-// What a correlation needs. For the given distances y and the cophenetic ones z of each row,
-// `moments` gains the sums of y, y * y and y * z.
+// What the correlation between given distances y and cophenetic distances z needs.
 typedef struct {
-    const fc_source *distances; // stored
-    fc_units given, cophenetic;
-    double *moments;
-} fc_comparison;
+    const fc_source *y; // stored
+    fc_standardizer for_y, for_z;
+    double *moments; // FC_MOMENTS sums for each row, which start at 0
+} fc_correlation;
 
-// Writes the condensed vector. `comparison` may be NULL.
-void fc_cophenetic(fc_job *job, const fc_tree *tree, const fc_comparison *comparison,
+// Writes the condensed vector. `correlation` may be NULL.
+void fc_cophenetic(fc_job *job, const fc_tree *tree, const fc_correlation *correlation,
                    double *out);

@@ -2,9 +2,11 @@
 // memory.
 //
 // How a group splits does not depend on when, so groups are split in any order and sorted at
-// the end. Nothing costs O(m^2) in a group of m that sheds a few rows: its parts inherit their
-// sums of distances, and its diameter is the greatest of theirs and of the splinter group's
-// rows. Of groups with equal diameters, the one with the lowest row counts as split first.
+// the end. Of groups with equal diameters, the one with the lowest row counts as split first.
+//
+// A group of m that sheds a few rows must not cost O(m^2). So its two parts inherit their sums
+// of distances from it. And its diameter is found last, from the bottom up: it is the greatest
+// of its parts' diameters and of the distances that were read for the splinter group.
 #include "tree/diana.h"
 
 #include "base/sort.h"
@@ -14,81 +16,90 @@
 #include "kernels/reductions.h"
 #include "tree/splinter.h"
 
-static const double STALE = 0x1p-24; // the share of a total that its error bound may reach
+// Inherited sums are computed anew when their error bound reaches this share of the largest.
+static const double MAX_ERROR = 0x1p-24;
 
 typedef struct {
     fc_range members;
     fc_index parent;
-    double reach, drift; // as in fc_splinter
+    double max_distance, total_error; // as in fc_splinter
 } group;
 
+// One worker's part of a group's sums.
 typedef struct {
-    _Alignas(64) double reach;
-    double *line, *totals;
-} tally;
+    _Alignas(64) double max_distance;
+    double *totals;
+    double *row; // scratch
+} partial_totals;
 
 typedef struct {
     fc_splinter splinter;
     fc_index *rows; // each group is a range of these, in ascending order
-    double *totals;
-    group *groups; // those of two or more rows, parents first
+    double *totals; // for each of those, the sum of its distances to its group
+    group *groups;  // those of two or more rows, parents first
     fc_index n_groups;
     int workers;
-    tally *tallies;
+    partial_totals *partial; // one a worker
 } division;
 
 static double sum_of(const double *values, fc_index count) {
-    double sums[8] = {0};
+    double parts[8] = {0}; // which the compiler can add as vectors
     fc_index at = 0;
     for (; at + 8 <= count; at += 8)
-        for (int s = 0; s < 8; s++)
-            sums[s] += values[at + s];
+        for (int part = 0; part < 8; part++)
+            parts[part] += values[at + part];
+    double sum = 0;
     for (; at < count; at++)
-        sums[0] += values[at];
-    return sums[0] + sums[1] + sums[2] + sums[3] + sums[4] + sums[5] + sums[6] + sums[7];
+        sum += values[at];
+    for (int part = 0; part < 8; part++)
+        sum += parts[part];
+    return sum;
 }
 
-static void tally_band(void *context, fc_index task, int worker) {
+// Adds each distance from these members to a later one to the totals of both.
+static void sum_row_block(void *context, fc_index task, int worker) {
     const division *d = context;
-    const fc_block *block = &d->splinter.block;
-    tally *t = &d->tallies[worker];
-    fc_range band = fc_chunk(task, FC_PANEL, block->count - 1);
-    fc_block tail = fc_block_tail(block, band.begin);
-    for (fc_index i = band.begin; i < band.end; i++) {
-        fc_block_row(&tail, block->ids[i], t->line + band.begin);
-        const double *later = t->line + i + 1;
-        fc_index count = block->count - i - 1;
-        fc_extent extent = fc_reductions()->extent(later, count);
-        double reach = extent.finite ? fc_greater(extent.high, -extent.low) : INFINITY;
-        t->reach = fc_greater(reach, t->reach);
-        t->totals[i] += sum_of(later, count);
+    const fc_block *members = &d->splinter.members;
+    partial_totals *own = &d->partial[worker];
+    const fc_range block = fc_chunk(task, FC_PANEL, members->count - 1);
+    const fc_block tail = fc_block_tail(members, block.begin);
+    for (fc_index i = block.begin; i < block.end; i++) {
+        fc_block_row(&tail, members->ids[i], own->row + block.begin);
+        const double *later = own->row + i + 1;
+        const fc_index count = members->count - i - 1;
+        const fc_extent extent = fc_reductions()->extent(later, count);
+        const double largest = extent.finite ? fc_largest(extent) : INFINITY;
+        own->max_distance = fc_greater(largest, own->max_distance);
+        own->totals[i] += sum_of(later, count);
         for (fc_index c = 0; c < count; c++)
-            t->totals[i + 1 + c] += later[c];
+            own->totals[i + 1 + c] += later[c];
     }
 }
 
-// Sums the group's distances anew. Their last bits depend on the threads, but decide nothing.
-static void refresh(division *d) {
+// The last bits of these sums depend on the threads, but they decide nothing: see splinter.c.
+static void recompute_totals(division *d) {
     fc_splinter *s = &d->splinter;
-    const fc_index count = s->block.count;
-    double cost = (double)fc_pairs(count) * fc_source_cost(s->block.source);
-    int workers = (int)fc_min(d->workers, fc_start_workers(s->job, cost));
+    const fc_index count = s->members.count;
+    const double nanoseconds = (double)fc_pairs(count) * fc_source_cost(s->members.source);
+    const int workers = (int)fc_min(d->workers, fc_start_workers(s->job, nanoseconds));
     for (int w = 0; w < workers; w++) {
-        memset(d->tallies[w].totals, 0, (size_t)count * sizeof(double));
-        d->tallies[w].reach = 0;
+        memset(d->partial[w].totals, 0, (size_t)count * sizeof(double));
+        d->partial[w].max_distance = 0;
     }
-    fc_parallel(s->job, workers, fc_chunks(count - 1, FC_PANEL), tally_band, d);
+    fc_parallel(s->job, workers, fc_chunks(count - 1, FC_PANEL), sum_row_block, d);
+
     memset(s->totals, 0, (size_t)count * sizeof(double));
-    s->reach = 0;
+    s->max_distance = 0;
     for (int w = 0; w < workers; w++) {
-        s->reach = fc_greater(d->tallies[w].reach, s->reach);
+        s->max_distance = fc_greater(d->partial[w].max_distance, s->max_distance);
         for (fc_index c = 0; c < count; c++)
-            s->totals[c] += d->tallies[w].totals[c];
+            s->totals[c] += d->partial[w].totals[c];
     }
-    s->widest = fc_greater(s->reach, s->widest);
-    s->drift = fc_sum_error(count, s->reach);
-    if (!isfinite(4 * (double)count * s->reach)) {
-        fc_validate(s->job, s->block.source, false, NULL);
+    s->max_of_source = fc_greater(s->max_distance, s->max_of_source);
+    s->total_error = fc_sum_error(count, s->max_distance);
+    if (!isfinite(4 * (double)count * s->max_distance)) {
+        fc_validate(s->job, s->members.source, false,
+                    NULL); // names the pair, unless it is overflow
         fc_fail(s->job, FC_NOT_FINITE);
     }
 }
@@ -98,45 +109,53 @@ static void add_group(division *d, group g) {
         d->groups[d->n_groups++] = g;
 }
 
-// Puts the splinter group before the rest, each with its own totals.
+// Puts the splinter group of group k before the rest, each with its own totals.
 static void separate(division *d, fc_index k) {
     const fc_splinter *s = &d->splinter;
-    fc_range all = d->groups[k].members;
-    fc_index middle = all.begin + s->moved, next[2] = {middle, all.begin};
-    memcpy(s->line, s->totals, (size_t)fc_length(all) * sizeof(double));
+    const fc_range all = d->groups[k].members;
+    const fc_index middle = all.begin + s->n_moved;
+    const double *old_totals =
+        memcpy(s->row, s->totals, (size_t)fc_length(all) * sizeof(double));
+    fc_index next[2] = {middle, all.begin}; // for a member that stays, and one that has moved
     for (fc_index c = 0; c < fc_length(all); c++) {
-        bool moved = isnan(s->line[c]);
-        fc_index to = next[moved]++;
-        d->rows[to] = s->block.ids[c];
-        d->totals[to] = moved ? s->to_splinter[c] : s->line[c] - s->to_splinter[c];
+        const bool moved = isnan(old_totals[c]);
+        const fc_index to = next[moved]++;
+        d->rows[to] = s->members.ids[c];
+        d->totals[to] = moved ? s->to_splinter[c] : old_totals[c] - s->to_splinter[c];
     }
-    double added = fc_sum_error(s->moved, s->reach);
-    double subtracted = (double)fc_length(all) * DBL_EPSILON * s->reach;
-    add_group(d, (group){{all.begin, middle}, k, s->reach, added});
-    add_group(d, (group){{middle, all.end}, k, s->reach, s->drift + added + subtracted});
+    const double splinter_error = fc_sum_error(s->n_moved, s->max_distance);
+    const double subtraction_error = (double)fc_length(all) * DBL_EPSILON * s->max_distance;
+    const double rest_error = s->total_error + splinter_error + subtraction_error;
+    add_group(d, (group){{all.begin, middle}, k, s->max_distance, splinter_error});
+    add_group(d, (group){{middle, all.end}, k, s->max_distance, rest_error});
 }
 
+// Returns the lowest row of each part. The height does not yet allow for the parts' diameters.
 static fc_edge split(division *d, fc_index k) {
     fc_splinter *s = &d->splinter;
     const group g = d->groups[k];
     const fc_index count = fc_length(g.members);
-    memcpy(s->block.ids, d->rows + g.members.begin, (size_t)count * sizeof(fc_index));
-    fc_block_pack(&s->block, count);
-    s->totals = d->totals + g.members.begin, s->reach = g.reach, s->drift = g.drift;
-    fc_extent totals = fc_reductions()->extent(s->totals, count);
-    if (g.drift > STALE * fc_greater(totals.high, -totals.low))
-        refresh(d);
+    memcpy(s->members.ids, d->rows + g.members.begin, (size_t)count * sizeof(fc_index));
+    fc_block_pack(&s->members, count);
+    s->totals = d->totals + g.members.begin;
+    s->total_error = g.total_error;
+    s->max_distance = g.max_distance;
+    if (g.total_error > MAX_ERROR * fc_largest(fc_reductions()->extent(s->totals, count)))
+        recompute_totals(d);
     if (!fc_failed(s->job))
         fc_splinter_grow(s);
     if (!fc_proceed(s->job, 0))
         return (fc_edge){0};
     separate(d, k);
-    fc_index a = d->rows[g.members.begin], b = d->rows[g.members.begin + s->moved];
+    const fc_index a = d->rows[g.members.begin];
+    const fc_index b = d->rows[g.members.begin + s->n_moved];
     return (fc_edge){fc_min(a, b), fc_max(a, b), s->diameter};
 }
 
-static void write_splits(fc_job *job, const group *groups, fc_edge *splits, fc_index n,
-                         double *Z) {
+// Read as merges, splits come in the opposite order. Among equal heights that is from the
+// highest first row down, and a part before the group that it came from.
+static void write_linkage(fc_job *job, const group *groups, fc_edge *splits, fc_index n,
+                          double *Z) {
     fc_best *order = FC_NEW(job, fc_best, n - 1);
     fc_edge *merges = FC_NEW(job, fc_edge, n - 1);
     if (fc_failed(job))
@@ -154,19 +173,27 @@ static void write_splits(fc_job *job, const group *groups, fc_edge *splits, fc_i
 
 void fc_diana(fc_job *job, const fc_source *source, double *Z) {
     const fc_index n = source->n;
-    division d = {fc_splinter_new(job, source), .workers = fc_scan_workers(job, source)};
-    d.rows = FC_NEW(job, fc_index, n), d.totals = FC_ZEROS(job, double, n);
-    d.groups = FC_NEW(job, group, n - 1), d.tallies = FC_NEW(job, tally, d.workers);
-    for (int w = 0; w < d.workers && !fc_failed(job); w++)
-        d.tallies[w] = (tally){0, FC_NEW(job, double, n), FC_NEW(job, double, n)};
+    const int workers = fc_scan_workers(job, source);
+    division d = {
+        .splinter = fc_splinter_new(job, source),
+        .rows = FC_NEW(job, fc_index, n),
+        .totals = FC_ZEROS(job, double, n),
+        .groups = FC_NEW(job, group, n - 1),
+        .workers = workers,
+        .partial = FC_NEW(job, partial_totals, workers),
+    };
+    for (int w = 0; w < workers && !fc_failed(job); w++) {
+        d.partial[w].totals = FC_NEW(job, double, n);
+        d.partial[w].row = FC_NEW(job, double, n);
+    }
     fc_edge *splits = FC_NEW(job, fc_edge, n - 1);
     if (fc_failed(job))
         return;
     for (fc_index i = 0; i < n; i++)
         d.rows[i] = i;
     fc_expect(job, fc_pairs(n));
-    add_group(&d, (group){{0, n}, .drift = INFINITY});
+    add_group(&d, (group){.members = {0, n}, .total_error = INFINITY});
     for (fc_index k = 0; k < d.n_groups && !fc_failed(job); k++)
         splits[k] = split(&d, k);
-    write_splits(job, d.groups, splits, n, Z);
+    write_linkage(job, d.groups, splits, n, Z);
 }

@@ -4,7 +4,9 @@ driver_sources += files(
     'inconsistency.c',
     'min_plus.c',
     'ordering.c',
+    'path_costs.c',
     'splinter.c',
+    'splinter_ties.c',
     'tree.c',
 )
 kernel_sources += files('../kernels/cophenet.c', '../kernels/min_plus.c')

@@ -6,104 +6,123 @@
 #include "base/threads.h"
 #include "kernels/min_plus.h"
 
-enum { SIDE = 256, DEPTH = 96, UNIT = 32 }; // a unit is a whole number of any kernel's tiles
-enum { THIN = 8 }; // up to this extent, packing costs more than it saves
+enum {
+    MAX_SIDE = 256,   // of a block
+    SIDE_UNIT = 32,   // a whole number of any kernel's tiles
+    SLICE_DEPTH = 96, // inner indexes packed at a time
+    THIN = 8,         // up to this extent, packing costs more than it saves
+};
 
 typedef struct {
     fc_job *job;
-    fc_product product;
-    fc_index side, across; // a block's side, and the blocks in a row of them
-    double *space;
-} plan;
+    fc_min_plus_product product;
+    fc_index side;
+    fc_index blocks_across;
+    double *scratch;
+} blocked_product;
 
-static fc_index widest_side(fc_index n) { return fc_min(SIDE, fc_round_up(n, UNIT)); }
+static fc_index max_side(fc_index n) { return fc_min(MAX_SIDE, fc_round_up(n, SIDE_UNIT)); }
 
-fc_index fc_product_space(fc_index n) { return widest_side(n) * (widest_side(n) + 2 * DEPTH); }
+fc_index fc_min_plus_scratch(fc_index n) {
+    return max_side(n) * (max_side(n) + 2 * SLICE_DEPTH);
+}
 
 static fc_range part_of(fc_range whole, fc_index k, fc_index size) {
-    fc_range part = fc_chunk(k, size, fc_length(whole));
+    const fc_range part = fc_chunk(k, size, fc_length(whole));
     return (fc_range){whole.begin + part.begin, whole.begin + part.end};
 }
 
-// Panels of `width` lines each, with the lines' entries for one k side by side.
-static void pack(const fc_grid *grid, fc_range lines, fc_range inner, int width, double *out) {
+// A panel holds `width` of the `outer` indexes side by side, for one inner index after another.
+// The matrix is read along the rows of its upper triangle, whichever range comes first.
+static void pack(const fc_symmetric *matrix, fc_range outer, fc_range inner, int width,
+                 double *out) {
     const fc_index depth = fc_length(inner);
-    for (fc_index first = lines.begin; first < lines.end;
-         first += width, out += width * depth) {
-        fc_index count = fc_min(width, lines.end - first);
+    for (fc_index first = outer.begin; first < outer.end; first += width) {
+        const fc_index count = fc_min(width, outer.end - first);
+        double *panel = out + (first - outer.begin) * depth;
         if (count < width)
-            memset(out, 0, (size_t)(width * depth) * sizeof *out);
-        if (lines.begin < inner.begin)
-            for (fc_index line = 0; line < count; line++) {
-                const double *from = fc_cell(grid, first + line, inner.begin);
+            memset(panel, 0, (size_t)(width * depth) * sizeof *panel);
+        if (outer.begin < inner.begin)
+            for (fc_index i = 0; i < count; i++) {
+                const double *from = fc_entry(matrix, first + i, inner.begin);
                 for (fc_index k = 0; k < depth; k++)
-                    out[k * width + line] = from[k];
+                    panel[k * width + i] = from[k];
             }
         else
             for (fc_index k = 0; k < depth; k++) {
-                const double *from = fc_cell(grid, inner.begin + k, first);
-                for (fc_index line = 0; line < count; line++)
-                    out[k * width + line] = from[line];
+                const double *from = fc_entry(matrix, inner.begin + k, first);
+                for (fc_index i = 0; i < count; i++)
+                    panel[k * width + i] = from[i];
             }
+    }
+}
+
+// Copies a result out of its panels, each of `height` rows and `width` columns.
+static void unpack(const double *panels, fc_index height, int width, const fc_symmetric *matrix,
+                   fc_range rows, fc_range columns) {
+    for (fc_index i = 0; i < fc_length(rows); i++) {
+        double *to = fc_entry(matrix, rows.begin + i, columns.begin);
+        for (fc_index j = 0; j < fc_length(columns); j += width)
+            for (fc_index lane = 0; lane < fc_min(width, fc_length(columns) - j); lane++)
+                to[j + lane] = panels[j * height + i * width + lane];
     }
 }
 
 static void multiply_block(void *context, fc_index task, int worker) {
-    const plan *p = context;
-    const fc_product *x = &p->product;
+    const blocked_product *blocked = context;
+    const fc_min_plus_product *p = &blocked->product;
     const fc_min_plus_kernels *kernel = fc_min_plus();
-    fc_range rows = part_of(x->rows, task / p->across, p->side);
-    fc_range columns = part_of(x->columns, task % p->across, p->side);
-    fc_index height = fc_round_up(fc_length(rows), kernel->rows);
-    fc_index width = fc_round_up(fc_length(columns), kernel->columns);
-    double *c = p->space + worker * fc_product_space(x->c->n);
-    double *b = c + height * width, *a = b + width * DEPTH;
+    const fc_range rows = part_of(p->rows, task / blocked->blocks_across, blocked->side);
+    const fc_range columns = part_of(p->columns, task % blocked->blocks_across, blocked->side);
+    const fc_index height = fc_round_up(fc_length(rows), kernel->rows);
+    const fc_index width = fc_round_up(fc_length(columns), kernel->columns);
+    double *c = blocked->scratch + worker * fc_min_plus_scratch(p->c->n);
+    double *b = c + height * width;
+    double *a = b + width * SLICE_DEPTH;
 
     for (fc_index at = 0; at < height * width; at++)
         c[at] = INFINITY;
-    for (fc_index slice = 0; slice * DEPTH < fc_length(x->inner); slice++) {
-        fc_range inner = part_of(x->inner, slice, DEPTH);
-        fc_index depth = fc_length(inner);
-        pack(x->a, rows, inner, kernel->rows, a);
-        pack(x->b, columns, inner, kernel->columns, b);
+    for (fc_index slice = 0; slice * SLICE_DEPTH < fc_length(p->inner); slice++) {
+        const fc_range inner = part_of(p->inner, slice, SLICE_DEPTH);
+        const fc_index depth = fc_length(inner);
+        pack(p->a, rows, inner, kernel->rows, a);
+        pack(p->b, columns, inner, kernel->columns, b);
         for (fc_index j = 0; j < width; j += kernel->columns)
             for (fc_index i = 0; i < height; i += kernel->rows)
-                kernel->lower(a + i * depth, b + j * depth, depth,
-                              c + j * height + i * kernel->columns);
-        if (slice % 16 == 15 && !fc_proceed(p->job, worker))
+                kernel->update_tile(a + i * depth, b + j * depth, depth,
+                                    c + j * height + i * kernel->columns);
+        if (slice % 16 == 15 && !fc_proceed(blocked->job, worker))
             return;
     }
-    for (fc_index i = 0; i < fc_length(rows); i++) {
-        double *to = fc_cell(x->c, rows.begin + i, columns.begin);
-        for (fc_index j = 0; j < width; j += kernel->columns)
-            for (fc_index lane = 0; lane < fc_min(kernel->columns, fc_length(columns) - j);
-                 lane++)
-                to[j + lane] = c[j * height + i * kernel->columns + lane];
-    }
-    fc_advance(p->job, fc_length(rows) * fc_length(columns) * fc_length(x->inner));
+    unpack(c, height, kernel->columns, p->c, rows, columns);
+    fc_advance(blocked->job, fc_length(rows) * fc_length(columns) * fc_length(p->inner));
 }
 
-// Reads `b` along its rows, whichever way they run.
-static void multiply_row(const fc_product *x, fc_index i) {
-    const fc_index width = fc_length(x->columns), depth = fc_length(x->inner);
-    double *c = fc_cell(x->c, i, x->columns.begin);
-    if (x->columns.begin < x->inner.begin) {
-        const double *a = fc_cell(x->a, i, x->inner.begin);
-        for (fc_index j = 0; j < width; j++)
-            c[j] = fc_min_plus()->least_sum(
-                a, fc_cell(x->b, x->columns.begin + j, x->inner.begin), depth);
+// One row of the result, without packing. Reads `b` along the rows of its upper triangle.
+static void multiply_row(const fc_min_plus_product *p, fc_index i) {
+    const fc_index width = fc_length(p->columns), depth = fc_length(p->inner);
+    double *c = fc_entry(p->c, i, p->columns.begin);
+    if (p->columns.begin < p->inner.begin) {
+        const double *a = fc_entry(p->a, i, p->inner.begin);
+        for (fc_index j = 0; j < width; j++) {
+            const double *b = fc_entry(p->b, p->columns.begin + j, p->inner.begin);
+            c[j] = fc_min_plus()->least_sum(a, b, depth);
+        }
         return;
     }
     for (fc_index j = 0; j < width; j++)
         c[j] = INFINITY;
-    for (fc_index k = x->inner.begin; k < x->inner.end; k++)
-        fc_min_plus()->lower_row(*fc_cell(x->a, i, k), fc_cell(x->b, k, x->columns.begin),
-                                 width, c);
+    for (fc_index k = p->inner.begin; k < p->inner.end; k++) {
+        const double *b = fc_entry(p->b, k, p->columns.begin);
+        fc_min_plus()->update_row(*fc_entry(p->a, i, k), b, width, c);
+    }
 }
 
-void fc_multiply(fc_job *job, fc_product product, int workers, double *space) {
-    fc_index height = fc_length(product.rows), width = fc_length(product.columns);
-    fc_index depth = fc_length(product.inner);
+void fc_min_plus_multiply(fc_job *job, fc_min_plus_product product, int workers,
+                          double *scratch) {
+    const fc_index height = fc_length(product.rows);
+    const fc_index width = fc_length(product.columns);
+    const fc_index depth = fc_length(product.inner);
     if (fc_min(height, fc_min(width, depth)) <= THIN) {
         for (fc_index i = product.rows.begin; i < product.rows.end; i++) {
             multiply_row(&product, i);
@@ -113,12 +132,17 @@ void fc_multiply(fc_job *job, fc_product product, int workers, double *space) {
         fc_advance(job, height * width * depth);
         return;
     }
-    double nanoseconds = (double)(height * width + 32 * (height + width)) * (double)depth / 32;
+    // About 32 sums a nanosecond, and one packed value.
+    const double nanoseconds =
+        ((double)(height * width) / 32 + (double)(height + width)) * (double)depth;
     workers = (int)fc_min(workers, fc_start_workers(job, nanoseconds));
-    plan p = {job, product, widest_side(product.c->n), .space = space};
-    while (p.side > 2 * UNIT &&
-           fc_chunks(height, p.side) * fc_chunks(width, p.side) < 4 * (workers - 1))
-        p.side -= 2 * UNIT;
-    p.across = fc_chunks(width, p.side);
-    fc_parallel(job, workers, fc_chunks(height, p.side) * p.across, multiply_block, &p);
+
+    // Smaller blocks, until each worker has several.
+    fc_index side = max_side(product.c->n);
+    while (side > 2 * SIDE_UNIT &&
+           fc_chunks(height, side) * fc_chunks(width, side) < 4 * (workers - 1))
+        side -= 2 * SIDE_UNIT;
+    blocked_product blocked = {job, product, side, fc_chunks(width, side), scratch};
+    fc_parallel(job, workers, fc_chunks(height, side) * blocked.blocks_across, multiply_block,
+                &blocked);
 }

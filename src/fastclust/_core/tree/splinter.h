@@ -1,43 +1,41 @@
-// One step of divisive clustering: growing a splinter group out of a group.
+// One step of divisive clustering: the splinter group of Macnaughton-Smith and others (1964).
+//
+// The member with the largest sum of distances to its group leaves first. Another member's
+// excess is its mean distance to the rest, less its mean distance to the splinter group. The
+// member with the largest excess follows, while that is positive. A move reads one row: O(m) in
+// a group of m.
 #pragma once
 
 #include "distance/block.h"
 
-// What a row has been seen to be. Both facts stay true in every smaller group.
-typedef struct {
-    fc_index twin; // a row with the very same distances, maybe itself; FC_NONE if unknown
-    double level;  // its distance to every other row, if they are all equal; or else NaN
-    fc_index seen; // the last decision in which it, or a twin, was weighed
-} fc_likeness;
-
-// The arrays have one entry for each member of the group being split.
+// A group that is being split. The arrays have an entry for each member.
 typedef struct {
     fc_job *job;
-    fc_block block; // the members, in row order
-    int workers;
+    fc_block members; // in row order
 
-    double *totals;      // sums of distances to the group; NaN once in the splinter group
-    double reach, drift; // bounds on the size of any distance, and on the error of any total
+    // The caller provides these.
+    double *totals;       // sums of distances to the group; set to NaN when a member moves
+    double total_error;   // a bound on the rounding error in any of them
+    double max_distance;  // a bound on the magnitude of any distance in the group
+    double max_of_source; // and of any in the whole source
 
+    fc_index n_moved;
     double *to_splinter; // sums of distances to the splinter group
-    fc_index moved;      // its size
-    double diameter;     // the greatest distance from any of its members
+    double diameter;     // the greatest distance from any of the splinter group's members
 
-    double *scores, *line, *other_line;
-    fc_likeness *likeness; // by row
-    fc_index decisions;
-    double widest; // `reach` for the whole source
-    double spent;  // distances read in fresh sums; infinite once `exact` has been looked into
-    bool exact;    // no sum of the source's distances rounds
-    struct fc_share *shares;
+    double *scores; // minus the totals, and then minus the excesses; the least moves next
+    double *row;    // scratch
+    int workers;
+    struct fc_column_result *results; // one a worker
+    struct fc_tie_breaker *ties;
 } fc_splinter;
 
 fc_splinter fc_splinter_new(fc_job *job, const fc_source *source);
 
-// Splits the block's rows, given `totals`, `reach` and `drift`. Both parts get a member.
+// Grows the splinter group. Unless the job fails, both parts get at least one member.
 void fc_splinter_grow(fc_splinter *s);
 
 // A bound on the rounding error in a sum of `count` distances.
-FC_INLINE double fc_sum_error(fc_index count, double reach) {
-    return (double)count * (double)count * DBL_EPSILON * reach;
+FC_INLINE double fc_sum_error(fc_index count, double max_distance) {
+    return (double)count * (double)count * DBL_EPSILON * max_distance;
 }
