@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from fastclust import _containers, _table, _text
-from fastclust._bindings import core
 from fastclust._types import Array, Data, Indices
 
 _FEW = 200  # labels, up to which a dict is quicker than sorting
@@ -93,14 +92,23 @@ def read_labels(
         raise ValueError(f"labels must have one entry for each of {n} rows, not {values.shape}")
     kind = values.dtype.kind
     if kind == "i" or (kind == "u" and values.itemsize < 8):
-        counted = core.count_labels(values.astype(np.int64))
-        if counted is not None:
-            return counted
+        numbers = values.astype(np.int64)  # a copy, which no other thread can change
+        if len(numbers) and numbers.min() >= -1 and numbers.max() <= 2 * len(numbers):
+            return _counted(numbers)
     if kind in "biufSU" and len(values) > _FEW and not (kind == "f" and np.isnan(values).any()):
         levels = np.unique(values)
         ranks, names = _coded(levels.tolist())
         return ranks[np.searchsorted(levels, values)], names
     return _coded(values.tolist())
+
+
+def _counted(numbers: Indices) -> tuple[Indices, list[Any]]:
+    """Code small integers from -1 up, without sorting them."""
+    places = numbers + 1
+    is_used = np.bincount(places) > 0
+    is_used[0] = False
+    codes = np.cumsum(is_used, dtype=np.int64) - 1
+    return codes[places], np.flatnonzero(is_used[1:]).tolist()
 
 
 def _coded(items: list[Any]) -> tuple[Indices, list[Any]]:

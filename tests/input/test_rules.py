@@ -93,7 +93,7 @@ def test_a_missing_value_propagates_under_every_metric(metric):
         fc.linkage(X, "single", metric, **given)
     with pytest.raises(ValueError, match=r"finite|missing"):
         fc.distributed.single_linkage(lazy, metric, **given)
-    with pytest.raises(ValueError, match="finite"):
+    with pytest.raises(ValueError, match=r"finite|missing"):
         fc.distributed.silhouette(lazy, [0, 0, 1, 1, 1], metric, **given).compute()
 
 

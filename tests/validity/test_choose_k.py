@@ -59,8 +59,10 @@ def test_the_model_is_the_best_fit_or_the_tree():
 
 
 def test_all_cuts_of_a_tree_share_one_pass(monkeypatch):
-    passes, census = [], core.census
-    monkeypatch.setattr(core, "census", lambda *given: passes.append(1) or census(*given))
+    passes, run = [], core.sum_by_cluster
+    monkeypatch.setattr(
+        core, "sum_by_cluster", lambda *a, **k: passes.append(1) or run(*a, **k)
+    )
     fc.choose_k(NOISE, range(2, 400, 20), "average")
     assert len(passes) == 1
 

@@ -11,7 +11,7 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn import datasets, metrics
 
 import fastclust as fc
-from fastclust.validity import _census, _centroids
+from fastclust.validity import _centroids, _sums
 from oracles import validity as oracle
 
 FROM_PAIRS = [fc.silhouette, fc.scatter, fc.dunn]
@@ -73,7 +73,7 @@ def test_the_same_bits_whatever_the_threads_storage_and_memory(isa, score, monke
     assert_array_equal(numbers(score(y, labels)), expected)
     assert_array_equal(numbers(score(squareform(y), labels, "precomputed")), expected)
     assert_allclose(numbers(score(y.astype(np.float32), labels)), expected, 1e-6, 1e-6)
-    monkeypatch.setattr(_census, "_table_size", lambda source: 0)
+    monkeypatch.setattr(_sums, "_max_sums", lambda source: 0)
     assert_array_equal(numbers(score(X, labels, n_threads=3)), expected)
 
 

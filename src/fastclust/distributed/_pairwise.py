@@ -15,13 +15,13 @@ from fastclust.distributed._blocks import (
     Blocks,
     DaskArray,
     constant,
+    counting_from,
     fold,
     row_array,
     task,
 )
 from fastclust.validity._partition import Partition
-
-_TILE_ROWS, _TILE_COLUMNS = 256, 1024  # distances that are summed while they are in cache
+from fastclust.validity._sums import ClusterSums
 
 
 def _between(a: Array, b: Array, fitted: _measure.BlockMeasure, kind: DTypeLike) -> Array:
@@ -77,45 +77,30 @@ def _sums_by_cluster(
     own: tuple[Array, Indices, slice],
     other: tuple[Array, Indices, slice],
 ) -> Floats:
-    """Add up the distances from each row of one block to each cluster's rows in another."""
-    (block, codes, span), (other_block, other_codes, other_span) = own, other
+    """Add up the distances from each labelled row of one block to each cluster in another."""
+    sides = [own] if own[2] == other[2] else [own, other]
+    queries = np.flatnonzero(own[1] >= 0)
+    targets = np.flatnonzero(other[1] >= 0)
+    if not len(queries) or not len(targets):
+        return np.zeros((len(queries), k))
+    blocks, _, spans = zip(*sides, strict=True)
+    row_numbers = np.concatenate([np.arange(span.start, span.stop) for span in spans])
+    rows = targets + len(row_numbers) - len(other[0])
     with core.Job(1, advice="Use smaller chunks.") as job:
-        sums = job.empty((len(block), k))
-        sums.fill(0)
-        listed = np.flatnonzero(codes >= 0)
-        rows, others = fitted.encode(job, block), fitted.encode(job, other_block)
-        order = np.argsort(other_codes, kind="stable")[np.count_nonzero(other_codes < 0) :]
-        for columns in np.split(order, range(_TILE_COLUMNS, len(order), _TILE_COLUMNS)):
-            targets = others[columns]
-            clusters, starts = np.unique(other_codes[columns], return_index=True)
-            for first in range(0, len(listed), _TILE_ROWS):
-                these = listed[first : first + _TILE_ROWS]
-                tile = np.empty((len(these), len(columns)))
-                fitted.between(job, rows[these], targets, tile)
-                fitted.propagate_nan(block, tile, these)
-                fitted.propagate_nan(other_block, tile.T, columns)
-                if span == other_span:
-                    tile[these[:, None] == columns] = 0
-                part = np.add.reduceat(tile, starts, axis=1)
-                if not np.isfinite(part).all():
-                    i, j = np.unravel_index(np.abs(tile).argmax(), tile.shape)
-                    raise ValueError(
-                        f"the distance between rows {span.start + these[i]} and "
-                        f"{other_span.start + columns[j]} is not finite, or too large to add"
-                    )
-                sums[these[:, None], clusters] += part
-        return sums
+        with counting_from(*spans):
+            source = fitted.within(job, np.concatenate(blocks)).source
+        return core.sum_by_group(
+            job, source, queries, rows, other[1][targets], k, row_numbers=row_numbers
+        )
 
 
 def _widths(parts: list[Floats], codes: Indices, sizes: Indices) -> Floats:
-    sums = np.asarray(sum(parts))
-    clusters = np.maximum(codes, 0)
-    own = np.arange(len(codes)), clusters
-    within = sums[own]
-    sums[own] = np.inf
-    sizes = sizes.copy()  # an array that has come over the wire may be unaligned
-    widths = core.widths(within, (sums / sizes).min(axis=1), clusters, sizes)
-    return np.where(codes < 0, np.nan, widths)
+    is_labelled = codes >= 0
+    clusters = codes[is_labelled]
+    sums = ClusterSums.from_means(sum(parts) / sizes, clusters, sizes)
+    widths = np.full(len(codes), np.nan)
+    widths[is_labelled] = sums.widths(clusters, sizes)
+    return widths
 
 
 def silhouette(

@@ -14,7 +14,7 @@ from fastclust.validity._partition import Decomposition, Partition, ratio
 _BLOCK_SIZE = 1 << 20  # distances between centroids to hold at a time
 
 
-class Spread:
+class Centroids:
     """Centroids, about a new origin, and each row's squared distance from its own.
 
     The squares are in their clusters' `units`, which keep them in range.
@@ -22,16 +22,16 @@ class Spread:
 
     def __init__(self, job: core.Job, X: Data, matrix: Floats, partition: Partition) -> None:
         self.partition = partition
-        anchors = partition.least(partition.rows)
-        self.units, offsets, squares = core.spread(
-            job, matrix, partition.codes, anchors, partition.sizes
+        origins = partition.least(partition.rows)
+        self.units, offsets, squares = core.centroids(
+            job, matrix, partition.codes, origins, partition.sizes
         )
         # The values nearest 0 remove a common offset, and cost no cluster its digits.
-        points = matrix[anchors]
-        origin = np.take_along_axis(points, abs(points).argmin(axis=0)[None], axis=0)
+        firsts = matrix[origins]
+        shift = np.take_along_axis(firsts, abs(firsts).argmin(axis=0)[None], axis=0)
         with np.errstate(all="ignore"):
-            self.centroids = points - origin + offsets * self.units[:, None]
-            is_in_range = np.isfinite(np.ptp(self.centroids, axis=0)).all()
+            self.points = firsts - shift + offsets * self.units[:, None]
+            is_in_range = np.isfinite(np.ptp(self.points, axis=0)).all()
         if not is_in_range:
             _input.require_finite(np.where(partition.codes[:, None] < 0, 0, matrix), X)
             raise ValueError("the differences between rows overflow; scale the data down")
@@ -40,14 +40,14 @@ class Spread:
     @classmethod
     def read(
         cls, job: core.Job, X: Data, labels: Any, metric: object, least: int, score: str
-    ) -> "Spread":
+    ) -> "Centroids":
         matrix = _input.native(job, _observations.euclidean(X, metric))
         return cls(job, X, matrix, Partition(labels, len(matrix), X).require(least, score))
 
     def _between(self) -> tuple[float, float]:
         """Return the sum of squares between clusters, and the unit of its lengths."""
         sizes = self.partition.sizes[:, None]
-        gaps = self.centroids - self.centroids[0]
+        gaps = self.points - self.points[0]
         unit = math.ldexp(0.5, math.frexp(abs(gaps).max(initial=0))[1])
         gaps /= unit
         gaps -= (sizes * gaps).sum(axis=0) / sizes.sum()
@@ -63,21 +63,25 @@ class Spread:
             return Decomposition.of(self._within(1), between * unit * unit)
 
     def calinski_harabasz(self) -> float:
-        n, k, own = len(self.squares), self.partition.k, self.units.max()
+        n, k = len(self.squares), self.partition.k
+        own = self.units.max()
         with np.errstate(over="ignore", under="ignore"):
-            (between, unit), within = self._between(), self._within(own).sum()
+            between, unit = self._between()
+            within = self._within(own).sum()
             return float(
                 ratio(between * (n - k), within * (k - 1)) * (unit / own) * (unit / own)
             )
 
     def davies_bouldin(self, job: core.Job) -> float:
-        k, source = self.partition.k, Measure("euclidean").over(self.centroids)
+        k = self.partition.k
+        source = Measure("euclidean").over(self.points)
         radii = self.partition.totals(np.sqrt(self.squares)) / self.partition.sizes * self.units
-        worst, step = np.empty(k), 1 + _BLOCK_SIZE // k
+        worst = np.empty(k)
+        step = 1 + _BLOCK_SIZE // k
         for first in range(0, k, step):
             block = slice(first, first + step)
             gaps = np.empty((len(worst[block]), k))
-            core.cdist(job, self.centroids[block], source, gaps)
+            core.cdist(job, self.points[block], source, gaps)
             np.fill_diagonal(gaps[:, first:], np.inf)
             worst[block] = ratio(radii[block, None] + radii, gaps).max(axis=1)
         return float(worst.mean())
@@ -111,7 +115,7 @@ def sum_of_squares(
     Decomposition
     """
     with core.Job(n_threads, progress) as job:
-        return Spread.read(job, X, labels, metric, 1, "the sum of squares").sum_of_squares()
+        return Centroids.read(job, X, labels, metric, 1, "the sum of squares").sum_of_squares()
 
 
 @_calls.suggests_keywords
@@ -133,10 +137,10 @@ def calinski_harabasz(
         Infinity if no cluster has any spread, or NaN if all rows are equal.
     """
     with core.Job(n_threads, progress) as job:
-        spread = Spread.read(job, X, labels, metric, 2, "the Calinski-Harabasz index")
-    if spread.partition.sizes.max() == 1:
+        centroids = Centroids.read(job, X, labels, metric, 2, "the Calinski-Harabasz index")
+    if centroids.partition.sizes.max() == 1:
         raise ValueError("the Calinski-Harabasz index needs a cluster of two or more rows")
-    return spread.calinski_harabasz()
+    return centroids.calinski_harabasz()
 
 
 @_calls.suggests_keywords
@@ -159,6 +163,6 @@ def davies_bouldin(
         Infinity if two centroids coincide, or NaN if those clusters also have no spread.
     """
     with core.Job(n_threads, progress) as job:
-        return Spread.read(
+        return Centroids.read(
             job, X, labels, metric, 2, "the Davies-Bouldin index"
         ).davies_bouldin(job)

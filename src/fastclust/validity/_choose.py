@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -24,12 +24,12 @@ from fastclust.distance import _source
 from fastclust.hierarchy import _cut, _diana, _linkage, _tree
 from fastclust.hierarchy._rules import BUILT_IN, LanceWilliams
 from fastclust.partition import _kmeans, _nearest, _pam
-from fastclust.validity import _angles, _census, _pairs
-from fastclust.validity._centroids import Spread
+from fastclust.validity import _angles, _pairs, _sums
+from fastclust.validity._centroids import Centroids
 from fastclust.validity._partition import Partition
 
 _USUAL_KS = range(2, 11)
-_MEDOID_METHODS = ("pam", "fasterpam")
+_MEDOID_METHODS = get_args(MedoidMethod)
 _METHODS = ("kmeans", *_MEDOID_METHODS, "diana", *BUILT_IN)
 
 
@@ -109,10 +109,10 @@ def _centroid_scores(
 ) -> dict[str, Floats]:
     scores = np.full((3, len(partitions)), np.nan)
     for column, partition in zip(scores.T, partitions, strict=True):
-        spread = Spread(job, y, matrix, partition)
-        column[2] = spread.sum_of_squares().within
+        centroids = Centroids(job, y, matrix, partition)
+        column[2] = centroids.sum_of_squares().within
         if partition.k > 1:
-            column[:2] = spread.calinski_harabasz(), spread.davies_bouldin(job)
+            column[:2] = centroids.calinski_harabasz(), centroids.davies_bouldin(job)
     return dict(zip(("calinski_harabasz", "davies_bouldin", "inertia"), scores, strict=True))
 
 
@@ -122,12 +122,12 @@ def _mean_silhouettes(
     source: core.Source,
     partitions: list[Partition],
 ) -> Floats:
-    censuses: Iterable[_census.Census]
+    sums: Iterable[_sums.ClusterSums]
     if _angles.suits(distances, sum(partition.k for partition in partitions)):
-        censuses = (_angles.census(job, distances.source.array, each) for each in partitions)
+        sums = (_angles.cluster_sums(job, distances.source.array, each) for each in partitions)
     else:
-        censuses = _census.of_several(job, source, partitions)
-    pairs = zip(partitions, censuses, strict=True)
+        sums = _sums.of_several(job, source, partitions)
+    pairs = zip(partitions, sums, strict=True)
     return np.array(
         [_pairs.widths(*pair).mean() if pair[0].k > 1 else np.nan for pair in pairs]
     )
@@ -159,11 +159,11 @@ def choose_k(
     ks : iterable of int
         By default 2 to 10, or to n - 1 if that is less.
     method : str or LanceWilliams
-        ``"kmeans"``, ``"pam"``, ``"fasterpam"``, ``"diana"``, or any method of `linkage`.
+        ``"kmeans"``, ``"diana"``, or any method of `pam` or `linkage`.
     metric : str or callable, optional
         As in `pdist`; Euclidean by default. k-means also takes ``"cosine"``.
     random_state : int, RandomState or Generator, optional
-        Passed to each fit of k-means or FasterPAM.
+        Passed to each fit of k-means or k-medoids.
     n_threads, progress, **metric_kw
         As in `pdist`.
 

@@ -7,28 +7,25 @@ import numpy as np
 from fastclust._bindings import core
 from fastclust._types import Data, Floats, Metric, Progress
 from fastclust.distance import _source
-from fastclust.validity import _angles, _census
+from fastclust.validity import _angles, _sums
 from fastclust.validity._partition import Decomposition, Partition, ratio
 
 
-def _take_census(
+def _cluster_sums(
     job: core.Job,
     distances: _source.Distances,
     partition: Partition,
     *,
     allow_negative: bool = False,
-) -> _census.Census:
+) -> _sums.ClusterSums:
     if _angles.suits(distances, partition.k):
-        return _angles.census(job, distances.source.array, partition)
-    return _census.take(job, distances.source, partition, allow_negative=allow_negative)
+        return _angles.cluster_sums(job, distances.source.array, partition)
+    return _sums.of_one(job, distances.source, partition, allow_negative=allow_negative)
 
 
-def widths(partition: Partition, census: _census.Census) -> Floats:
-    found = core.widths(census.within, census.neighbour, partition.clusters, partition.sizes)
-    if len(found) == len(partition.codes):
-        return found
+def widths(partition: Partition, sums: _sums.ClusterSums) -> Floats:
     result = np.full(len(partition.codes), np.nan)
-    result[partition.rows] = found
+    result[partition.rows] = sums.widths(partition.clusters, partition.sizes)
     return result
 
 
@@ -66,7 +63,7 @@ def silhouette(
     with core.Job(n_threads, progress) as job:
         distances = _source.read(job, y, metric, metric_kw)
         partition = Partition(labels, distances.source.n, y).require(2, "the silhouette")
-        return widths(partition, _take_census(job, distances, partition))
+        return widths(partition, _cluster_sums(job, distances, partition))
 
 
 def scatter(
@@ -89,10 +86,10 @@ def scatter(
     with core.Job(n_threads, progress) as job:
         distances = _source.read(job, y, metric, metric_kw)
         partition = Partition(labels, distances.source.n, y).require(1, "the scatter")
-        census = _take_census(job, distances, partition, allow_negative=True)
+        sums = _cluster_sums(job, distances, partition, allow_negative=True)
     with np.errstate(over="ignore"):
-        between = float((census.between / 2).sum())
-        return Decomposition.of(partition.totals(census.within / 2), between)
+        between = float((sums.between / 2).sum())
+        return Decomposition.of(partition.totals(sums.within / 2), between)
 
 
 def dunn(
@@ -116,6 +113,6 @@ def dunn(
     with core.Job(n_threads, progress) as job:
         source = _source.read(job, y, metric, metric_kw).source
         partition = Partition(labels, source.n, y).require(2, "Dunn's index")
-        extremes = _census.with_extremes(job, source, partition)[1]
-    separation = max(extremes.nearest_stranger.min(), 0.0)
-    return float(ratio(separation, abs(extremes.farthest_mate.max())))
+        extremes = _sums.with_extremes(job, source, partition)[1]
+    separation = max(extremes.min_between.min(), 0.0)
+    return float(ratio(separation, abs(extremes.max_within.max())))

@@ -9,7 +9,7 @@ from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Indices, Metric, Progress
 from fastclust.distance import _gower, _source
 from fastclust.partition import _pam
-from fastclust.validity import _census, _summaries
+from fastclust.validity import _summaries, _sums
 from fastclust.validity._partition import Partition
 
 
@@ -40,20 +40,18 @@ def _geometry(
     distances = _source.from_observations(job, data, metric, keywords)
     measure = distances.measure
     has_gaps = measure is not None and (measure.omit or measure.formula == "gower")
-    census, extremes = _census.with_extremes(
-        job, distances.source, partition, skip_nan=has_gaps
-    )
+    sums, extremes = _sums.with_extremes(job, distances.source, partition, skip_nan=has_gaps)
     may_lead = np.isin(partition.rows, _pam.default_candidates(data, metric, distances))
     whole = Partition(np.minimum(partition.codes, 0))
     blank = [np.nan] * (len(partition.rows) < len(partition.codes))
-    medoids = _medoids(partition, census.within, may_lead)
-    (centre,) = _medoids(whole, census.within + census.between, may_lead)
-    diameters = abs(partition.least(-extremes.farthest_mate))
-    separations = partition.least(extremes.nearest_stranger)
+    medoids = _medoids(partition, sums.within, may_lead)
+    (centre,) = _medoids(whole, sums.within + sums.between, may_lead)
+    diameters = abs(partition.least(-extremes.max_within))
+    separations = partition.least(extremes.min_between)
     separations[np.isinf(separations)] = np.nan  # there is nothing to compare with
     return {
         "medoid": np.array([*medoids, *[-1] * len(blank), centre]),
-        "diameter": np.array([*diameters, *blank, extremes.farthest.max()]),
+        "diameter": np.array([*diameters, *blank, extremes.max_overall.max()]),
         "separation": np.array([*separations, *blank, np.nan]),
     }
 

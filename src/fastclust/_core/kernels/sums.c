@@ -2,55 +2,56 @@
 
 #include "kernels/simd.h"
 
-enum { WIDE = 4 };
-
-FC_INLINE bool add_rows(const double *sheet, fc_index rows, const fc_index *groups,
-                        bool skip_nan, double *account) {
-    vec low[WIDE] = {{0}};
+FC_INLINE bool add_rows(const double *tile, fc_index rows, const fc_index *groups,
+                        bool skip_nan, vec lowest, double *sums) {
+    vec low[4] = {{0}}; // several, so that one minimum need not wait for the last
     for (fc_index r = 0; r < rows; r++) {
-        double *line = account + groups[r] * FC_TILE;
+        double *line = sums + groups[r] * FC_TILE;
         UNROLL
         for (int v = 0; v < FC_TILE / LANES; v++) {
-            vec d = load(sheet + r * FC_TILE_STRIDE + v * LANES);
-            low[v % WIDE] = lesser(d, low[v % WIDE]);
+            const vec given = load(tile + r * FC_TILE_STRIDE + v * LANES);
+            const vec d = greater(lowest, given); // a NaN stays
+            low[v % 4] = lesser(given, low[v % 4]);
             store(line + v * LANES, load(line + v * LANES) + (skip_nan ? keep(d == d, d) : d));
         }
     }
     return bits_below(lesser(lesser(low[0], low[1]), lesser(low[2], low[3])), splat(0));
 }
 
-static bool add(const double *sheet, fc_index rows, const fc_index *groups, bool skip_nan,
-                double *account) {
-    return skip_nan ? add_rows(sheet, rows, groups, true, account)
-                    : add_rows(sheet, rows, groups, false, account);
+static bool add(const double *tile, fc_index rows, const fc_index *groups, fc_sum_rules rules,
+                double *sums) {
+    const vec lowest = splat(rules.allow_negative ? -INFINITY : 0);
+    return rules.skip_nan ? add_rows(tile, rows, groups, true, lowest, sums)
+                          : add_rows(tile, rows, groups, false, lowest, sums);
 }
 
-static void stretch(const double *sheet, fc_index rows, const fc_index *row_groups,
-                    const fc_index *column_groups, double *account) {
+static void update_extremes(const double *tile, fc_index rows, const fc_index *row_groups,
+                            const fc_index *column_groups, double *extremes) {
     for (int c = 0; c < FC_TILE; c += LANES) {
-        double *mate = account + FC_FARTHEST_MATE * FC_TILE + c;
-        double *stranger = account + FC_NEAREST_STRANGER * FC_TILE + c;
-        double *anyone = account + FC_FARTHEST * FC_TILE + c;
-        vec within = load(mate), between = load(stranger), overall = load(anyone);
-        ivec groups = iload(column_groups + c);
+        const ivec groups = iload(column_groups + c);
+        vec within = load(extremes + FC_MAX_WITHIN * FC_TILE + c);
+        vec between = load(extremes + FC_MIN_BETWEEN * FC_TILE + c);
+        vec overall = load(extremes + FC_MAX_OVERALL * FC_TILE + c);
         for (fc_index r = 0; r < rows; r++) {
-            vec d = load(sheet + r * FC_TILE_STRIDE + c);
-            ivec together = groups == row_groups[r];
-            within = greater(keep(together, d), within);
-            between = lesser(choose(together, splat(INFINITY), d), between);
+            const vec d = load(tile + r * FC_TILE_STRIDE + c);
+            const ivec same_group = groups == row_groups[r];
+            within = greater(keep(same_group, d), within);
+            between = lesser(choose(same_group, splat(INFINITY), d), between);
             overall = greater(d, overall);
         }
-        store(mate, within), store(stranger, between), store(anyone, overall);
+        store(extremes + FC_MAX_WITHIN * FC_TILE + c, within);
+        store(extremes + FC_MIN_BETWEEN * FC_TILE + c, greater(splat(0), between));
+        store(extremes + FC_MAX_OVERALL * FC_TILE + c, overall);
     }
 }
 
-static void flip(const double *sheet, double *out) {
+static void transpose_columns(const double *tile, double *out) {
     for (int r = 0; r < FC_TILE; r += LANES)
-        for (int c = 0; c < FC_STRIP; c += LANES) {
+        for (int c = 0; c < FC_TRANSPOSED; c += LANES) {
             vec square[LANES];
             UNROLL
             for (int lane = 0; lane < LANES; lane++)
-                square[lane] = load(sheet + (r + lane) * FC_TILE_STRIDE + c);
+                square[lane] = load(tile + (r + lane) * FC_TILE_STRIDE + c);
             transpose(square);
             UNROLL
             for (int lane = 0; lane < LANES; lane++)
@@ -58,4 +59,4 @@ static void flip(const double *sheet, double *out) {
         }
 }
 
-FC_KERNEL_TABLE(sums) = {add, stretch, flip};
+FC_KERNEL_TABLE(sums) = {add, update_extremes, transpose_columns};

@@ -1,2 +1,2 @@
-driver_sources += files('census.c', 'spread.c')
+driver_sources += files('centroids.c', 'cluster_sums.c')
 kernel_sources += files('../kernels/sums.c')
