@@ -25,7 +25,7 @@ KMeansMetric: TypeAlias = Literal["euclidean", "cosine"]
 LinkageMethod: TypeAlias = Literal[
     "single", "complete", "average", "weighted", "ward", "centroid", "median"
 ]
-MedoidMethod: TypeAlias = Literal["pam", "fasterpam"]
+MedoidMethod: TypeAlias = Literal["pam", "fasterpam", "clara"]
 Criterion: TypeAlias = Literal[
     "inconsistent", "distance", "maxclust", "monocrit", "maxclust_monocrit"
 ]

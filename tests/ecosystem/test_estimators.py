@@ -30,9 +30,11 @@ MIXED = {
 
 def exemptions(estimator):
     """The ones that scikit-learn's own KMeans has."""
-    reason = "random seeding draws differently from weighted and from repeated rows"
+    reason = (
+        "the check shuffles the rows, whose order decides the seeds and the labels' numbers"
+    )
     names = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
-    return dict.fromkeys(names, reason) if isinstance(estimator, KMeans) else {}
+    return dict.fromkeys(names, reason) if isinstance(estimator, KMeans | KMedoids) else {}
 
 
 @pytest.mark.unsanitized

@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist, pdist, squareform
 
 import fastclust as fc
 from fastclust._bindings import core
-from fastclust.partition import _pam
+from fastclust.partition import _medoids
 from oracles import medoids as oracle
 
 METHODS = ["pam", "fasterpam"]
@@ -32,7 +32,9 @@ def check(fit, D, k, method, candidates=None):
     if method == "pam" or k == 1:
         expected = oracle.pam(D, k, rows)
     else:
-        start, order = core.draw_medoids(np.random.RandomState(0), np.array(rows), k)
+        start, order = core.random_start(
+            core.Job(), np.random.RandomState(0), np.array(rows), k
+        )
         assert sorted(order) == rows
         expected = oracle.fasterpam(D, start.tolist(), order.tolist())
     assert fit.medoids.tolist() == expected
@@ -95,15 +97,23 @@ def test_no_swap_helps_and_storage_and_threads_do_not_matter(kind, k, method):
         assert np.minimum(D, rest).sum(axis=1).min() >= fit.loss * (1 - 1e-12)
 
 
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("far", [1e6, 1e13])
+def test_far_outliers(method, far):
+    X = points("plain", 120)
+    X[[7, 90], 0] = far, -3 * far
+    check(fc.pam(X, 8, method=method, random_state=0), cdist(X, X), 8, method)
+
+
 def test_float32_distances():
     y = pdist(points("plain", 200)).astype(np.float32)
     assert fc.pam(y, 4).loss == fc.pam(y.astype(float), 4).loss
 
 
-def test_a_ledger_too_small_for_all_candidates(monkeypatch):
+def test_too_little_room_for_the_swap_costs_of_all_candidates(monkeypatch):
     X = points("plain", 300)
     expected = fc.pam(X, 6).medoids
-    monkeypatch.setattr(_pam, "_LEDGER_SIZE", 100)
+    monkeypatch.setattr(_medoids, "_MAX_SUMS", 100)
     np.testing.assert_array_equal(fc.pam(X, 6).medoids, expected)
 
 
@@ -131,7 +141,7 @@ def test_bad_distances_are_named(method):
     [
         (0, {}, "between 1 and the 5 rows"),
         (6, {}, "between 1 and the 5 rows"),
-        (2, {"method": "clara"}, "method must be"),
+        (2, {"method": "clarans"}, "method must be"),
         (2, {"candidates": [0, 1, 2, 3, 4]}, "Boolean mask"),
         (2, {"candidates": np.arange(5) == 0}, "only 1 rows are candidates"),
     ],

@@ -7,9 +7,10 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
+from fastclust import _labels
 from fastclust._types import Data, EstimatorMetric, Floats, Indices, MedoidMethod, Seed
 from fastclust.estimators._base import MetricClusterer
-from fastclust.partition._pam import pam
+from fastclust.partition._pam import pam, read_weights
 
 
 class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MetricClusterer):  # type: ignore[misc]
@@ -21,9 +22,9 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MetricClustere
     metric : str or callable
         As in `pdist`; also ``"l1"``, ``"l2"`` and ``"manhattan"``. With ``"precomputed"``, new
         rows are given by their distances to the training rows.
-    method : {"pam", "fasterpam"}
+    method : {"pam", "fasterpam", "clara"}
     random_state : int, RandomState or Generator, optional
-        Picks the start of ``"fasterpam"``.
+        Picks the start of ``"fasterpam"``, and the samples of ``"clara"``.
     metric_params : dict, optional
         The metric's keywords.
     n_threads : int, optional
@@ -35,7 +36,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MetricClustere
         Those rows of X; None with ``"precomputed"``.
     labels_ : ndarray of shape (n,)
     inertia_ : float
-        The sum of the rows' distances from their medoids.
+        The weighted sum of the rows' distances from their medoids.
     """
 
     def __init__(
@@ -55,13 +56,15 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MetricClustere
         self.metric_params = metric_params
         self.n_threads = n_threads
 
-    def fit(self, X: Data, y: object = None) -> Self:
+    def fit(self, X: Data, y: object = None, sample_weight: Any = None) -> Self:
         """Choose the medoids among the rows of X. `y` is ignored."""
+        sample_weight = _labels.aligned(sample_weight, X, "sample_weight")
         X = self._validate(X)
         self._result = result = pam(
             X,
             self.n_clusters,
             method=self.method,
+            sample_weight=sample_weight,
             random_state=self.random_state,
             **self._keywords(),
         )
@@ -89,6 +92,10 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MetricClustere
         """Return each row's distance from each medoid."""
         return self._distances(X)
 
-    def score(self, X: Data, y: object = None) -> float:
-        """Return minus the sum of the rows' distances from their nearest medoids."""
-        return -float(np.fmin.reduce(self._distances(X), axis=1).sum())
+    def score(self, X: Data, y: object = None, sample_weight: Any = None) -> float:
+        """Return minus the weighted sum of the rows' distances from their nearest medoids."""
+        nearest = np.fmin.reduce(self._distances(X), axis=1)
+        weights = read_weights(sample_weight, X, len(nearest))
+        if weights is not None:
+            nearest = np.where(weights > 0, nearest, 0) * weights
+        return -float(nearest.sum())

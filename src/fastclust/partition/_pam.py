@@ -1,22 +1,17 @@
 """k-medoids."""
 
-import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from fastclust import _calls, _input, _labels, _table
 from fastclust._bindings import core
 from fastclust._types import Data, Floats, Indices, MedoidMethod, Metric, Progress, Seed
-from fastclust.distance import _metrics, _pairwise, _source, _storage
-from fastclust.partition import _nearest
+from fastclust.distance import _metrics, _pairwise, _source
+from fastclust.partition import _clara, _medoids, _nearest, _sample
 
 __all__ = ["PAMResult", "pam"]
-
-_LEDGER_SIZE = 1 << 25  # sums kept between swaps: 256 MB
-_CHEAP_COLUMNS = 40  # up to which computing a distance at each pass beats storing it
-_MOST_PAIRS = 1 << 27  # to store for wider rows: 1 GB
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +25,7 @@ class PAMResult:
     labels : ndarray of shape (n,)
         Each row's nearest medoid, as an index into `medoids`.
     loss : float
-        The sum of the rows' distances from their medoids.
+        The sum of the rows' distances from their medoids, each times its weight.
     """
 
     medoids: Indices
@@ -68,7 +63,8 @@ class PAMResult:
         distances = self.distances(new, n_threads=n_threads, progress=progress)
         distances = np.where(np.isfinite(distances), distances, np.inf)
         labels: Indices = distances.argmin(axis=1)
-        if len(lost := np.flatnonzero(np.isinf(distances[np.arange(len(labels)), labels]))):
+        lost = np.flatnonzero(np.isinf(distances[np.arange(len(labels)), labels]))
+        if len(lost):
             raise ValueError(
                 f"row {lost[0]} has no finite distance to any medoid: its values are missing "
                 "or infinite, or the metric is undefined for it"
@@ -99,8 +95,30 @@ def _masked_rows(candidates: Any, y: Data, n: int) -> Indices:
     return np.flatnonzero(mask).astype(np.int64)
 
 
-def source_for(job: core.Job, distances: _source.Distances) -> core.Source:
-    return _storage.if_wide(job, distances.source, _CHEAP_COLUMNS, _MOST_PAIRS)
+def read_weights(sample_weight: Any, y: Data, n: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weights = _sample.weight_vector(_labels.aligned(sample_weight, y, "sample_weight"), n)
+    if not weights.any():
+        raise ValueError("sample_weight is all zero; at least one row needs a positive weight")
+    return weights
+
+
+def _require_candidates(rows: Indices, k: int, reason: str) -> Indices:
+    if len(rows) < k:
+        raise ValueError(f"n_clusters is {k}, but only {len(rows)} rows {reason}")
+    return rows
+
+
+def _solve(
+    job: core.Job, problem: _medoids.Problem, method: str, random_state: Seed
+) -> _medoids.Solution:
+    if method == "pam":
+        return problem.solution(job, problem.pam(job))
+    with _input.borrowed_source(random_state) as random:
+        if method == "clara":
+            return _clara.clara(job, problem, random)
+        return problem.solution(job, problem.fasterpam(job, random))
 
 
 def fit(
@@ -112,28 +130,26 @@ def fit(
     metric: Metric | None,
     keywords: dict[str, Any],
     *,
-    eager: bool = False,
+    method: str = "pam",
+    sample_weight: Any = None,
     candidates: Any = None,
     random_state: Seed = None,
 ) -> PAMResult:
-    n = source.n
-    k = _input.cluster_count(n_clusters, n)
-    if candidates is None:
-        rows = default_candidates(y, metric, distances)
-        reason = "have at least half of their values; name others with candidates="
+    """`source` holds the same distances as `distances`, but may have stored them."""
+    k = _input.cluster_count(n_clusters, source.n)
+    weights = read_weights(sample_weight, y, source.n)
+    if candidates is not None:
+        rows = _require_candidates(_masked_rows(candidates, y, source.n), k, "are candidates")
     else:
-        rows, reason = _masked_rows(candidates, y, n), "are candidates"
-    if len(rows) < k:
-        raise ValueError(f"n_clusters is {k}, but only {len(rows)} rows {reason}")
-    start = None
-    if eager and k > 1:
-        with _input.borrowed_source(random_state) as random:
-            start, rows = core.draw_medoids(random, rows, k)
-    medoids, labels, loss = core.pam(job, source, rows, k, start, _LEDGER_SIZE)
-    if not math.isfinite(loss):
-        raise ValueError("the sum of the distances overflows; scale the data down")
-    ruler = _nearest.ruler(job, y, metric, keywords, distances, medoids.copy())
-    return PAMResult(medoids, labels, loss, ruler)
+        advice = "; name others with candidates="
+        rows = default_candidates(y, metric, distances)
+        _require_candidates(rows, k, "have at least half of their values" + advice)
+        if weights is not None:
+            rows = rows[weights[rows] > 0]
+            _require_candidates(rows, k, "have a positive weight and enough values" + advice)
+    found = _solve(job, _medoids.Problem(source, k, rows, weights), method, random_state)
+    ruler = _nearest.ruler(job, y, metric, keywords, distances, found.medoids.copy())
+    return PAMResult(found.medoids, found.labels, found.loss, ruler)
 
 
 def pam(
@@ -142,6 +158,7 @@ def pam(
     metric: Metric | None = None,
     *,
     method: MedoidMethod = "pam",
+    sample_weight: Any = None,
     candidates: Any = None,
     random_state: Seed = None,
     n_threads: int | None = None,
@@ -150,8 +167,8 @@ def pam(
 ) -> PAMResult:
     """Choose k rows as medoids, so that no single swap lowers the total distance to them.
 
-    Distances between observations are computed as they are needed. Only for more than 40
-    columns are they stored, if that takes at most 1 GB.
+    Distances between observations are computed as they are needed. Only if the metric is slow
+    are they stored, in at most 1 GB.
 
     Parameters
     ----------
@@ -161,13 +178,19 @@ def pam(
     n_clusters : int
     metric : str or callable, optional
         As in `pdist`; Euclidean by default.
-    method : {"pam", "fasterpam"}
+    method : {"pam", "fasterpam", "clara"}
         ``"pam"`` builds its start greedily and always makes the best swap, as R's ``pam`` does.
         ``"fasterpam"`` starts from random rows and makes each swap as soon as it finds it.
+        ``"clara"`` runs that on five samples, and keeps the medoids that suit all rows best. It
+        is approximate, and its time grows as n, where that of the others grows as n squared.
+    sample_weight : array of shape (n,), optional
+        Multiplies each row's distance from its medoid.
     candidates : Boolean array of shape (n,), optional
-        The rows that may be medoids. By default, those with at least half of their values.
+        The rows that may be medoids. By default, those with at least half of their values,
+        and a weight above 0.
     random_state : int, RandomState or Generator, optional
-        Picks the start of ``"fasterpam"``, and the order in which it tries rows.
+        Picks the start of ``"fasterpam"``, the order in which it tries rows, and the samples
+        of ``"clara"``.
     n_threads, progress, **metric_kw
         As in `pdist`.
 
@@ -175,19 +198,23 @@ def pam(
     -------
     PAMResult
     """
-    if method not in ("pam", "fasterpam"):
-        raise ValueError(f'method must be "pam" or "fasterpam", not {method!r}')
+    if method not in get_args(MedoidMethod):
+        raise ValueError(f'method must be "pam", "fasterpam" or "clara", not {method!r}')
     with core.Job(n_threads, progress) as job:
         distances = _source.read(job, y, metric, metric_kw)
+        source = distances.source
+        if method != "clara":  # which reads few of the distances
+            source = _medoids.source_for(job, source)
         return fit(
             job,
             y,
             distances,
-            source_for(job, distances),
+            source,
             n_clusters,
             metric,
             metric_kw,
-            eager=method == "fasterpam",
+            method=method,
+            sample_weight=sample_weight,
             candidates=candidates,
             random_state=random_state,
         )

@@ -23,7 +23,7 @@ from fastclust._types import (
 from fastclust.distance import _source
 from fastclust.hierarchy import _cut, _diana, _linkage, _tree
 from fastclust.hierarchy._rules import BUILT_IN, LanceWilliams
-from fastclust.partition import _kmeans, _nearest, _pam
+from fastclust.partition import _kmeans, _medoids, _nearest, _pam
 from fastclust.validity import _angles, _pairs, _sums
 from fastclust.validity._centroids import Centroids
 from fastclust.validity._partition import Partition
@@ -184,8 +184,8 @@ def choose_k(
             models = _kmeans_fits(job, y, counts, plain, random_state, n_threads)
             labels = [model.labels for model in models]
         elif method in _MEDOID_METHODS:
-            fit = partial(_pam.fit, eager=method == "fasterpam", random_state=random_state)
-            source = _pam.source_for(job, distances)
+            fit = partial(_pam.fit, method=method, random_state=random_state)
+            source = _medoids.source_for(job, source)
             models = [fit(job, y, distances, source, k, metric, metric_kw) for k in counts]
             labels = [model.labels for model in models]
         else:

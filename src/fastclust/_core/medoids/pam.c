@@ -1,131 +1,146 @@
 // k-medoids by PAM (Kaufman and Rousseeuw 1990) and FasterPAM (Schubert and Rousseeuw 2021).
 //
-// PAM adds the medoid that lowers the loss most until there are k, then makes the best swap
-// until none helps. FasterPAM goes round the candidates and makes each one's best swap at once.
-// Both read every distance a few times, and then n distances for each row that a move reseats.
+// PAM's BUILD adds the medoid that lowers the loss most, until there are k. Its SWAP then makes
+// the best swap until none helps. FasterPAM goes round the candidates, and makes each one's
+// best swap at once. Both read every distance a few times, and then n distances for each row
+// whose nearest medoids a move changes.
 //
 // Losses within rounding of each other are tied. As in R, the last row wins a tie to be added,
 // and the first wins a tie to be swapped in or out.
 #include "medoids/pam.h"
 
 #include "base/threads.h"
-#include "medoids/ledger.h"
+#include "medoids/swap_costs.h"
 
 typedef struct {
-    const fc_seating *seating;
-    fc_move *moves;
-    bool swapping;
-} bidding;
+    const fc_clustering *clustering;
+    fc_move_kind kind;
+    fc_move *moves; // with room for every candidate
+    fc_index count;
+} contenders;
 
-static void quote_one(void *context, fc_index task, int worker) {
-    const bidding *b = context;
-    b->moves[task] = fc_quote(b->seating, worker, b->moves[task].row, b->swapping);
+// Lists the candidates whose estimates leave them a chance of being the best, or tied with it.
+static void list_contenders(contenders *list, const fc_swap_costs *costs,
+                            fc_index n_candidates) {
+    const fc_clustering *c = list->clustering;
+    double upper_bound = list->kind == FC_SWAP_MEDOID ? fc_loss_to_beat(c) : INFINITY;
+    for (fc_index at = 0; at < n_candidates; at++)
+        if (!c->is_medoid[costs->candidates[at]])
+            upper_bound = fc_lesser(fc_loss_at_most(costs, at), upper_bound);
+
+    list->count = 0;
+    for (fc_index at = 0; at < n_candidates; at++) {
+        if (c->is_medoid[costs->candidates[at]] || fc_loss_at_least(costs, at) > upper_bound)
+            continue;
+        if (c->loss == 0) // all are tied, so only the last matters
+            list->count = 0;
+        list->moves[list->count++].row = costs->candidates[at];
+    }
 }
 
-// A swap must gain more than rounding could, or the search might cycle.
-static double loss_to_beat(const fc_seating *s) { return s->loss * (1 - s->rounding); }
+static void evaluate_contender(void *context, fc_index task, int worker) {
+    const contenders *list = context;
+    fc_move *move = &list->moves[task];
+    *move = fc_evaluate_move(list->clustering, worker, move->row, list->kind);
+}
 
-// Its row is FC_NONE if no swap helps. `moves` has room for every candidate.
-static fc_move best_move(const fc_ledger *ledger, fc_index n_candidates, fc_move *moves) {
-    const fc_seating *s = ledger->seating;
-    const bool swapping = ledger->slots > 0;
-    double bar = swapping ? loss_to_beat(s) : INFINITY;
-    for (fc_index c = 0; c < n_candidates; c++)
-        if (!s->is_medoid[ledger->candidates[c]])
-            bar = fc_lesser(fc_at_most(ledger, c), bar);
-
-    fc_index count = 0;
-    for (fc_index c = 0; c < n_candidates; c++)
-        if (!s->is_medoid[ledger->candidates[c]] && fc_at_least(ledger, c) <= bar) {
-            count = s->loss == 0 ? 0 : count; // all are tied
-            moves[count++].row = ledger->candidates[c];
-        }
+// The row of the result is FC_NONE if no swap helps.
+static fc_move best_contender(contenders *list) {
+    const fc_clustering *c = list->clustering;
     fc_move best = {.row = FC_NONE};
-    if (!fc_parallel(s->job, s->workers, count, quote_one, &(bidding){s, moves, swapping}))
+    if (!fc_parallel(c->job, c->workers, list->count, evaluate_contender, list))
         return best;
 
     double tied = INFINITY;
-    for (fc_index m = 0; m < count; m++)
-        tied = fc_lesser(moves[m].loss * (1 + s->rounding), tied);
-    for (fc_index m = 0; m < count; m++) {
-        if (moves[m].loss <= tied && !swapping)
-            best = moves[m];
-        else if (moves[m].loss <= tied && moves[m].loss < loss_to_beat(s))
-            return moves[m];
+    for (fc_index m = 0; m < list->count; m++)
+        tied = fc_lesser(list->moves[m].loss * (1 + c->tolerance), tied);
+    for (fc_index m = 0; m < list->count; m++) {
+        const fc_move move = list->moves[m];
+        if (move.loss <= tied && list->kind == FC_ADD_MEDOID)
+            best = move;
+        else if (move.loss <= tied && move.loss < fc_loss_to_beat(c))
+            return move;
     }
     return best;
 }
 
-// Adds the best medoid until there are k or, given slots, makes the best swap while one helps.
-static void make_best_moves(fc_seating *s, fc_pam_options options, fc_index slots) {
-    const fc_index count = options.n_candidates;
-    const void *mark = fc_mark(s->job);
-    fc_index capacity = options.ledger_size / (1 + slots);
-    fc_ledger ledger = fc_ledger_new(s, options.candidates, count, slots, capacity);
-    fc_move *moves = FC_NEW(s->job, fc_move, count);
-    for (bool kept = false; !fc_failed(s->job) && (slots || s->k < options.k);
-         kept = ledger.capacity >= count) {
-        if (kept)
-            fc_ledger_follow(&ledger, 0);
-        for (fc_index w = 0; !kept && w < fc_chunks(count, ledger.capacity); w++)
-            fc_ledger_open(&ledger, fc_chunk(w, ledger.capacity, count));
-        if (!fc_proceed(s->job, 0))
-            break;
-        fc_move move = best_move(&ledger, count, moves);
-        if (move.row == FC_NONE || !isfinite(move.loss)) // overflows cannot be ranked
-            break;
-        fc_make_move(s, move);
-    }
-    fc_release(s->job, mark);
+static void compute_every_window(fc_swap_costs *costs, fc_index n_candidates) {
+    for (fc_index w = 0; w * costs->capacity < n_candidates; w++)
+        if (!fc_failed(costs->clustering->job))
+            fc_swap_costs_compute(costs, fc_chunk(w, costs->capacity, n_candidates));
 }
 
-static void swap_eagerly(fc_seating *s, fc_pam_options options) {
+// BUILD or SWAP, according to the kind of move.
+static void make_best_moves(fc_clustering *c, fc_pam_options options, fc_move_kind kind) {
     const fc_index count = options.n_candidates;
-    fc_ledger ledger = fc_ledger_new(s, options.candidates, count, s->k, s->workers * FC_TILE);
-    for (fc_index c = 0, idle = 0; idle < count && !fc_failed(s->job); c = (c + 1) % count) {
-        if (c % ledger.capacity == 0)
-            fc_ledger_open(&ledger, fc_chunk(c / ledger.capacity, ledger.capacity, count));
-        idle++;
-        if (fc_failed(s->job) || s->is_medoid[options.candidates[c]] ||
-            fc_at_least(&ledger, c) >= loss_to_beat(s))
+    const void *mark = fc_mark(c->job);
+    fc_swap_costs costs =
+        fc_swap_costs_new(c, kind, options.candidates, count, options.max_sums);
+    contenders list = {.clustering = c, .kind = kind, .moves = FC_NEW(c->job, fc_move, count)};
+    compute_every_window(&costs, count);
+    while (fc_proceed(c->job, 0)) {
+        list_contenders(&list, &costs, count);
+        const fc_move move = best_contender(&list);
+        if (move.row == FC_NONE || !isfinite(move.loss))
+            break;
+        fc_make_move(c, move);
+        if (kind == FC_ADD_MEDOID && c->k == options.k)
+            break;
+        if (costs.capacity >= count)
+            fc_swap_costs_update(&costs, 0);
+        else
+            compute_every_window(&costs, count);
+    }
+    fc_release(c->job, mark);
+}
+
+// FasterPAM. Its window is just wide enough to occupy the workers, as every swap updates it.
+static void swap_eagerly(fc_clustering *c, fc_pam_options options) {
+    const fc_index count = options.n_candidates;
+    const fc_index max_sums = c->workers * FC_TILE * (1 + c->k);
+    fc_swap_costs costs =
+        fc_swap_costs_new(c, FC_SWAP_MEDOID, options.candidates, count, max_sums);
+    fc_index since_swap = 0;
+    for (fc_index at = 0; since_swap < count && !fc_failed(c->job); at = (at + 1) % count) {
+        const fc_index row = options.candidates[at];
+        if (at % costs.capacity == 0)
+            fc_swap_costs_compute(&costs, fc_chunk(at / costs.capacity, costs.capacity, count));
+        since_swap++;
+        if (fc_failed(c->job) || c->is_medoid[row] ||
+            fc_loss_at_least(&costs, at) >= fc_loss_to_beat(c))
             continue;
-        fc_move move = fc_quote(s, 0, options.candidates[c], true);
-        if (fc_proceed(s->job, 0) && move.loss < loss_to_beat(s)) {
-            fc_make_move(s, move);
-            fc_ledger_follow(&ledger, c);
-            idle = 0;
+        const fc_move move = fc_evaluate_move(c, 0, row, FC_SWAP_MEDOID);
+        if (fc_proceed(c->job, 0) && move.loss < fc_loss_to_beat(c)) {
+            fc_make_move(c, move);
+            fc_swap_costs_update(&costs, at);
+            since_swap = 0;
         }
     }
 }
 
-double fc_pam(fc_job *job, const fc_source *source, fc_pam_options options, fc_index *medoids,
-              fc_index *labels) {
+bool fc_pam(fc_job *job, const fc_source *source, fc_pam_options options, fc_index *medoids) {
     const fc_index n = source->n, k = options.k;
-    fc_seating s =
-        fc_seating_new(job, source, options.candidates, options.n_candidates, medoids, k);
+    const double one_pass = (double)n * (double)options.n_candidates * fc_source_cost(source);
+    const int workers =
+        (int)fc_min(fc_start_workers(job, one_pass), fc_chunks(options.n_candidates, FC_TILE));
+    fc_clustering c = fc_clustering_new(job, source, options.weights, medoids, k, workers);
     if (fc_failed(job))
-        return NAN;
-    fc_expect(job, 3 * n * options.n_candidates);
-    if (options.eager) {
-        fc_seat_everyone(&s, k);
-        swap_eagerly(&s, options);
-    } else {
-        make_best_moves(&s, options, 0);
-        if (s.k < k)
-            return INFINITY;
-        if (k > 1 && s.loss > 0)
-            make_best_moves(&s, options, k);
-    }
-    if (fc_failed(job))
-        return NAN;
+        return false;
 
-    for (fc_index i = 0, slot = 0; i < n; i++)
-        if (s.is_medoid[i])
-            medoids[slot++] = i;
-    fc_seat_everyone(&s, k);
+    fc_expect(job, 3 * n * options.n_candidates);
+    if (options.start) {
+        memcpy(medoids, options.start, (size_t)k * sizeof *medoids);
+        fc_clustering_start(&c, k);
+        swap_eagerly(&c, options);
+    } else {
+        make_best_moves(&c, options, FC_ADD_MEDOID);
+        if (c.k == k && k > 1 && c.loss > 0)
+            make_best_moves(&c, options, FC_SWAP_MEDOID);
+    }
+
+    fc_index found = 0;
     for (fc_index i = 0; i < n; i++)
-        labels[i] = s.seats.nearest[i];
-    for (fc_index slot = 0; slot < k; slot++) // even if it is at 0 from another
-        labels[medoids[slot]] = slot;
-    return s.loss;
+        if (c.is_medoid[i])
+            medoids[found++] = i;
+    return found == k;
 }

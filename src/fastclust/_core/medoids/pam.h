@@ -4,12 +4,14 @@
 
 typedef struct {
     fc_index k;
-    const fc_index *candidates; // at least k, in the order in which they are tried
+    const fc_index
+        *candidates; // at least k distinct rows, in the order in which they are tried
     fc_index n_candidates;
-    bool eager;           // FasterPAM, from the k > 1 distinct rows already in `medoids`
-    fc_index ledger_size; // the most sums to keep between PAM's swaps
+    const double *weights; // by row, finite and not negative; NULL if all are 1
+    const fc_index *start; // k > 1 distinct rows for FasterPAM; NULL for PAM
+    fc_index max_sums;     // the most swap costs that PAM keeps from one swap to the next
 } fc_pam_options;
 
-// Returns the loss. `medoids` come out ascending, and `labels` index them.
-double fc_pam(fc_job *job, const fc_source *source, fc_pam_options options, fc_index *medoids,
-              fc_index *labels);
+// Writes the k medoids in ascending order, and returns whether it could: if sums of distances
+// overflow, PAM cannot rank its choices.
+bool fc_pam(fc_job *job, const fc_source *source, fc_pam_options options, fc_index *medoids);
