@@ -2,7 +2,7 @@
 #include "hierarchy/plan.h"
 
 #include "graph/spanning_forest.h"
-#include "hierarchy/matrix.h"
+#include "hierarchy/matrix/back_end.h"
 
 typedef struct {
     fc_job *job;

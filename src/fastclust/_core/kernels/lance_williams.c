@@ -19,7 +19,7 @@ FC_INLINE vec formula(fc_method method, vec x, vec y, vec d, vec nx, vec ny, vec
 
 // The formulas are homogeneous, so a power of two brings extreme distances into range without
 // changing a bit of the others.
-FC_INLINE vec united(fc_method method, vec x, vec y, vec d, vec nx, vec ny, vec n) {
+FC_INLINE vec scaled_formula(fc_method method, vec x, vec y, vec d, vec nx, vec ny, vec n) {
     vec size = greater(absolute(x), absolute(y));
     unsigned huge = bits_below(splat(0x1p400), size) & bits_below(size, splat(INFINITY));
     unsigned tiny = bits_below(size, splat(0x1p-400)) & bits_below(splat(0), size);
@@ -30,64 +30,97 @@ FC_INLINE vec united(fc_method method, vec x, vec y, vec d, vec nx, vec ny, vec 
     return formula(method, x * scale, y * scale, d * scale, nx, ny, n) / scale;
 }
 
-// Exactly one of `one` and `many` is given.
-FC_INLINE void unite_by(fc_method method, const fc_union *one, const fc_unions *many,
-                        fc_range range, double *out) {
-    const fc_union u = one ? *one : (fc_union){0};
-    const fc_unions m = one ? (fc_unions){0} : *many;
-    for (fc_index at = range.begin; at < range.end; at += LANES) {
-        const fc_index count = range.end - at;
-#define NEXT(array) load_some((array) + at, count, 1)
+FC_INLINE void update_by(fc_method method, fc_union u, fc_range columns, double *out) {
+    for (fc_index at = columns.begin; at < columns.end; at += LANES) {
+        const fc_index count = columns.end - at;
+        const vec x = load_some(u.to_x + at, count, 1);
+        const vec y = load_some(u.to_y + at, count, 1);
+        const vec sizes = load_some(u.sizes + at, count, 1);
         store_some(out + at, count,
-                   one ? united(method, NEXT(u.to_x), NEXT(u.to_y), splat(u.distance),
-                                splat(u.size_x), splat(u.size_y), NEXT(u.sizes))
-                       : united(method, NEXT(m.to_x), NEXT(m.to_y), NEXT(m.distances),
-                                NEXT(m.sizes_x), NEXT(m.sizes_y), splat(m.size)));
-#undef NEXT
+                   scaled_formula(method, x, y, splat(u.distance), splat(u.size_x),
+                                  splat(u.size_y), sizes));
     }
 }
 
-FC_INLINE void unite_any(fc_method method, const fc_union *one, const fc_unions *many,
-                         fc_range range, double *out) {
-    switch (method) {
-    case FC_AVERAGE: unite_by(FC_AVERAGE, one, many, range, out); break;
-    case FC_WEIGHTED_AVERAGE: unite_by(FC_WEIGHTED_AVERAGE, one, many, range, out); break;
-    case FC_WARD: unite_by(FC_WARD, one, many, range, out); break;
-    case FC_CENTROID: unite_by(FC_CENTROID, one, many, range, out); break;
-    case FC_MEDIAN: unite_by(FC_MEDIAN, one, many, range, out); break;
-    default: unite_by(FC_COMPLETE, one, many, range, out);
+FC_INLINE void update_each_by(fc_method method, fc_unions u, fc_range pairs, double *out) {
+    for (fc_index at = pairs.begin; at < pairs.end; at += LANES) {
+        const fc_index count = pairs.end - at;
+        const vec x = load_some(u.to_x + at, count, 1);
+        const vec y = load_some(u.to_y + at, count, 1);
+        const vec distances = load_some(u.distances + at, count, 1);
+        const vec sizes_x = load_some(u.sizes_x + at, count, 1);
+        const vec sizes_y = load_some(u.sizes_y + at, count, 1);
+        store_some(out + at, count,
+                   scaled_formula(method, x, y, distances, sizes_x, sizes_y, splat(u.size)));
     }
 }
 
-static void unite(fc_method method, const fc_union *merge, fc_range columns, double *out) {
-    const fc_union local = *merge;
-    unite_any(method, &local, NULL, columns, out);
+// Gives each method a loop of its own, in which it is a constant.
+#define SPECIALIZE(loop, method, ...)                                                          \
+    switch (method) {                                                                          \
+    case FC_AVERAGE: loop(FC_AVERAGE, __VA_ARGS__); break;                                     \
+    case FC_WEIGHTED_AVERAGE: loop(FC_WEIGHTED_AVERAGE, __VA_ARGS__); break;                   \
+    case FC_WARD: loop(FC_WARD, __VA_ARGS__); break;                                           \
+    case FC_CENTROID: loop(FC_CENTROID, __VA_ARGS__); break;                                   \
+    case FC_MEDIAN: loop(FC_MEDIAN, __VA_ARGS__); break;                                       \
+    default: loop(FC_COMPLETE, __VA_ARGS__);                                                   \
+    }
+
+static void update(fc_method method, const fc_union *merge, fc_range columns, double *out) {
+    SPECIALIZE(update_by, method, *merge, columns, out)
 }
 
-static void unite_each(fc_method method, const fc_unions *merges, fc_range pairs, double *out) {
-    unite_any(method, NULL, merges, pairs, out);
+static void update_each(fc_method method, const fc_unions *merges, fc_range pairs,
+                        double *out) {
+    SPECIALIZE(update_each_by, method, *merges, pairs, out)
 }
 
-static void squeeze(const double *row, const uint8_t *kept, fc_range columns, double *out) {
-    fc_index at = columns.begin;
-    for (; at < columns.end && (at % 8 != 0 || at + 8 > columns.end); at++)
-        *out = row[at], out += kept[at / 8] >> at % 8 & 1;
-    for (; at + 8 <= columns.end; at += 8)
-        out += copy_chosen(row + at, kept[at / 8], out);
-    for (; at < columns.end; at++)
-        *out = row[at], out += kept[at / 8] >> at % 8 & 1;
+// The compiler vectorises these loops.
+static void add_part(fc_method method, const double *restrict distances, double share,
+                     fc_index count, bool is_first, double *restrict totals) {
+    if (is_first) {
+        const double factor = method == FC_COMPLETE ? 1 : share;
+        for (fc_index c = 0; c < count; c++)
+            totals[c] = factor * distances[c];
+    } else if (method == FC_COMPLETE) {
+        for (fc_index c = 0; c < count; c++)
+            totals[c] = fc_greater(distances[c], totals[c]);
+    } else {
+        for (fc_index c = 0; c < count; c++)
+            totals[c] += share * distances[c];
+    }
+}
+
+static void compress(const double *row, const uint8_t *kept, fc_range columns, double *out) {
+    for (fc_index at = columns.begin; at < columns.end;) {
+        if (at % 8 == 0 && at + 8 <= columns.end) {
+            out += copy_chosen(row + at, kept[at / 8], out);
+            at += 8;
+        } else {
+            *out = row[at];
+            out += kept[at / 8] >> at % 8 & 1;
+            at++;
+        }
+    }
 }
 
 static fc_extent mirror(double *square, fc_index side, fc_index stride) {
-    vec low = {0}, high = {0}, poison = {0};
+    vec low = {0};
+    vec high = {0};
+    vec zero_if_finite = {0};
     for (fc_index i = 0; i < side; i += LANES)
         for (fc_index j = 0; j <= i; j += LANES) {
             vec above[LANES], below[LANES];
             UNROLL
             for (int r = 0; r < LANES; r++) {
                 vec v = load(square + (j + r) * stride + i);
-                v = above[r] = below[r] = j < i ? v : keep(lane_numbers() > r, v);
-                low = lesser(v, low), high = greater(v, high), poison = poison + (v - v);
+                if (j == i)
+                    v = keep(lane_numbers() > r, v);
+                above[r] = v;
+                below[r] = v;
+                low = lesser(v, low);
+                high = greater(v, high);
+                zero_if_finite += v - v;
             }
             transpose(below);
             UNROLL
@@ -99,34 +132,37 @@ static fc_extent mirror(double *square, fc_index side, fc_index stride) {
             }
         }
     return (fc_extent){least_lane(low), greatest_lane(high),
-                       bits_at_most(poison, splat(0)) == ALL_LANES};
+                       bits_at_most(zero_if_finite, splat(0)) == ALL_LANES};
 }
 
-static fc_nearest_two watch(const double *row, fc_index index, fc_range columns, fc_watch watch,
-                            const double *ahead) {
-    vec low = splat(INFINITY), next = low, poison = {0};
+static fc_nearest_two search_row(const double *row, fc_index index, fc_range columns,
+                                 fc_column_minima minima, const double *ahead) {
+    vec least = splat(INFINITY);
+    vec second = splat(INFINITY);
+    vec zero_if_finite = {0};
     ivec place = {0};
     for (fc_index at = columns.begin; at < columns.end; at += LANES) {
         const fc_index count = columns.end - at;
         __builtin_prefetch(ahead + (at - columns.begin), 0, 2);
-        vec v = load_some(row + at, count, INFINITY);
-        poison += load_some(row + at, count, 0) * 0;
-        place = ichoose(v < low, isplat(at), place);
-        next = lesser(greater(low, v), next), low = lesser(v, low);
-        vec runner_up = load_some(watch.runner_up + at, count, 0);
+        const vec v = load_some(row + at, count, INFINITY);
+        zero_if_finite += load_some(row + at, count, 0) * 0;
+        place = ichoose(v < least, isplat(at), place);
+        second = lesser(greater(least, v), second);
+        least = lesser(v, least);
+        const vec runner_up = load_some(minima.runner_up + at, count, 0);
         if (__builtin_expect(bits_below(v, runner_up) != 0, 0)) {
-            vec value = load_some(watch.value + at, count, 0);
-            store_some(watch.runner_up + at, count, lesser(greater(value, v), runner_up));
-            store_some(watch.value + at, count, lesser(v, value));
-            istore(watch.index + at,
-                   ichoose(v < value, isplat(index), iload(watch.index + at)));
+            const vec value = load_some(minima.value + at, count, 0);
+            store_some(minima.runner_up + at, count, lesser(greater(value, v), runner_up));
+            store_some(minima.value + at, count, lesser(v, value));
+            istore(minima.index + at,
+                   ichoose(v < value, isplat(index), iload(minima.index + at)));
         }
     }
-    double value = least_lane(low);
-    int lane = first_bit(bits_at_most(low, splat(value)));
-    low[lane] = next[lane];
-    bool finite = bits_at_most(poison, splat(0)) == ALL_LANES;
-    return (fc_nearest_two){finite ? value : NAN, least_lane(low), place[lane] + lane};
+    const double value = least_lane(least);
+    const int lane = first_bit(bits_at_most(least, splat(value)));
+    least[lane] = second[lane];
+    const bool is_finite = bits_at_most(zero_if_finite, splat(0)) == ALL_LANES;
+    return (fc_nearest_two){is_finite ? value : NAN, least_lane(least), place[lane] + lane};
 }
 
-FC_KERNEL_TABLE(lance_williams) = {unite, unite_each, squeeze, mirror, watch};
+FC_KERNEL_TABLE(lance_williams) = {update, update_each, add_part, compress, mirror, search_row};

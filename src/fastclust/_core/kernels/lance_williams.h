@@ -1,4 +1,4 @@
-// Lance-Williams updates along a row of distances.
+// Lance-Williams updates along a row of distances, and other work on a matrix's rows.
 #pragma once
 
 #include "kernels/reductions.h"
@@ -35,25 +35,31 @@ typedef struct {
 typedef struct {
     double *value, *runner_up;
     fc_index *index; // with 8 to spare
-} fc_watch;
+} fc_column_minima;
 
 typedef struct {
     // The union's distances in `columns`, by SciPy's formulas, operation for operation.
-    void (*unite)(fc_method method, const fc_union *merge, fc_range columns, double *out);
-    void (*unite_each)(fc_method method, const fc_unions *merges, fc_range pairs, double *out);
+    void (*update)(fc_method method, const fc_union *merge, fc_range columns, double *out);
+    void (*update_each)(fc_method method, const fc_unions *merges, fc_range pairs, double *out);
 
-    // Copies the columns whose bit is set in `kept`, as the last one's must be. `out` may trail
-    // `row` in the same memory.
-    void (*squeeze)(const double *row, const uint8_t *kept, fc_range columns, double *out);
+    // Takes one part's distances into a cluster's `totals`, which the first part overwrites:
+    // the maximum under complete linkage, and otherwise the sum of distances times shares.
+    void (*add_part)(fc_method method, const double *distances, double share, fc_index count,
+                     bool is_first, double *totals);
+
+    // Copies the columns whose bit is set in `kept`. If the last one's is not, the place after
+    // the result is written too. `out` may overlap the columns if it starts no later.
+    void (*compress)(const double *row, const uint8_t *kept, fc_range columns, double *out);
 
     // Copies a square's upper triangle into the lower, with infinity on the diagonal, and
-    // returns its extent. The side is a multiple of 8.
+    // returns the triangle's extent. The side is a multiple of 8.
     fc_extent (*mirror)(double *square, fc_index side, fc_index stride);
 
-    // Shows row `index` to its columns, and returns its own nearest; NaN if any is not finite.
-    // Meanwhile it fetches as many values from `ahead` into the cache.
-    fc_nearest_two (*watch)(const double *row, fc_index index, fc_range columns, fc_watch watch,
-                            const double *ahead);
+    // Returns the nearest columns of row `index`, with NaN as the value if any is not finite,
+    // and takes the row into the columns' minima. Meanwhile it fetches as many values from
+    // `ahead` into the cache.
+    fc_nearest_two (*search_row)(const double *row, fc_index index, fc_range columns,
+                                 fc_column_minima minima, const double *ahead);
 } fc_lance_williams_kernels;
 
 FC_DECLARE_KERNELS(lance_williams)

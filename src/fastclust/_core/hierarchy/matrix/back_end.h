@@ -1,0 +1,16 @@
+// The engines that keep the distances between clusters in a matrix, in O(n^2) time and memory.
+#pragma once
+
+#include "hierarchy/engine.h"
+
+// Every method but single, on any source. It gives SciPy's merges in SciPy's bits.
+fc_engine fc_link_by_matrix;
+
+// Reducible methods without weights, on float64 distances. It gives up at any near-tie.
+fc_engine fc_link_by_rounds;
+
+// Whether fc_link_by_matrix() begins by storing a computed source's distances,
+bool fc_matrix_stores(fc_job *job, const fc_source *source, fc_method method);
+
+// which this does. NULL on failure.
+double *fc_store_triangle(fc_job *job, const fc_source *source);
