@@ -84,3 +84,12 @@ def gower(columns, kinds, weights):
         return _ratio(total, used)
 
     return condensed(pair, range(len(columns[0])))
+
+
+def haversine(u, v):
+    north, east = math.sin((u[0] - v[0]) / 2), math.sin((u[1] - v[1]) / 2)
+    return 2 * math.asin(math.sqrt(north**2 + math.cos(u[0]) * math.cos(v[0]) * east**2))
+
+
+def hellinger(u, v):
+    return math.dist(np.sqrt(u / math.fsum(u)), np.sqrt(v / math.fsum(v)))

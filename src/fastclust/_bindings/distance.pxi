@@ -3,8 +3,11 @@ include "rows.pxi"
 cdef extern from "distance/source.h" nogil:
     ctypedef enum fc_mode:
         FC_PLAIN, FC_WEIGHTED, FC_OMIT_NAN
+    ctypedef struct fc_formula:
+        int extra_parameters
     ctypedef struct fc_metric:
         fc_index d
+        int geometry
     ctypedef struct fc_source:
         fc_index n
         const void* stored
@@ -12,14 +15,17 @@ cdef extern from "distance/source.h" nogil:
         fc_rows rows
         fc_metric metric
     fc_source fc_source_subset(const fc_source*, const fc_index* list, fc_index count)
+    double fc_source_cost(const fc_source*)
     fc_index fc_pairs(fc_index n)
     fc_index fc_condensed_row(fc_index n, fc_index i)
     c_bool fc_metric_init(
         fc_metric*, const char* formula, fc_mode, fc_index d, fc_index features,
         const double* weights, double p)
-    void fc_unit_rows(
-        fc_job*, const double* rows, fc_index n, fc_index d, const double* weights,
-        c_bool centre, double* out)
+    const fc_formula* fc_find_formula(const char* name)
+    void fc_unit_rows(fc_job*, const fc_rows*, const double* weights, c_bool centre, double* out)
+
+cdef extern from "distance/sparse.h" nogil:
+    c_bool fc_sparse_metric_init(fc_metric*, const char* formula, const fc_rows*)
 
 cdef extern from "distance/moments.h" nogil:
     void fc_moments(
@@ -60,7 +66,7 @@ cdef class Source:
     """The distances between n points: stored, or computed from rows."""
 
     cdef fc_source state
-    cdef readonly cnp.ndarray array
+    cdef readonly object array  # the distances, the rows, or SparseRows
     cdef object weights
     cdef readonly cnp.ndarray row_list  # unless None, the points are these rows of the array
 
@@ -71,6 +77,21 @@ cdef class Source:
     @property
     def is_stored(self):
         return self.state.stored != NULL
+
+    @property
+    def is_sparse(self):
+        return fc_is_sparse(&self.state.rows)
+
+    @property
+    def cost(self):
+        """Nanoseconds a distance, roughly."""
+        return fc_source_cost(&self.state)
+
+    @property
+    def geometry(self):
+        """The metric's fc_geometry, by name."""
+        names = (None, "euclidean", "squared", "half_squared", "great_circle", "minkowski")
+        return names[self.state.metric.geometry]
 
 
 def stored(cnp.ndarray array not None, fc_index n):
@@ -92,45 +113,46 @@ cpdef bint is_ready(array):
     )
 
 
-def are_rows(a, b):
-    """Whether both are matrices of one width that need no conversion."""
-    for array in (a, b):
-        if not (is_ready(array) and cnp.PyArray_NDIM(array) == 2 and not is_float32(array)):
-            return False
-    return extent(a, 1) == extent(b, 1)
-
-
-def computed(
-    cnp.ndarray rows not None, str formula, weights, double p, fc_index features, bint omit
-):
+def computed(rows, str formula, weights, double p, fc_index features, bint omit):
+    """Return the source of float64 rows, dense or sparse, that are encoded for the formula."""
     cdef Source source = Source.__new__(Source)
-    cdef fc_index n = extent(rows, 0), d = extent(rows, 1)
+    cdef fc_source* state = &source.state
     cdef fc_mode mode = FC_OMIT_NAN if omit else FC_PLAIN if weights is None else FC_WEIGHTED
-    if omit and weights is None:
-        weights = np.ones(d)
-    source.array, source.weights = rows, weights
-    source.state.n = n
-    source.state.rows = fc_dense_rows(doubles(rows, n * d), n, d)
-    cdef const double* w = doubles(weights, 3 * d if formula == "gower" else d)
-    if not fc_metric_init(&source.state.metric, formula.encode(), mode, d, features, w, p):
-        raise ValueError(f"the core has no such form of the formula {formula!r}")
-    return source
+    cdef bytes name = formula.encode()
+    cdef const fc_formula* traits = fc_find_formula(name)
+    state.rows = float64_rows_of(rows)
+    state.n = state.rows.n
+    cdef fc_index d = state.rows.d
+    source.array = rows
+    source.weights = np.ones(d) if omit and weights is None else weights
+    if traits != NULL and fc_metric_init(
+        &state.metric, name, mode, d, features,
+        doubles(source.weights, (1 + traits.extra_parameters) * d), p
+    ):
+        if not fc_is_sparse(&state.rows):
+            return source
+        if not omit and fc_sparse_metric_init(&state.metric, name, &state.rows):
+            return source
+    raise ValueError(f"the core has no such form of the formula {formula!r}")
 
 
 def condensed_index(fc_index n, fc_index i, fc_index j):
     return fc_condensed_row(n, i) + j
 
 
-def unit_rows(Job job not None, cnp.ndarray rows not None, weights, bint centre):
-    cdef fc_index n = extent(rows, 0), d = extent(rows, 1)
-    out = job.empty((n, d))
-    cdef const double* x = doubles(rows, n * d)
-    cdef const double* w = doubles(weights, d)
-    cdef double* to = out_doubles(out, n * d)
+def unit_rows(Job job not None, matrix, weights, bint centre):
+    """Return rows of unit length, dense or sparse as they came."""
+    cdef fc_rows rows = float64_rows_of(matrix)
+    cdef bint is_sparse = fc_is_sparse(&rows)
+    if is_sparse and centre:
+        raise ValueError("the core cannot centre sparse rows")
+    out = job.empty(matrix.values.shape if is_sparse else (rows.n, rows.d))
+    cdef const double* w = doubles(weights, rows.d)
+    cdef double* to = out_doubles(out, cnp.PyArray_SIZE(out))
     with nogil:
-        fc_unit_rows(&job.state, x, n, d, w, centre, to)
+        fc_unit_rows(&job.state, &rows, w, centre, to)
     job.finish()
-    return out
+    return matrix.with_values(out) if is_sparse else out
 
 
 def column_statistics(Job job not None, cnp.ndarray rows not None, ddof=None):
@@ -172,8 +194,9 @@ cdef int require_rows(Source source) except -1:
 
 cdef fc_rows queries_for(Source source, object rows) except *:
     """Return a view of rows that are encoded as those of a computed source are."""
-    cdef fc_rows queries = rows_of(rows)
-    if queries.dtype != FC_FLOAT64 or queries.d != source.state.rows.d:
+    cdef fc_rows queries = float64_rows_of(rows)
+    cdef const fc_rows* points = &source.state.rows
+    if queries.d != points.d or fc_is_sparse(&queries) != fc_is_sparse(points):
         raise ValueError("the core was given queries that are not like its rows")
     return queries
 
@@ -188,15 +211,17 @@ def pdist(Job job not None, Source source not None, cnp.ndarray out not None):
 
 
 def cdist(
-    Job job not None, cnp.ndarray rows not None, Source source not None,
-    cnp.ndarray out not None, bint unscaled=False
+    Job job not None, rows, Source source not None, cnp.ndarray out not None, *,
+    bint normalize=False
 ):
     require_rows(source)
     cdef fc_rows queries = queries_for(source, rows)
+    if normalize and (fc_is_sparse(&queries) or source.row_list is not None):
+        raise ValueError("the core can normalize only whole dense matrices as it goes")
     cdef void* to = reals(out, queries.n * source.state.n, True)
     cdef bint narrow = is_float32(out)
     with nogil:
-        if unscaled:
+        if normalize:
             fc_cdist_normalizing(&job.state, &queries, &source.state, to, narrow)
         else:
             fc_cdist(&job.state, &queries, &source.state, to, narrow)

@@ -85,14 +85,14 @@ def group_distances(
             raise ValueError("no row is in a group")
         ends = np.cumsum(np.bincount(codes + 1))[:-1]
         groups = np.split(matrix[np.argsort(codes, kind="stable")], ends)[1:]
-        name = None if callable(metric) else _metrics.look_up(metric).name
-        if name == "mahalanobis" and "VI" not in metric_kw:
+        definition = None if callable(metric) else _metrics.look_up(metric)
+        if definition and "VI" in definition.keywords and "VI" not in metric_kw:
             if metric_kw:
-                _metrics.look_up(metric).check_keywords(metric_kw)
+                definition.check_keywords(metric_kw)
                 raise TypeError(f"the pooled covariance takes no keywords; got {[*metric_kw]}")
             return _pooled_mahalanobis(job, groups, names, X)
         # Under a metric that ignores shifts, a far-off origin would only cost digits.
-        origin = groups[0][0] if name in ("euclidean", "sqeuclidean", "cityblock") else 0.0
+        origin = groups[0][0] if definition and definition.ignores_shifts else 0.0
         centroids = [_moments.centre_and_spread(job, group - origin, 0)[0] for group in groups]
         if metric_kw.get("w") is not None:
             columns = _containers.column_names(X) or range(matrix.shape[1])

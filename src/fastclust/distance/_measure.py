@@ -1,11 +1,13 @@
 """A metric fitted to its data: what the core needs to compute distances."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 from fastclust import _input
 from fastclust._bindings import core
 from fastclust._types import Array, Floats
+
+Rows: TypeAlias = Array | core.SparseRows
 
 # These formulas compare or count, so they may give a number even for a row with a missing value.
 _BOOLEAN = {"jaccard", "dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule"}
@@ -13,8 +15,8 @@ _COUNTS = {"hamming", "mismatches", *_BOOLEAN}
 _BLIND_TO_NAN = {"chebyshev", "jensenshannon", *_COUNTS, *(f"{name}_bits" for name in _COUNTS)}
 
 
-def as_floats(job: core.Job, matrix: Array) -> Floats:
-    return _input.native(job, matrix)
+def as_floats(job: core.Job, matrix: Rows) -> Rows:
+    return matrix if isinstance(matrix, core.SparseRows) else _input.native(job, matrix)
 
 
 class Measure:
@@ -30,7 +32,7 @@ class Measure:
         self,
         formula: str,
         weights: Floats | None = None,
-        encode: Callable[[core.Job, Any], Floats] = as_floats,
+        encode: Callable[[core.Job, Any], Any] = as_floats,
         *,
         omit: bool = False,
         p: float = 2.0,
@@ -49,6 +51,6 @@ class Measure:
     def is_blind_to_nan(self) -> bool:
         return self.formula in _BLIND_TO_NAN and not self.omit
 
-    def over(self, rows: Floats) -> core.Source:
+    def over(self, rows: Rows) -> core.Source:
         features = rows.shape[1] if self.features is None else self.features
         return core.computed(rows, self.formula, self.weights, self.p, features, self.omit)

@@ -1,198 +1,30 @@
-"""The metrics by name. Each is a function from the data and its keywords to a Measure."""
+"""The metrics by name, with their traits, and how a call's tables are read for one."""
 
 import inspect
-import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, partial
-from typing import Any, cast
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
-from fastclust import _calls, _containers, _input, _observations, _table, _text
+from fastclust import _calls, _containers, _input, _observations, _sparse, _table, _text
 from fastclust._bindings import core
-from fastclust._types import Array, Data, Floats, Metric
-from fastclust.distance import _gower, _kinds, _moments
+from fastclust._types import Array, Data, Metric
+from fastclust.distance import _encoders, _fits, _kinds
+from fastclust.distance._fits import Sample as Sample
 from fastclust.distance._measure import Measure
 
+AnyTable: TypeAlias = Array | core.SparseRows | _table.Table
 
-class Sample:
-    """What a metric is fitted to: one table, or the two of `cdist`."""
-
-    __slots__ = ("data", "job", "omit", "tables")
-
-    def __init__(self, job: core.Job, data: Data, tables: list[Any], omit: bool) -> None:
-        self.job, self.data, self.tables, self.omit = job, data, tables, omit
-
-    @property
-    def width(self) -> int:
-        return int(self.tables[0].shape[1])
-
-    @property
-    def names(self) -> Sequence[Hashable] | None:
-        return _containers.column_names(self.data)
-
-    def stacked(self) -> Floats:
-        self.job.require(8.0 * 3 * sum(table.size for table in self.tables))
-        tables = self.tables
-        return _input.native(
-            self.job, tables[0] if len(tables) == 1 else np.concatenate(tables)
-        )
-
-    def weights(self, w: Any) -> Floats | None:
-        return None if w is None else _input.column_weights(w, self.names or range(self.width))
-
-    def cannot_omit(self, metric: str) -> None:
-        if self.omit:
-            raise ValueError(f'{metric} needs whole rows, so nan_policy cannot be "omit"')
-
-
-def _termwise(formula: str, sample: Sample, w: Any = None) -> Measure:
-    return Measure(formula, None if w is None else sample.weights(w), omit=sample.omit)
-
-
-def _minkowski(sample: Sample, p: float = 2.0, w: Any = None) -> Measure:
-    if not p > 0:
-        raise ValueError(f"p must be greater than 0, not {p}")
-    special = {1: "cityblock", 2: "euclidean", 3: "minkowski_cube", math.inf: "chebyshev"}
-    p = float(p)
-    return Measure(special.get(p, "minkowski"), sample.weights(w), omit=sample.omit, p=p)
-
-
-def _unit_rows(weights: Floats | None, centre: bool, job: core.Job, matrix: Array) -> Floats:
-    return core.unit_rows(job, _input.native(job, matrix), weights, centre)
-
-
-def _at_most_one(job: core.Job, matrix: Array) -> Floats:
-    """Scale each row exactly, so that the core's moments cannot overflow."""
-    _input.reserve(matrix.size, 3)
-    rows = _input.native(job, matrix)
-    largest = np.fmax.reduce(np.abs(rows), axis=1, keepdims=True, initial=0)
-    return np.asarray(np.ldexp(rows, -np.frexp(largest)[1]))
-
-
-def _angular(centre: bool, sample: Sample, w: Any = None) -> Measure:
-    weights = sample.weights(w)
-    flaw = "is constant" if centre else "is all zeros"
-    if sample.omit:
-        formula = "pair_correlation" if centre else "pair_cosine"
-        return Measure(formula, weights, _at_most_one, omit=True)
-    if sample.width == 0:
-        return Measure("braycurtis")  # NaN throughout
-    return Measure("cosine", None, partial(_unit_rows, weights, centre), undefined=flaw)
-
-
-def _standardised(centre: Floats | float, unit: Floats, job: core.Job, matrix: Array) -> Floats:
-    with np.errstate(all="ignore"):
-        return _input.native(job, (matrix - centre) / unit)
-
-
-def _seuclidean(sample: Sample, V: Any = None, ddof: float = 1) -> Measure:
-    _input.check_ddof(ddof)
-    stacked = sample.stacked()
-    _, _, counts, centre, spread = core.column_statistics(sample.job, stacked, ddof)
-    if V is not None:
-        spread = np.sqrt(_input.weight_vector(V, sample.width, "V", positive=True))
-    elif len(stacked) > 1:
-        if ddof >= len(stacked):
-            raise ValueError(f"ddof must be below the {len(stacked)} rows, not {ddof}")
-        _moments.require_spread(spread, sample.names)
-    if sample.omit:  # every column counts the same in the rescaling
-        return Measure("euclidean", None, partial(_standardised, centre, spread), omit=True)
-    if V is None:
-        spread[counts < len(stacked)] = np.nan
-    if V is None and spread.min(initial=1) > 1 / 32 and spread.max(initial=1) < 1e100:
-        return Measure("euclidean", (1 / spread) ** 2)
-    # Dividing by powers of two is exact, and leaves weights that cannot overflow.
-    unit = np.ldexp(0.5, np.frexp(spread)[1])
-    with np.errstate(divide="ignore"):
-        return Measure("euclidean", (unit / spread) ** 2, partial(_standardised, 0.0, unit))
-
-
-def _mahalanobis(sample: Sample, VI: Any = None, ddof: float = 1) -> Measure:
-    sample.cannot_omit("mahalanobis")
-    _input.check_ddof(ddof)
-    stacked, d = sample.stacked(), sample.width
-    if VI is None:
-        if not np.isfinite(stacked).all():  # no covariance, so every distance is NaN
-            return Measure("euclidean", np.full(d, np.nan))
-        whiten = _moments.whitening(sample.job, stacked, ddof, sample.names)
-        return Measure("euclidean", None, whiten)
-    form = np.atleast_2d(np.asarray(VI, dtype=np.float64))
-    if form.shape != (d, d) or not np.isfinite(form).all():
-        raise ValueError(
-            f"VI must be a finite matrix of shape {(d, d)}; got shape {form.shape}"
-        )
-    size = np.sqrt(np.abs(form.diagonal()))
-    size[size == 0] = 1
-    values, vectors = _moments.eigh((form + form.T) / 2 / size / size[:, None])
-    values[(values < 0) & (values > -1e-12 * values.max(initial=0))] = 0
-    factor = (vectors * np.sqrt(np.abs(values))).T * size
-    centre = np.nan_to_num(
-        _moments.centre_and_spread(sample.job, stacked, 0)[0], posinf=0, neginf=0
-    )
-    signs = np.sign(values) if (values < 0).any() else None
-    return Measure("euclidean", signs, _moments.Projection(centre, 1.0, factor))
-
-
-def _as_shares(job: core.Job, matrix: Array) -> Floats:
-    _input.reserve(matrix.size, 3)
-    rows = _input.native(job, matrix)
-    with np.errstate(all="ignore"):
-        totals = rows.sum(axis=1, keepdims=True)
-        improper = (totals == 0) | (rows < 0).any(axis=1, keepdims=True)
-        return np.where(improper, -1.0, rows / totals)  # which the core puts at infinity
-
-
-def _jensenshannon(sample: Sample) -> Measure:
-    sample.cannot_omit("jensenshannon")
-    return Measure("jensenshannon", None, _as_shares)
-
-
-def _as_bits(job: core.Job, matrix: Array) -> Floats:
-    n, d = matrix.shape
-    words = np.zeros((n, -(-d // 64) * 8), dtype=np.uint8)
-    words[:, : -(-d // 8)] = np.packbits(matrix.astype(bool, copy=False), axis=1)
-    return words.view(np.float64)
-
-
-def _as_flags(keep_gaps: bool, job: core.Job, matrix: Array) -> Floats:
-    flags = _input.native(job, matrix != 0)
-    if keep_gaps:
-        flags[np.isnan(matrix)] = np.nan
-    return flags
-
-
-def _boolean(rule: str, sample: Sample, w: Any = None) -> Measure:
-    if w is None and not sample.omit:
-        return Measure(rule + "_bits", None, _as_bits, features=sample.width)
-    return Measure(rule, sample.weights(w), partial(_as_flags, sample.omit), omit=sample.omit)
-
-
-def _is_binary(matrix: Array) -> bool:
-    return matrix.dtype == bool or all(
-        ((part == 0) | (part == 1)).all() for part in (matrix[:1], matrix)
-    )
-
-
-def _strictly_as_bits(job: core.Job, matrix: Any) -> Floats:
-    if isinstance(matrix, _table.Table) or not _is_binary(matrix):
-        raise ValueError("the metric was fitted to 0s and 1s, but these rows hold other values")
-    return _as_bits(job, matrix)
-
-
-def _mismatch(rule: str, sample: Sample, w: Any = None) -> Measure:
-    if any(isinstance(table, _table.Table) for table in sample.tables):
-        encoder = _gower.Encoder.nominal(sample.tables)
-        return Measure(rule, sample.weights(w), encoder, omit=sample.omit)
-    if w is None and sample.tables[0].size > 4096 and all(map(_is_binary, sample.tables)):
-        return Measure(rule + "_bits", None, _strictly_as_bits, features=sample.width)
-    return _termwise(rule, sample, w)
-
-
-def _gower_metric(
-    sample: Sample, kinds: Any = None, w: Any = None, ranges: Any = None
-) -> Measure:
-    return _gower.fit(sample.tables, kinds, w, ranges)
+# Models that version 0.1 pickled look for their encoders here.
+_as_bits = _encoders.as_bits
+_as_flags = _encoders.as_flags
+_as_shares = _encoders.as_shares
+_at_most_one = _encoders.at_most_one
+_standardised = _encoders.standardised
+_strictly_as_bits = _encoders.strictly_as_bits
+_unit_rows = _encoders.unit_rows
 
 
 def _reaches_2_to_53(array: Array) -> bool:
@@ -214,15 +46,16 @@ def _numbers_or_table(data: Data) -> Array | _table.Table:
     return array
 
 
+@dataclass
 class Definition:
-    def __init__(
-        self,
-        names: str,
-        fit: Callable[..., Measure],
-        read: Callable[[Data], Any] = _input.real_matrix,
-    ) -> None:
-        self.name, *self.aliases = names.split()
-        self.fit, self.read = fit, read
+    name: str
+    fit: Callable[..., Measure]
+    aliases: str = ""
+    _: KW_ONLY
+    read: Callable[[Data], Any] = _input.real_matrix  # for dense tables
+    takes_sparse: bool = False
+    needs_whole_rows: bool = False  # so that missing values cannot be omitted
+    ignores_shifts: bool = False  # of a column, whatever its keywords
 
     @cached_property
     def keywords(self) -> list[str]:
@@ -233,39 +66,62 @@ class Definition:
         """Whether it takes columns of any type, and so matches two frames' columns by name."""
         return self.read is not _input.real_matrix
 
+    @property
+    def weighs_kinds(self) -> bool:
+        """Whether it treats each column by its kind, and so checks the columns itself."""
+        return self.read is _table.read_table
+
     def check_keywords(self, keywords: dict[str, Any]) -> None:
         if unknown := [keyword for keyword in keywords if keyword not in self.keywords]:
             note = f" The metric {self.name} takes {', '.join(self.keywords)}."
             raise _calls.unknown_keyword(unknown[0], self.keywords, note)
 
 
-# Metrics that are the core's formula of the same name, on the rows as they are.
-AS_IS = frozenset({"euclidean", "sqeuclidean", "cityblock"})
-NEED_WHOLE_ROWS = frozenset({"mahalanobis", "jensenshannon"})
+def _termwise(name: str, aliases: str = "", *, ignores_shifts: bool = False) -> Definition:
+    """Define a metric that is the core's formula of that name, on the rows as they are."""
+    fit = partial(_fits.termwise, name)
+    return Definition(name, fit, aliases, takes_sparse=True, ignores_shifts=ignores_shifts)
+
+
+def _mismatch(name: str, aliases: str = "") -> Definition:
+    fit = partial(_fits.mismatch, name)
+    return Definition(name, fit, aliases, read=_numbers_or_table, takes_sparse=True)
+
+
+def _boolean(name: str, aliases: str = "") -> Definition:
+    return Definition(name, partial(_fits.boolean, name), aliases, takes_sparse=True)
+
+
 _DEFINITIONS = (
-    Definition("euclidean euclid eu e", partial(_termwise, "euclidean")),
-    Definition("sqeuclidean sqeuclid sqe", partial(_termwise, "sqeuclidean")),
-    Definition("cityblock cblock cb c manhattan", partial(_termwise, "cityblock")),
-    Definition("chebyshev chebychev cheby cheb ch", partial(_termwise, "chebyshev")),
-    Definition("canberra", partial(_termwise, "canberra")),
-    Definition("braycurtis", partial(_termwise, "braycurtis")),
-    Definition("minkowski mi m pnorm", _minkowski),
-    Definition("cosine cos", partial(_angular, False)),
-    Definition("correlation co", partial(_angular, True)),
-    Definition("seuclidean se s", _seuclidean),
-    Definition("mahalanobis mahal mah", _mahalanobis),
-    Definition("jensenshannon js", _jensenshannon),
-    Definition("hamming matching hamm ha h", partial(_mismatch, "hamming"), _numbers_or_table),
-    Definition("mismatches", partial(_mismatch, "mismatches"), _numbers_or_table),
-    Definition("jaccard jacc ja j", partial(_boolean, "jaccard")),
-    Definition("dice", partial(_boolean, "dice")),
-    Definition("rogerstanimoto", partial(_boolean, "rogerstanimoto")),
-    Definition("russellrao", partial(_boolean, "russellrao")),
-    Definition("sokalsneath", partial(_boolean, "sokalsneath")),
-    Definition("yule", partial(_boolean, "yule")),
-    Definition("gower", _gower_metric, _table.read_table),
+    _termwise("euclidean", "euclid eu e", ignores_shifts=True),
+    _termwise("sqeuclidean", "sqeuclid sqe", ignores_shifts=True),
+    _termwise("cityblock", "cblock cb c manhattan", ignores_shifts=True),
+    _termwise("chebyshev", "chebychev cheby cheb ch"),
+    _termwise("canberra"),
+    _termwise("braycurtis"),
+    Definition("minkowski", _fits.minkowski, "mi m pnorm", takes_sparse=True),
+    Definition("cosine", partial(_fits.angular, False), "cos", takes_sparse=True),
+    Definition("correlation", partial(_fits.angular, True), "co pearson"),
+    Definition("spearman", _fits.spearman, needs_whole_rows=True),
+    Definition("seuclidean", _fits.seuclidean, "se s"),
+    Definition("mahalanobis", _fits.mahalanobis, "mahal mah", needs_whole_rows=True),
+    Definition("jensenshannon", _fits.jensenshannon, "js", needs_whole_rows=True),
+    Definition("hellinger", _fits.hellinger, takes_sparse=True, needs_whole_rows=True),
+    Definition("haversine", _fits.haversine, needs_whole_rows=True),
+    _mismatch("hamming", "matching hamm ha h"),
+    _mismatch("mismatches"),
+    _boolean("jaccard", "jacc ja j tanimoto"),
+    _boolean("dice"),
+    _boolean("rogerstanimoto"),
+    _boolean("russellrao"),
+    _boolean("sokalsneath"),
+    _boolean("yule"),
+    Definition("gower", _fits.gower, read=_table.read_table),
 )
-BY_NAME = {name: entry for entry in _DEFINITIONS for name in (entry.name, *entry.aliases)}
+BY_NAME = {
+    name: entry for entry in _DEFINITIONS for name in (entry.name, *entry.aliases.split())
+}
+NEED_WHOLE_ROWS = frozenset(entry.name for entry in _DEFINITIONS if entry.needs_whole_rows)
 
 
 def look_up(metric: object) -> Definition:
@@ -302,13 +158,16 @@ def prefer_name(function: Callable[..., float], keywords: dict[str, Any]) -> Met
     return function
 
 
-def missing_cells(table: Array | _table.Table) -> Array:
+def missing_cells(table: AnyTable) -> Array:
+    """Return a mask. For sparse rows it has one column, which stands for all."""
+    if isinstance(table, core.SparseRows):
+        return _sparse.rows_with(table, np.isnan(table.values))[:, None]
     if isinstance(table, _table.Table):
         return _input.stack([column.missing for column in table.columns], table.n_rows) > 0
     return np.asarray(np.isnan(table))
 
 
-def overlooked_rows(measure: Measure, table: Array | _table.Table) -> Array | None:
+def overlooked_rows(measure: Measure, table: AnyTable) -> Array | None:
     """Return a mask of the rows whose missing values the core would not propagate, if any."""
     if not measure.is_blind_to_nan:
         return None
@@ -318,8 +177,8 @@ def overlooked_rows(measure: Measure, table: Array | _table.Table) -> Array | No
     return rows if rows.any() else None
 
 
-def propagate_nan(measure: Measure, table: Array | _table.Table, distances: Array) -> None:
-    """Mend distances that have a row for each row of the table."""
+def propagate_nan(measure: Measure, table: AnyTable, distances: Array) -> None:
+    """Write NaN for the overlooked rows. `distances` has a row for each row of the table."""
     if (rows := overlooked_rows(measure, table)) is not None:
         distances[rows] = np.nan
 
@@ -330,6 +189,8 @@ def apply_nan_policy(policy: str, data: Sequence[Data], tables: list[Any]) -> bo
         raise ValueError(f'nan_policy must be "propagate", "raise" or "omit", not {policy!r}')
     for original, table in zip(data, tables, strict=True):
         if (missing := missing_cells(table)).any():
+            if isinstance(table, core.SparseRows):
+                _sparse.require_finite(table)  # sparse rows cannot omit, either
             if policy == "omit":
                 return True
             cell = _input.describe_cell(original, *map(int, np.argwhere(missing)[0]))
@@ -362,8 +223,37 @@ def _advise(error: ValueError, data: Sequence[Data], switch: str) -> None:
         raise ValueError(f'{error}, or pass {switch}metric="gower"') from None
 
 
-def _warn_of_suspects(name: str, data: Data, table: Any, keywords: dict[str, Any]) -> None:
-    if name == "gower":
+def _read_sparse(definition: Definition, data: Data) -> core.SparseRows:
+    if not definition.takes_sparse:
+        names = ", ".join(sorted(entry.name for entry in _DEFINITIONS if entry.takes_sparse))
+        raise ValueError(f"{definition.name} needs dense rows. Sparse rows take {names}")
+    rows = _sparse.rows(data)
+    are_codes = definition.matches_names and _sparse.is_sparse(data) and data.dtype.kind in "iu"
+    if are_codes and np.abs(rows.values).max(initial=0) >= 2**53:
+        raise ValueError(
+            "sparse rows are held as floats, which cannot tell integers beyond 2**53 apart; "
+            "renumber the values, or pass X.toarray()"
+        )
+    return rows
+
+
+def _read_tables(definition: Definition, data: Sequence[Data], switch: str) -> list[Any]:
+    """If one table is sparse, all become so."""
+    for each in data:
+        if isinstance(each, core.SparseRows) or _sparse.is_sparse(each):
+            return [_read_sparse(definition, each) for each in data]
+    read = definition.read
+    if read is _numbers_or_table and len(data) > 1 and _are_reordered(*data):
+        read = _table.read_table  # which matches columns by name, whatever their dtypes
+    try:
+        return [*map(read, data)]
+    except ValueError as error:
+        _advise(error, data, switch)
+        raise
+
+
+def _warn_of_suspects(is_mixed: bool, data: Data, table: Any, keywords: dict[str, Any]) -> None:
+    if is_mixed:
         _kinds.warn_of_suspects(table, keywords.get("kinds"), keywords.get("w"))
     elif isinstance(table, np.ndarray) and keywords.get("w") is None:
         _observations.warn_of_counters(table, data)
@@ -386,22 +276,17 @@ def fit(
     definition = look_up(metric)
     if keywords:
         definition.check_keywords(keywords)
-    read = definition.read
-    if read is _numbers_or_table and len(data) > 1 and _are_reordered(*data):
-        read = _table.read_table  # which matches columns by name, whatever their dtypes
-    try:
-        tables = [*map(read, data)]
-    except ValueError as error:
-        _advise(error, data, switch)
-        raise
-    if len(tables) > 1 and definition.name != "gower":  # which names the columns at fault
+    tables = _read_tables(definition, data, switch)
+    if len(tables) > 1 and not definition.weighs_kinds:
         require_same_width(*tables)
     omit = False
     if "nan_policy" in keywords:
         keywords = dict(keywords)
         policy = keywords.pop("nan_policy")
         omit = policy != "propagate" and apply_nan_policy(policy, data, tables)
+    if omit and definition.needs_whole_rows:
+        raise ValueError(f'{definition.name} needs whole rows, so nan_policy cannot be "omit"')
     measure = definition.fit(Sample(job, data[0], tables, omit), **keywords)
     if warn and tables[0] is not data[0]:
-        _warn_of_suspects(definition.name, data[0], tables[0], keywords)
+        _warn_of_suspects(definition.weighs_kinds, data[0], tables[0], keywords)
     return measure, tables

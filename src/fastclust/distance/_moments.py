@@ -22,11 +22,23 @@ def products(job: core.Job, rows: Array, columns: Array) -> Floats:
     return out
 
 
+def _eigh_on_one_thread(matrix: Floats) -> tuple[Floats, Floats]:
+    with _BLAS_LIMIT, threadpoolctl.threadpool_limits(1, "blas"):
+        return np.linalg.eigh(matrix)
+
+
 def eigh(matrix: Floats) -> tuple[Floats, Floats]:
     if len(matrix) <= 48:  # too small for LAPACK to start threads
         return np.linalg.eigh(matrix)
-    with _BLAS_LIMIT, threadpoolctl.threadpool_limits(1, "blas"):
-        return np.linalg.eigh(matrix)
+    if len(matrix) <= 600:
+        return _eigh_on_one_thread(matrix)
+    # LAPACK cannot be interrupted, but waiting for it can. It then finishes unobserved.
+    from concurrent.futures import ThreadPoolExecutor
+
+    executor = ThreadPoolExecutor(1)
+    future = executor.submit(_eigh_on_one_thread, matrix)
+    executor.shutdown(wait=False)
+    return future.result()
 
 
 def centre_and_spread(job: core.Job, matrix: Array, ddof: float) -> tuple[Floats, Floats]:
@@ -58,7 +70,10 @@ def inverse_root(covariance: Floats, names: Sequence[Hashable] | None) -> Floats
         raise ValueError(
             f"columns {involved} are collinear, so the covariance is singular; drop one of them"
         )
-    return np.asarray(np.einsum("ik,jk->ij", vectors / np.sqrt(values), vectors) / spread)
+    scaled, root = vectors / np.sqrt(values), np.empty_like(covariance)
+    for first in range(0, len(root), 16):  # in pieces, for Ctrl-C
+        root[first : first + 16] = np.einsum("ik,jk->ij", scaled[first : first + 16], vectors)
+    return root / spread
 
 
 class Projection:

@@ -6,13 +6,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastclust import _containers, _input, _square
+from fastclust import _containers, _input, _sparse, _square
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Metric, Progress
-from fastclust.distance import _metrics
+from fastclust.distance import _encoders, _metrics
+from fastclust.distance._measure import Measure
 
 _ADVICE = "Pass dtype=np.float32, or a memory map as out=; linkage needs no stored distances."
-_UNFITTED = _metrics.AS_IS | {"cosine", "chebyshev"}
 _AXES = {"no": (1, 2), "tomatrix": (1,), "tovector": (2,)}
 
 
@@ -35,12 +35,20 @@ def _output(job: core.Job, out: Array | None, dtype: DTypeLike | None, *shape: i
     return out
 
 
-def _apart_from(out: Array | None, rows: Array) -> Array:
-    return rows.copy() if out is not None and np.may_share_memory(out, rows) else rows
+def _apart_from(out: Array | None, rows: Any) -> Any:
+    """Sparse rows are a private copy already."""
+    overlaps = (
+        out is not None and isinstance(rows, np.ndarray) and np.may_share_memory(out, rows)
+    )
+    return rows.copy() if overlaps else rows
 
 
 def rows_for_callable(data: Data) -> Array:
     """A user's function sees rows in their own dtype, text and objects too."""
+    if _sparse.is_sparse(data):
+        raise ValueError(
+            "a function as the metric needs dense rows; for sparse ones, name a metric"
+        )
     _containers.require_readable(data)
     if np.ma.is_masked(data):
         rows = _input.real_matrix(data)
@@ -119,10 +127,11 @@ def pdist(
 
     Parameters
     ----------
-    X : array or frame of shape (n, d)
+    X : array, frame or sparse matrix of shape (n, d)
     metric : str or callable, optional
-        Any of SciPy's metrics, ``"mismatches"``, ``"gower"``, or a function of two rows. By
-        default Euclidean, and then an `X` that looks like a distance matrix is an error.
+        Any of SciPy's metrics, ``"mismatches"``, ``"gower"``, ``"haversine"``, ``"spearman"``,
+        ``"hellinger"``, or a function of two rows. By default Euclidean, and then an `X` that
+        looks like a distance matrix is an error.
     out : ndarray of shape (n * (n - 1) // 2,), optional
         Where to write; it may be a memory map.
     dtype : float64 or float32
@@ -148,8 +157,15 @@ def pdist(
         return condensed(job, X, metric, kwargs, out, dtype)
 
 
-def _are_numbers(*tables: Data) -> bool:
-    return all(type(table) is np.ndarray and table.dtype.kind in "biuf" for table in tables)
+def _fill(job: core.Job, measure: Measure, first: Any, second: Any, out: Array) -> None:
+    # A few queries would spend most of their time on a normalized copy of the other table.
+    normalize = measure.encode is _encoders.plain_unit_rows and isinstance(first, np.ndarray)
+    encode = _input.native if normalize else measure.encode
+    a = _apart_from(out, encode(job, first))
+    b = _apart_from(out, encode(job, second))
+    core.cdist(job, a, measure.over(b), out, normalize=normalize)
+    _metrics.propagate_nan(measure, first, out)
+    _metrics.propagate_nan(measure, second, out.T)
 
 
 def cdist(
@@ -173,31 +189,14 @@ def cdist(
     ndarray of shape (len(XA), len(XB))
     """
     with core.Job(n_threads, progress, _ADVICE) as job:
-        # On a few rows, fitting a metric that has nothing to fit would take most of the time.
-        is_plain = type(metric) is str and metric in _UNFITTED and not kwargs
-        are_ready = core.are_rows(XA, XB)
-        if is_plain and out is None is dtype and (are_ready or _are_numbers(XA, XB)):
-            if not are_ready:
-                XA, XB = (_input.native(job, _input.real_matrix(X)) for X in (XA, XB))
-                _metrics.require_same_width(XA, XB)
-            has_gaps = metric == "chebyshev" and (_input.has_nan(XA) or _input.has_nan(XB))
-            if (d := XB.shape[1]) and not has_gaps:
-                out = job.empty((len(XA), len(XB)))
-                source = core.computed(XB, str(metric), None, 2, d, False)
-                core.cdist(job, XA, source, out, metric == "cosine")
-                return out
         if callable(metric) and callable(metric := _metrics.prefer_name(metric, kwargs)):
             a, b = (_apart_from(out, rows_for_callable(X)) for X in (XA, XB))
             _metrics.require_same_width(a, b)
             out = _output(job, out, dtype, len(a), len(b))
             return call_on_pairs(job, bind_keywords(metric, [a, b], kwargs), a, b, out)
         measure, (first, second) = _metrics.fit(job, metric, (XA, XB), kwargs)
-        a = _apart_from(out, measure.encode(job, first))
-        b = _apart_from(out, measure.encode(job, second))
-        out = _output(job, out, dtype, len(a), len(b))
-        core.cdist(job, a, measure.over(b), out)
-        _metrics.propagate_nan(measure, first, out)
-        _metrics.propagate_nan(measure, second, out.T)
+        out = _output(job, out, dtype, first.shape[0], second.shape[0])
+        _fill(job, measure, first, second, out)
         return out
 
 

@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from fastclust import _containers, _input, _square, _table, _text
+from fastclust import _containers, _input, _sparse, _square, _table, _text
 from fastclust._bindings import core
 from fastclust._types import Data, Metric
 from fastclust.distance import _metrics, _pairwise
 from fastclust.distance._measure import Measure
+
+_BOTH_ZERO = "both rows are all zeros"
+_NO_KNOWN_CAUSE = "the metric is undefined there, or overflows"
 
 
 class Distances:
@@ -34,7 +37,22 @@ def _share_nothing(table: Any, i: int, j: int) -> bool:
     return bool(_metrics.missing_cells(table)[[i, j]].any(axis=0).all())
 
 
+def _explain_sparse(table: core.SparseRows, measure: Measure, i: int, j: int) -> str:
+    for number in (i, j):
+        row = table[[number]]
+        if (faults := ~np.isfinite(row.values)).any():
+            cell = _input.describe_cell(None, number, _sparse.first_cell(row, faults)[1])
+            if np.isinf(row.values[faults.argmax()]):
+                return f"{cell} is infinite"
+            return f"{cell} is missing (NaN); drop the row or fill it in"
+        if measure.undefined and np.isnan(measure.encode(core.Job(), row).values).all():
+            return f"row {number} {measure.undefined}"
+    return _BOTH_ZERO if table[[i, j]].size == 0 else _NO_KNOWN_CAUSE
+
+
 def _explain(data: Data, table: Any, measure: Measure, can_omit: bool, i: int, j: int) -> str:
+    if isinstance(table, core.SparseRows):
+        return _explain_sparse(table, measure, i, j)
     remedy = "drop the row or fill it in" + ', or pass nan_policy="omit"' * can_omit
     if measure.formula == "gower" or (measure.omit and _share_nothing(table, i, j)):
         return "they have no column in which they can be compared"
@@ -51,9 +69,7 @@ def _explain(data: Data, table: Any, measure: Measure, can_omit: bool, i: int, j
         can_be_undefined = len(rows) == 1 and measure.undefined
         if can_be_undefined and np.isnan(measure.encode(core.Job(), table[rows])).all():
             return f"row {rows[0]} {measure.undefined}"
-    if not table[[i, j]].any():
-        return "both rows are all zeros"
-    return "the metric is undefined there, or overflows"
+    return _NO_KNOWN_CAUSE if table[[i, j]].any() else _BOTH_ZERO
 
 
 def _stored(job: core.Job, y: Data, keywords: dict[str, Any]) -> Distances:
@@ -78,7 +94,7 @@ def from_observations(
         vector = _pairwise.condensed(job, X, metric, keywords)
         return Distances(core.stored(vector, len(X)), is_private=True)
     measure, (table,) = _metrics.fit(job, metric, (X,), keywords, switch=switch)
-    can_omit = can_omit and _metrics.look_up(metric).name not in _metrics.NEED_WHOLE_ROWS
+    can_omit = can_omit and not _metrics.look_up(metric).needs_whole_rows
     job.explain = partial(_explain, X, table, measure, can_omit)
     gaps = _metrics.overlooked_rows(measure, table)
     if gaps is not None and len(gaps) > 1:
@@ -104,6 +120,11 @@ def read(
     job: core.Job, y: Data, metric: Metric | None, keywords: dict[str, Any], *, switch: str = ""
 ) -> Distances:
     """`switch` is as in `_metrics.fit`."""
+    if _sparse.is_sparse(y) and metric != "precomputed":
+        if metric is None:
+            _square.refuse(y, _square.PRECOMPUTED)
+        metric = "euclidean" if metric is None else metric
+        return from_observations(job, y, metric, keywords, switch=switch)
     values = y
     if type(y) is not np.ndarray:
         _containers.require_readable(y, is_graph=metric == "precomputed")

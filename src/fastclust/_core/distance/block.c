@@ -1,24 +1,44 @@
 #include "distance/block.h"
 
 #include "base/threads.h"
+#include "distance/sparse.h"
 
-enum { CACHE_DOUBLES = 32 << 10, MAX_WIDTH = 1024, AHEAD = 96 };
+enum {
+    CACHE_DOUBLES = 32 << 10,
+    MAX_WIDTH = 1024,
+    SPARSE_HEIGHT = 1024,   // inverting a row takes about as long as a hundred distances
+    AHEAD = 96,             // entries between a prefetch and its use
+    CACHED_TRIANGLE = 1500, // points, up to which prefetching gains nothing
+};
+
+static fc_index points_in_cache(const fc_source *source) {
+    if (source->stored)
+        return MAX_WIDTH;
+    if (source->metric.sparse)
+        return fc_points_per_index(&source->metric);
+    return CACHE_DOUBLES / fc_max(source->metric.d, 1);
+}
 
 fc_index fc_block_width(const fc_source *source) {
-    fc_index fit = source->stored ? MAX_WIDTH : CACHE_DOUBLES / fc_max(source->metric.d, 1);
-    fit = fc_clamp(fit / FC_PANEL * FC_PANEL, FC_PANEL, MAX_WIDTH);
-    return fc_min(fit, fc_round_up(fc_max(source->n, 1), FC_PANEL));
+    const fc_index fit = points_in_cache(source) / FC_PANEL * FC_PANEL;
+    const fc_index all = fc_round_up(fc_max(source->n, 1), FC_PANEL);
+    return fc_min(fc_clamp(fit, FC_PANEL, MAX_WIDTH), all);
 }
 
 fc_index fc_block_height(const fc_source *source) {
-    return source->stored ? FC_PANEL
-                          : fc_round_up(fc_clamp(8 * source->metric.d, 1, 256), FC_PANEL);
+    if (source->stored)
+        return FC_PANEL;
+    if (source->metric.sparse)
+        return SPARSE_HEIGHT;
+    return fc_round_up(fc_clamp(8 * source->metric.d, 1, 256), FC_PANEL);
 }
 
 fc_block fc_block_new(fc_job *job, const fc_source *source, fc_index capacity) {
     fc_block block = {.source = source, .ids = FC_NEW(job, fc_index, capacity)};
     if (source->stored)
         block.starts = FC_NEW(job, fc_index, capacity);
+    else if (source->metric.sparse)
+        block.sparse = fc_sparse_block_new(job, source, capacity);
     else
         block.panels = FC_NEW(job, double, fc_round_up(capacity, FC_PANEL) * source->metric.d);
     return block;
@@ -30,10 +50,12 @@ void fc_block_pack(fc_block *block, fc_index count) {
     if (source->stored) {
         for (fc_index c = 0; c < count; c++)
             block->starts[c] = fc_stored_row(source, block->ids[c]);
-        return;
+    } else if (block->sparse) {
+        fc_sparse_block_pack(block->sparse, source, block->ids, count);
+    } else {
+        const fc_rows rows = fc_rows_subset(&source->rows, block->ids, count);
+        fc_distance()->pack(&rows, block->panels);
     }
-    const fc_rows rows = fc_rows_subset(&source->rows, block->ids, count);
-    fc_distance()->pack(&rows, block->panels);
 }
 
 void fc_block_span(fc_block *block, fc_range points) {
@@ -43,10 +65,15 @@ void fc_block_span(fc_block *block, fc_range points) {
 }
 
 fc_block fc_block_tail(const fc_block *block, fc_index from) {
-    const fc_source *source = block->source;
-    return (fc_block){source, block->count - from, block->ids + from,
-                      source->stored ? NULL : block->panels + from * source->metric.d,
-                      source->stored ? block->starts + from : NULL};
+    fc_block tail = *block;
+    tail.count -= from;
+    tail.ids += from;
+    tail.skipped += from;
+    if (block->starts)
+        tail.starts += from;
+    if (block->panels)
+        tail.panels += from * block->source->metric.d;
+    return tail;
 }
 
 fc_index fc_block_find(const fc_block *block, fc_index id) {
@@ -58,6 +85,13 @@ fc_index fc_block_find(const fc_block *block, fc_index id) {
 
 void fc_block_measure(const fc_block *block, const fc_rows *queries, fc_range rows,
                       double *const *out, fc_index diagonal) {
+    if (block->sparse) {
+        const fc_range columns = {block->skipped, block->skipped + block->count};
+        for (fc_index i = rows.begin; i < rows.end; i++)
+            fc_sparse_block_read(block->sparse, block->source, fc_nonzeros(queries, i), columns,
+                                 out[i - rows.begin]);
+        return;
+    }
     const double *from[FC_PANEL];
     for (fc_index i = rows.begin; i < rows.end; i++)
         from[i - rows.begin] = fc_row(queries, i);
@@ -89,14 +123,15 @@ void fc_block_read(const fc_block *block, fc_range rows, double *out, fc_index s
                 out[(i - rows.begin) * stride + c] = fc_stored(source, i, block->ids[c]);
 }
 
-// Before the diagonal, each entry is in another page, so ask for it well ahead.
+// The first `split` points come before the row, so their distances lie down a column of the
+// triangle, each in another page, and must be asked for well ahead.
 FC_INLINE void gather(const fc_block *block, fc_source source, fc_index row, fc_index split,
                       double *out) {
     const fc_index *starts = block->starts, *ids = block->ids, count = block->count;
     const fc_index item = source.is_float32 ? sizeof(float) : sizeof(double);
     const char *base = source.stored;
     fc_index c = 0;
-    if (source.n > 1500) {
+    if (source.n > CACHED_TRIANGLE) {
         for (fc_index next = 0; next < fc_min(AHEAD, split); next++)
             __builtin_prefetch(base + item * (starts[next] + row), 0, 2);
         for (; c + AHEAD < split; c++) {
@@ -130,6 +165,29 @@ void fc_block_row(const fc_block *block, fc_index row, double *out) {
         gather(block, fc_condensed_source(source->stored, source->n), row, split, out);
     if (split < block->count && block->ids[split] == row)
         out[split] = 0;
+}
+
+void fc_block_read_list(fc_block *scratch, const fc_rows *queries, fc_index row,
+                        const fc_index *ids, fc_index count, double *out) {
+    const fc_source *source = scratch->source;
+    if (source->stored) {
+        for (fc_index c = 0; c < count; c++)
+            out[c] = fc_stored(source, row, ids[c]);
+        return;
+    }
+    queries = queries ? queries : &source->rows;
+    if (source->metric.sparse) {
+        fc_sparse_read_list(source, fc_nonzeros(queries, row), ids, count, out);
+        return;
+    }
+    const double *from = fc_row(queries, row);
+    for (fc_index first = 0; first < count; first += FC_PANEL) {
+        const fc_rows points =
+            fc_rows_subset(&source->rows, ids + first, fc_min(FC_PANEL, count - first));
+        double *to = out + first;
+        fc_distance()->pack(&points, scratch->panels);
+        fc_measure(&source->metric, &from, 1, scratch->panels, points.n, &to, FC_NONE);
+    }
 }
 
 fc_index fc_rows_per_read(const fc_source *source, fc_index width) {

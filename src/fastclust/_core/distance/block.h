@@ -7,8 +7,12 @@ typedef struct {
     const fc_source *source;
     fc_index count;
     fc_index *ids;
-    double *panels;   // their packed rows, if distances are computed
-    fc_index *starts; // or else where their stored rows begin
+
+    // One of these three, by the kind of source:
+    fc_index *starts;               // where the points' stored rows begin
+    double *panels;                 // their dense rows, packed
+    struct fc_sparse_block *sparse; // their sparse rows, inverted,
+    fc_index skipped;               // of which a tail leaves out this many
 } fc_block;
 
 // A capacity, a multiple of FC_PANEL, at which a block stays in the second-level cache.
@@ -44,6 +48,11 @@ void fc_block_measure(const fc_block *block, const fc_rows *queries, fc_range ro
 
 // The same for one row, where the ids ascend. Its distance to itself is 0.
 void fc_block_row(const fc_block *block, fc_index row, double *out);
+
+// out[c] = the distance from one row to point ids[c], for any ids. The row is one of `queries`
+// or, if that is NULL, one of the source's points. `scratch` needs a capacity of FC_PANEL.
+void fc_block_read_list(fc_block *scratch, const fc_rows *queries, fc_index row,
+                        const fc_index *ids, fc_index count, double *out);
 
 // How many rows to read from `width` columns at once: FC_PANEL, or a smaller power of two if
 // distances are so slow that Ctrl-C would have to wait.

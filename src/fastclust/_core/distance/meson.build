@@ -5,6 +5,7 @@ driver_sources += files(
     'moments.c',
     'pairwise.c',
     'scan.c',
+    'sparse.c',
     'square.c',
     'storage.c',
     'tile.c',
@@ -12,5 +13,6 @@ driver_sources += files(
 kernel_sources += files(
     '../kernels/distance.c',
     '../kernels/mirror.c',
+    '../kernels/sparse.c',
     '../kernels/widen.c',
 )

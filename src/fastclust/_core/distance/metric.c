@@ -3,77 +3,98 @@
 #include <fenv.h>
 
 #include "base/threads.h"
+#include "kernels/sparse.h"
 
 enum { OUT_OF_RANGE = FE_OVERFLOW | FE_UNDERFLOW };
 
-static const fc_formula *find_formula(const char *name) {
-    const fc_formula *formula = fc_distance()->formulas;
-    while (formula->name && strcmp(formula->name, name) != 0)
+const fc_formula *fc_find_formula(const char *name) {
+    const fc_formula *const *formula = fc_distance()->formulas;
+    while (*formula && strcmp((*formula)->name, name) != 0)
         formula++;
-    return formula;
+    return *formula;
+}
+
+static void set_trusted_range(fc_metric *metric, fc_weakness weakness, double heaviest) {
+    if (weakness == FC_CLOSE_ROWS_CANCEL) {
+        // A dot product errs by about sqrt(d) roundings, which must stay under 1e-12 of it.
+        metric->trusted = fc_greater(0x1p-11 * sqrt((double)metric->d), 0x1p-10);
+        metric->always_recompute = true;
+    } else if (weakness == FC_POWERS_LEAVE_RANGE) {
+        // A large weight lifts an underflowed term among sums that raise no flag of their own.
+        metric->always_recompute = heaviest > 1024;
+        const double least_sum = metric->always_recompute ? DBL_MIN * heaviest : DBL_MIN;
+        metric->trusted = fc_greater(pow(least_sum, 1 / metric->p), DBL_TRUE_MIN);
+    }
 }
 
 bool fc_metric_init(fc_metric *metric, const char *name, fc_mode mode, fc_index d,
                     fc_index features, const double *weights, double p) {
-    const fc_formula *formula = find_formula(name);
-    *metric = (fc_metric){.d = d, .weights = weights, .p = p, .tile = formula->tile[mode]};
-    metric->cost = 0.4 + 0.03 * formula->cost * (double)d * (mode == FC_OMIT_NAN ? 3 : 1);
-    metric->total = weights ? 0 : (double)features;
+    const fc_formula *formula = fc_find_formula(name);
+    if (!formula || !formula->tile[mode] || (formula->columns && formula->columns != d))
+        return false;
+    *metric = (fc_metric){
+        .d = d,
+        .weights = weights,
+        .total = weights ? 0 : (double)features,
+        .p = formula->p ? formula->p : p,
+        .geometry = mode == FC_OMIT_NAN ? FC_NO_GEOMETRY : formula->geometry,
+        .cost = 0.4 + 0.03 * formula->cost * (double)d * (mode == FC_OMIT_NAN ? 3 : 1),
+        .tile = formula->tile[mode],
+        .recompute = formula->careful ? formula->careful->tile[mode] : NULL,
+    };
     double heaviest = 0;
-    for (fc_index k = 0; weights && k < d; k++)
-        metric->total += weights[k], heaviest = fc_greater(weights[k], heaviest);
-
-    if (strcmp(name, "cityblock") == 0 || strcmp(name, "chebyshev") == 0)
-        metric->p = name[1] == 'i' ? 1 : INFINITY;
-    metric->geometry = mode == FC_OMIT_NAN ? FC_NO_GEOMETRY : formula->geometry;
-
-    if (strcmp(name, "cosine") == 0) {
-        metric->mend = find_formula("cosine_mend")->tile[mode];
-        // A dot product errs by about sqrt(d) roundings, which must stay under 1e-12 of it.
-        metric->trusted = fc_greater(0x1p-11 * sqrt((double)d), 0x1p-10);
-        metric->always_mend = true;
-    } else if (strcmp(name, "euclidean") == 0 || strncmp(name, "minkowski", 9) == 0) {
-        metric->mend = find_formula("minkowski_mend")->tile[mode];
-        // A large weight lifts an underflowed term among sums that raise no flag of their own.
-        metric->always_mend = heaviest > 1024;
-        double least_sum = metric->always_mend ? DBL_MIN * heaviest : DBL_MIN;
-        metric->trusted = fc_greater(pow(least_sum, 1 / p), DBL_TRUE_MIN);
+    for (fc_index k = 0; weights && k < d; k++) {
+        metric->total += weights[k];
+        heaviest = fc_greater(weights[k], heaviest);
+        if (!(weights[k] >= 0)) // as under an indefinite quadratic form
+            metric->geometry = FC_NO_GEOMETRY;
     }
-    return metric->tile != NULL;
+    set_trusted_range(metric, formula->weakness, heaviest);
+    return true;
 }
 
-// The processor's sticky flags tell for free whether any square left the range of a double.
+// The processor's sticky flags tell for free whether any power left the range of a double.
 void fc_measure(const fc_metric *metric, const double *const *rows, fc_index n_rows,
                 const double *panels, fc_index n_columns, double *const *out,
                 fc_index diagonal) {
-    bool watch = metric->mend && !metric->always_mend;
+    const bool watch = metric->recompute && !metric->always_recompute;
     if (watch && fetestexcept(OUT_OF_RANGE))
         feclearexcept(OUT_OF_RANGE);
     metric->tile(metric, rows, n_rows, panels, n_columns, out);
     for (fc_index r = 0; diagonal != FC_NONE && r < n_rows; r++)
-        out[r][diagonal + r] = 1; // a zero would be mended
-    if (metric->always_mend || (watch && fetestexcept(OUT_OF_RANGE)))
-        metric->mend(metric, rows, n_rows, panels, n_columns, out);
+        out[r][diagonal + r] = 1; // a zero would be recomputed
+    if (metric->always_recompute || (watch && fetestexcept(OUT_OF_RANGE)))
+        metric->recompute(metric, rows, n_rows, panels, n_columns, out);
 }
 
 typedef struct {
-    const double *rows, *weights;
-    fc_index n, d, per_task;
+    const fc_rows *rows;
+    const double *weights;
     bool centre;
     double *out;
+    fc_index rows_per_task;
 } scaling;
 
 static void scale_rows(void *context, fc_index task, int worker) {
     (void)worker;
     const scaling *s = context;
-    fc_range rows = fc_chunk(task, s->per_task, s->n);
-    fc_distance()->unit_rows(s->rows + rows.begin * s->d, fc_length(rows), s->d, s->weights,
-                             s->centre, s->out + rows.begin * s->d);
+    const fc_rows *rows = s->rows;
+    const fc_range run = fc_chunk(task, s->rows_per_task, rows->n);
+    if (!fc_is_sparse(rows)) {
+        fc_distance()->unit_rows(fc_row(rows, run.begin), fc_length(run), rows->d, s->weights,
+                                 s->centre, s->out + run.begin * rows->d);
+        return;
+    }
+    for (fc_index i = run.begin; i < run.end; i++)
+        fc_sparse()->unit_row(fc_nonzeros(rows, i), rows->d, s->weights,
+                              s->out + rows->starts[i]);
 }
 
-void fc_unit_rows(fc_job *job, const double *rows, fc_index n, fc_index d,
-                  const double *weights, bool centre, double *out) {
-    scaling s = {rows, weights, n, d, 1 + 65536 / (d + 16), centre, out};
-    int workers = fc_start_workers(job, 0.3 * (double)n * (double)(d + 12));
-    fc_parallel(job, workers, fc_chunks(n, s.per_task), scale_rows, &s);
+void fc_unit_rows(fc_job *job, const fc_rows *rows, const double *weights, bool centre,
+                  double *out) {
+    const fc_index n = rows->n;
+    const fc_index length = fc_is_sparse(rows) ? rows->starts[n] / fc_max(n, 1) : rows->d;
+    scaling s = {rows, weights, centre, out, .rows_per_task = 1 + 65536 / (length + 16)};
+    const int workers = fc_start_workers(job, 0.3 * (double)n * (double)(length + 12));
+    fc_parallel(job, workers, fc_chunks(n, s.rows_per_task), scale_rows, &s);
 }

@@ -3,6 +3,9 @@
 // 0.
 #include "distance/moments.h"
 
+#include "base/safe_scale.h"
+
+// Whether there is another row, and the job is still sound.
 static bool goes_on(fc_job *job, fc_index row, fc_index n, fc_index d) {
     return row < n && ((d < 4096 && row % 1024 != 1023) || fc_proceed(job, 0));
 }
@@ -10,12 +13,17 @@ static bool goes_on(fc_job *job, fc_index row, fc_index n, fc_index d) {
 void fc_extremes(fc_job *job, const double *restrict rows, fc_index n, fc_index d,
                  double *out) {
     double *restrict low = out, *restrict high = out + d, *restrict count = out + 2 * d;
-    for (fc_index k = 0; k < d; k++)
-        low[k] = INFINITY, high[k] = -INFINITY, count[k] = 0;
-    for (fc_index i = 0; goes_on(job, i, n, d); i++, rows += d)
+    for (fc_index k = 0; k < d; k++) {
+        low[k] = INFINITY;
+        high[k] = -INFINITY;
+        count[k] = 0;
+    }
+    for (fc_index i = 0; goes_on(job, i, n, d); i++)
         for (fc_index k = 0; k < d; k++) {
-            low[k] = fc_lesser(rows[k], low[k]), high[k] = fc_greater(rows[k], high[k]);
-            const double present = rows[k] == rows[k] ? 1.0 : 0.0;
+            const double x = rows[i * d + k];
+            low[k] = fc_lesser(x, low[k]);
+            high[k] = fc_greater(x, high[k]);
+            const double present = x == x ? 1.0 : 0.0;
             count[k] += present;
         }
 }
@@ -30,8 +38,9 @@ void fc_moments(fc_job *job, const double *restrict rows, fc_index n, fc_index d
         return;
     for (fc_index k = 0; k < d; k++) {
         const double range = 0.5 * high[k] - 0.5 * low[k];
-        scale[k] = range > 0x1p200 ? 0x1p-600 : range < 0x1p-200 ? 0x1p600 : 1;
-        mean[k] = squares[k] = isfinite(range) ? 0 : NAN;
+        scale[k] = fc_safe_scale(range);
+        mean[k] = isfinite(range) ? 0 : NAN;
+        squares[k] = mean[k];
     }
     for (fc_index i = 0; goes_on(job, i, n, d); i++)
         for (fc_index k = 0; k < d; k++) // fc_greater() turns NaN into 0
@@ -40,8 +49,9 @@ void fc_moments(fc_job *job, const double *restrict rows, fc_index n, fc_index d
         mean[k] /= count[k];
     for (fc_index i = 0; goes_on(job, i, n, d); i++)
         for (fc_index k = 0; k < d; k++) {
-            const double gap = (0.5 * rows[i * d + k] - 0.5 * low[k]) * scale[k] - mean[k];
-            squares[k] += fc_greater(gap * gap, 0);
+            const double deviation =
+                (0.5 * rows[i * d + k] - 0.5 * low[k]) * scale[k] - mean[k];
+            squares[k] += fc_greater(deviation * deviation, 0);
         }
     for (fc_index k = 0; k < d; k++) {
         mean[k] = 2 * (0.5 * low[k] + mean[k] / scale[k]);

@@ -67,7 +67,8 @@ static void fill_rows(const filling *f, fc_range rows, const workspace *space) {
     if (f->condensed && rows.begin >= block.ids[0]) { // the block crosses the diagonal
         const fc_index before = (rows.begin - block.ids[0]) / FC_PANEL * FC_PANEL;
         fc_block corner = fc_block_tail(&block, before);
-        corner.count = fc_min(corner.count, FC_PANEL);
+        if (!block.sparse) // where two reads would cost twice as much as one
+            corner.count = fc_min(corner.count, FC_PANEL);
         fill_through_buffer(f, rows, &corner, space->buffer);
         block = fc_block_tail(&block, before + corner.count);
     }
@@ -122,14 +123,15 @@ static void choose_shapes(filling *f, int workers) {
     f->width = fc_block_width(f->source);
     f->height = fc_block_height(f->source);
     if (workers > 1 && n_rows * fc_chunks(n, f->width) < 8 * workers * f->height)
-        f->height = FC_PANEL;
+        f->height = fc_round_up(f->height / 8, FC_PANEL);
 
     // Whole rows keep workers out of each other's pages, if there are enough to go round.
     const bool whole_rows = workers == 1 || fc_chunks(n_rows, f->height) >= 16 * workers;
     f->task_width = whole_rows ? n : f->width;
     f->tasks_wide = fc_chunks(n, f->task_width);
 
-    if (n_rows < 8) // a block is read once, so it may as well stay in the first-level cache
+    // A block that is read once may as well stay in the first-level cache.
+    if (n_rows < 8 && !f->source->metric.sparse)
         f->width = fc_min(f->width, fc_round_up(1 + 3000 / (f->queries->d + 1), FC_PANEL));
 }
 
@@ -143,12 +145,14 @@ static void fill(filling f) {
         fc_start_workers(f.job, (double)(pairs + packing) * f.source->metric.cost);
     choose_shapes(&f, workers);
 
+    const fc_index buffer_width =
+        is_direct(&f) && !f.source->metric.sparse ? FC_PANEL : f.width;
     const void *mark = fc_mark(f.job);
     f.spaces = FC_NEW(f.job, workspace, workers);
     for (int w = 0; w < workers && !fc_failed(f.job); w++)
         f.spaces[w] = (workspace){
             fc_block_new(f.job, f.source, f.width),
-            FC_NEW(f.job, double, (FC_PANEL * (is_direct(&f) ? FC_PANEL : f.width))),
+            FC_NEW(f.job, double, (FC_PANEL * buffer_width)),
             FC_NEW(f.job, double, f.normalizing ? fc_min(f.width, n) * f.queries->d : 0),
         };
     fc_parallel(f.job, workers, fc_chunks(f.queries->n, f.height) * f.tasks_wide, fill_task,
@@ -163,21 +167,28 @@ void fc_pdist(fc_job *job, const fc_source *source, void *out, bool as_float32) 
 
 static const double *unit_copy(fc_job *job, const fc_rows *rows) {
     double *units = FC_NEW(job, double, (rows->n * rows->d));
-    fc_unit_rows(job, rows->values, rows->n, rows->d, NULL, false, units);
+    fc_unit_rows(job, rows, NULL, false, units);
     return units;
+}
+
+// Vector lanes run along the columns, so a very few of those trade places with the rows. Sparse
+// columns must be inverted first, so there it is a very few rows that trade.
+static bool should_transpose(const fc_rows *queries, const fc_source *source,
+                             bool normalizing) {
+    if (source->metric.sparse)
+        return queries->n < fc_min(source->n, FC_PANEL);
+    return source->n < fc_min(queries->n, queries->d <= 12 || normalizing ? 8 : 2);
 }
 
 static void fill_matrix(fc_job *job, fc_rows queries, fc_source source, void *out,
                         bool as_float32, bool normalizing) {
     filling f = {job, &queries, &source, out, .as_float32 = as_float32};
-    // Vector lanes run along the columns, so a very few of those trade places with the rows.
-    const fc_index few = queries.d <= 12 || normalizing ? 8 : 2;
-    if (source.n < fc_min(queries.n, few)) {
+    if (should_transpose(&queries, &source, normalizing)) {
         const fc_rows points = source.rows;
         source.rows = queries;
         source.n = queries.n;
         queries = points;
-        f.transposed = queries.n > 1;
+        f.transposed = queries.n > 1 && source.n > 1;
     }
     if (normalizing) {
         queries.values = unit_copy(job, &queries);

@@ -16,9 +16,9 @@ typedef struct {
     double *tiles;
 } scan;
 
-static void scan_stored(const scan *s, int worker, fc_range band, double *tile) {
+static void scan_stored(const scan *s, int worker, fc_range task_rows, double *tile) {
     const fc_source *source = s->source;
-    for (fc_index i = band.begin; i < band.end; i++) {
+    for (fc_index i = task_rows.begin; i < task_rows.end; i++) {
         const fc_index start = fc_stored_row(source, i), n = source->n;
         const fc_index width = source->is_float32 ? s->width : n;
         for (fc_index j = i + 1; j < n; j += width) {
@@ -29,14 +29,19 @@ static void scan_stored(const scan *s, int worker, fc_range band, double *tile) 
     }
 }
 
-static void scan_computed(const scan *s, int worker, fc_range band, double *tile) {
+static void scan_computed(const scan *s, int worker, fc_range task_rows, double *tile) {
     fc_block *block = &s->blocks[worker];
-    for (fc_index j = band.begin; j < s->source->n && fc_proceed(s->job, worker);
-         j += s->width) {
-        fc_index end = fc_min(j + s->width, s->source->n), last = fc_min(band.end, end - 1);
+    const fc_index group = fc_min(GROUP, fc_rows_per_read(s->source, s->width));
+    const double group_cost = (double)(group * s->width) * s->source->metric.cost;
+    double unpolled = 0;
+    for (fc_index j = task_rows.begin; j < s->source->n; j += s->width) {
+        fc_index end = fc_min(j + s->width, s->source->n),
+                 last = fc_min(task_rows.end, end - 1);
         fc_block_span(block, (fc_range){j, end});
-        for (fc_index first = band.begin; first < last; first += GROUP) {
-            fc_range rows = {first, fc_min(first + GROUP, last)};
+        for (fc_index first = task_rows.begin; first < last; first += group) {
+            if (!fc_proceed_after(s->job, worker, group_cost, &unpolled))
+                return;
+            fc_range rows = {first, fc_min(first + group, last)};
             fc_block part = fc_block_tail(block, fc_max(first - j, 0) / FC_PANEL * FC_PANEL);
             fc_block_read(&part, rows, tile, s->width);
             for (fc_index i = rows.begin; i < rows.end; i++) {
@@ -48,13 +53,16 @@ static void scan_computed(const scan *s, int worker, fc_range band, double *tile
     }
 }
 
-static void scan_band(void *context, fc_index task, int worker) {
+static void scan_task(void *context, fc_index task, int worker) {
     const scan *s = context;
     fc_index n = s->source->n;
-    fc_range band = fc_chunk(task, s->height, n - 1);
-    (s->source->stored ? scan_stored : scan_computed)(s, worker, band,
-                                                      s->tiles + worker * GROUP * s->width);
-    fc_advance(s->job, fc_pairs(n - band.begin) - fc_pairs(n - band.end));
+    fc_range task_rows = fc_chunk(task, s->height, n - 1);
+    double *tile = s->tiles + worker * GROUP * s->width;
+    if (s->source->stored)
+        scan_stored(s, worker, task_rows, tile);
+    else
+        scan_computed(s, worker, task_rows, tile);
+    fc_advance(s->job, fc_pairs(n - task_rows.begin) - fc_pairs(n - task_rows.end));
 }
 
 int fc_scan_workers(fc_job *job, const fc_source *source) {
@@ -65,57 +73,76 @@ int fc_scan_workers(fc_job *job, const fc_source *source) {
 void fc_scan(fc_job *job, const fc_source *source, int workers, fc_visitor *visit,
              void *context) {
     scan s = {job, source, visit, context, .width = fc_block_width(source)};
-    s.height = fc_min(fc_block_height(source), fc_round_up(1 + source->n / 128, FC_PANEL));
+    const fc_index least_tasks = source->metric.sparse ? 16 : 128; // to share among workers
+    s.height =
+        fc_min(fc_block_height(source), fc_round_up(1 + source->n / least_tasks, FC_PANEL));
     const void *mark = fc_mark(job);
     s.blocks = FC_NEW(job, fc_block, workers);
     s.tiles = FC_NEW(job, double, workers * GROUP * s.width);
     for (int w = 0; w < workers && !fc_failed(job); w++)
         s.blocks[w] = fc_block_new(job, source, s.width);
     fc_expect(job, fc_pairs(source->n));
-    fc_parallel(job, workers, fc_chunks(source->n - 1, s.height), scan_band, &s);
+    fc_parallel(job, workers, fc_chunks(source->n - 1, s.height), scan_task, &s);
     fc_release(job, mark);
 }
 
+// About one row's distances to the later rows.
 typedef struct {
     fc_best least;
     double greatest;
-    fc_index first_fault;
-} findings;
+    fc_index first_not_finite;
+} row_summary;
 
-static void inspect(void *context, int worker, fc_index row, fc_range columns,
-                    const double *values) {
+typedef struct {
+    fc_job *job;
+    row_summary *rows;
+} validation;
+
+// Stored values are read twice, and another thread may have changed them in between.
+static void summarize(void *context, int worker, fc_index row, fc_range columns,
+                      const double *values) {
     (void)worker;
-    findings *found = (findings *)context + row;
-    fc_extent extent = fc_reductions()->extent(values, fc_length(columns));
-    found->greatest = fc_greater(extent.high, found->greatest);
-    if (extent.low < found->least.value)
-        found->least = (fc_best){
-            extent.low,
-            columns.begin + fc_reductions()->find(values, fc_length(columns), extent.low)};
-    for (fc_index c = 0; !extent.finite && found->first_fault == FC_NONE; c++)
-        if (!isfinite(values[c]))
-            found->first_fault = columns.begin + c;
+    const validation *v = context;
+    row_summary *summary = &v->rows[row];
+    const fc_index count = fc_length(columns);
+    const fc_extent extent = fc_reductions()->extent(values, count);
+    summary->greatest = fc_greater(extent.high, summary->greatest);
+    if (extent.low < summary->least.value) {
+        const fc_index at = fc_reductions()->find(values, count, extent.low);
+        if (at == FC_NONE)
+            fc_fail(v->job, FC_CHANGED);
+        summary->least = (fc_best){extent.low, columns.begin + at};
+    }
+    if (extent.finite || summary->first_not_finite != FC_NONE)
+        return;
+    fc_index c = 0;
+    while (c < count && isfinite(values[c]))
+        c++;
+    if (c == count)
+        fc_fail(v->job, FC_CHANGED);
+    summary->first_not_finite = columns.begin + c;
 }
 
 static void blame(fc_job *job, fc_status status, fc_index i, fc_index j) {
-    job->culprits[0] = i, job->culprits[1] = j;
+    job->culprits[0] = i;
+    job->culprits[1] = j;
     fc_fail(job, status);
 }
 
 bool fc_validate(fc_job *job, const fc_source *source, bool squared, fc_best *nearest) {
     const fc_index n = source->n;
-    findings *found = FC_NEW(job, findings, n);
+    row_summary *found = FC_NEW(job, row_summary, n);
     if (fc_failed(job))
         return false;
     for (fc_index i = 0; i < n; i++)
-        found[i] = (findings){FC_NO_BEST, 0, FC_NONE};
-    fc_scan(job, source, fc_scan_workers(job, source), inspect, found);
+        found[i] = (row_summary){FC_NO_BEST, 0, FC_NONE};
+    fc_scan(job, source, fc_scan_workers(job, source), summarize, &(validation){job, found});
 
     fc_best lowest = FC_NO_BEST;
     double greatest = 0;
     for (fc_index i = 0; i < n - 1 && !fc_failed(job); i++) {
-        if (found[i].first_fault != FC_NONE)
-            blame(job, FC_NOT_FINITE, i, found[i].first_fault);
+        if (found[i].first_not_finite != FC_NONE)
+            blame(job, FC_NOT_FINITE, i, found[i].first_not_finite);
         lowest = fc_better((fc_best){found[i].least.value, i}, lowest);
         greatest = fc_greater(found[i].greatest, greatest);
         if (nearest)

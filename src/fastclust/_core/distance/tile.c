@@ -53,16 +53,18 @@ static void compute(fc_tile *tile, list rows) {
 // A rectangle of the stored triangle: every `low` point comes before every `high` one.
 typedef struct {
     list low, high;
-} patch;
+} rectangle;
 
-// The runs are too short for the processor to foresee, so each fetches one of the next patch.
-FC_INLINE void copy_patch(fc_source source, patch now, patch next, double *out,
-                          fc_index low_stride, fc_index high_stride) {
+// The runs are too short for the processor's own prefetching, so while each is copied, one run
+// of the next rectangle is fetched.
+FC_INLINE void copy_rectangle(fc_source source, rectangle now, rectangle next, double *out,
+                              fc_index low_stride, fc_index high_stride) {
     const fc_index item = source.is_float32 ? sizeof(float) : sizeof(double);
     const fc_range span = span_of(next.high);
-    const fc_index per_line = 64 / item, cover = fc_chunks(fc_length(span), per_line) + 1;
-    const bool is_dense = cover < next.high.count;
-    const fc_index n_lines = is_dense ? cover : next.high.count;
+    const fc_index per_line = 64 / item,
+                   lines_in_span = fc_chunks(fc_length(span), per_line) + 1;
+    const bool is_dense = lines_in_span < next.high.count;
+    const fc_index n_lines = is_dense ? lines_in_span : next.high.count;
     fc_index lines[FC_TILE];
     for (fc_index j = 0; j < n_lines; j++)
         lines[j] = item * (is_dense ? span.begin + j * per_line : next.high.ids[j]);
@@ -84,11 +86,11 @@ FC_INLINE void look_up(fc_source source, fc_tile *tile, list rows, list next) {
     list columns = {tile->columns.ids, tile->columns.count};
     fc_range span = span_of(rows);
     if (span.end <= tile->span.begin)
-        copy_patch(source, (patch){rows, columns}, (patch){next, columns}, tile->values,
-                   FC_TILE_STRIDE, 1);
+        copy_rectangle(source, (rectangle){rows, columns}, (rectangle){next, columns},
+                       tile->values, FC_TILE_STRIDE, 1);
     else if (span.begin >= tile->span.end)
-        copy_patch(source, (patch){columns, rows}, (patch){columns, next}, tile->values, 1,
-                   FC_TILE_STRIDE);
+        copy_rectangle(source, (rectangle){columns, rows}, (rectangle){columns, next},
+                       tile->values, 1, FC_TILE_STRIDE);
     else
         for (fc_index r = 0; r < rows.count; r++)
             for (fc_index c = 0; c < columns.count; c++)

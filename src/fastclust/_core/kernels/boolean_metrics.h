@@ -1,6 +1,6 @@
 // The formulas for Booleans, as hooks for metric_loop.h. Each is a rule on a pair's two-by-two
 // table, which is counted from packed bits, or summed from 0s and 1s when there are weights or
-// gaps.
+// missing values.
 #pragma once
 
 #include "kernels/metrics.h"
@@ -16,9 +16,14 @@ STEP(count_words) {
     t->c = (vec)((ivec)t->c + count_bits(y));
 }
 
+// From how many features are true in both rows, in x and in y, and how many there are.
+FC_INLINE two_by_two from_margins(vec both, vec x, vec y, vec total) {
+    return (two_by_two){both, x - both, y - both, total - x - y + both};
+}
+
 FC_INLINE two_by_two counted(const tally *t) {
-    vec both = to_double((ivec)t->a), x = to_double((ivec)t->b), y = to_double((ivec)t->c);
-    return (two_by_two){both, x - both, y - both, t->used - x - y + both};
+    return from_margins(to_double((ivec)t->a), to_double((ivec)t->b), to_double((ivec)t->c),
+                        t->used);
 }
 
 STEP(add_flags) {
@@ -55,9 +60,19 @@ FC_INLINE vec yule(two_by_two c) {
     return ratio_or_zero(2 * discordant, c.both * c.neither + discordant);
 }
 
+#define BOOLEAN_RULES(Y, X)                                                                    \
+    Y(X, hamming)                                                                              \
+    Y(X, mismatches)                                                                           \
+    Y(X, jaccard)                                                                              \
+    Y(X, dice)                                                                                 \
+    Y(X, rogerstanimoto)                                                                       \
+    Y(X, russellrao)                                                                           \
+    Y(X, sokalsneath)                                                                          \
+    Y(X, yule)
+
 // Weighted Jaccard keeps SciPy's two sums, to keep its bits.
 STEP(add_jaccard) {
-    t->a += f.w * gap(f);
+    t->a += f.w * absolute_difference(f);
     t->b += f.w * greater(f.x, f.y);
 }
 FINISH(as_jaccard) { return ratio_or_zero(t->a, t->b); }

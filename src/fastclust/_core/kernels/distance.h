@@ -1,6 +1,6 @@
-// Tiles of distances.
+// Tiles of distances between dense rows.
 //
-// The columns of a tile are packed into panels: `panel` points side by side, feature after
+// The columns of a tile are packed into panels: several points side by side, feature after
 // feature. Different pairs fill the vector lanes and each pair adds its features in order,
 // without FMA. That gives SciPy's bits on every instruction set, whatever the tiling, and
 // d(x, y) = d(y, x) exactly.
@@ -20,9 +20,17 @@ typedef enum {
     FC_EUCLIDEAN,    // e
     FC_SQUARED,      // e^2
     FC_HALF_SQUARED, // e^2 / 2, between rows of unit length
-    FC_GREAT_CIRCLE, // 2 asin(e / 2), between the unit vectors in the first three columns
+    FC_GREAT_CIRCLE, // 2 asin(e / 2), between the unit vectors in the first three columns;
+                     // those are rounded, so e is good only to about 1e-15, however small
     FC_MINKOWSKI,    // the p-norm, which is at least a multiple of e
 } fc_geometry;
+
+// Where a fast formula loses digits, so that a careful one must compute the distance again.
+typedef enum {
+    FC_NO_WEAKNESS,
+    FC_POWERS_LEAVE_RANGE, // its terms may overflow or underflow
+    FC_CLOSE_ROWS_CANCEL,  // its error is absolute, and so large beside a small distance
+} fc_weakness;
 
 typedef struct fc_metric fc_metric;
 
@@ -30,29 +38,39 @@ typedef struct fc_metric fc_metric;
 typedef void fc_tile_kernel(const fc_metric *metric, const double *const *rows, fc_index n_rows,
                             const double *panels, fc_index n_columns, double *const *out);
 
+// A formula and its traits. kernels/distance.c has the table.
+typedef struct fc_formula {
+    const char *name;
+    fc_tile_kernel *tile[FC_MODES]; // NULL in the modes that it lacks
+    double cost;                    // of a term, relative to Euclidean
+    fc_geometry geometry;
+    double p;             // if the formula fixes it, or else 0
+    int columns;          // likewise
+    int extra_parameters; // for each column, in rows of d behind the weights
+    fc_weakness weakness;
+    const struct fc_formula *careful;
+} fc_formula;
+
+// A formula with its parameters.
 struct fc_metric {
     fc_index d;            // doubles in a row
-    const double *weights; // d of them; a formula may keep further columns' worth behind them
+    const double *weights; // d of them, and then the formula's extra parameters
     double total;          // their sum, or the number of features
     double p;
     fc_geometry geometry;
     double cost; // nanoseconds a distance, roughly
+
     fc_tile_kernel *tile;
-    fc_tile_kernel *mend; // recomputes with care what `tile` left below `trusted` or not finite
+    fc_tile_kernel *recompute; // with care, what `tile` left below `trusted` or not finite
     double trusted;
-    bool always_mend; // otherwise only after an overflow or underflow
+    bool always_recompute; // otherwise only after an overflow or underflow
+
+    const struct fc_sparse_formula *sparse; // takes the tiles' place, for sparse rows
+    double nonzeros;                        // in such a row, on average
 };
 
 typedef struct {
-    const char *name;
-    double cost; // of a term, relative to Euclidean
-    fc_geometry geometry;
-    fc_tile_kernel *tile[FC_MODES];
-} fc_formula;
-
-typedef struct {
-    fc_index panel;
-    const fc_formula *formulas; // up to one without a name
+    const fc_formula *const *formulas; // up to a NULL
 
     // Packs all the rows, repeating the last as far as a tile will read.
     void (*pack)(const fc_rows *rows, double *panels);

@@ -1,4 +1,4 @@
-// Logarithms, powers and bit counts on vectors, from basic operations alone, so that every
+// Elementary functions and bit counts on vectors, from basic operations alone, so that every
 // instruction set gives the same bits.
 #pragma once
 
@@ -10,6 +10,7 @@
 // For whole numbers below 2^51 in size, through the bits of a double whose last place is 1.
 #define WHOLE 0x1.8p52
 FC_INLINE vec to_double(ivec whole) { return (vec)(whole + (ivec)splat(WHOLE)) - WHOLE; }
+FC_INLINE vec nearest_whole(vec x) { return (x + WHOLE) - WHOLE; }
 FC_INLINE vec two_to(vec whole) { return (vec)(((uvec)(whole + WHOLE) + 1023) << 52); }
 
 // log x for finite x > 0, within 2 ulp; finite at 0. With x = m 2^e and m within a factor
@@ -30,13 +31,15 @@ FC_INLINE vec logarithm(vec x) {
 // e^x = 2^k e^r with r within log(2) / 2 of 0. Overflow and underflow raise their flags.
 FC_INLINE vec exponential(vec x) {
     x = greater(splat(-800), lesser(splat(800), x));
-    vec k = (x * 0x1.71547652b82fep0 + WHOLE) - WHOLE, half = (k * 0.5 + WHOLE) - WHOLE;
+    vec k = nearest_whole(x * 0x1.71547652b82fep0), half = nearest_whole(k * 0.5);
     vec r = (x - k * LN2_HIGH) - k * LN2_LOW;
     double factorial = 479001600; // 12!
     vec series = splat(1 / factorial);
     UNROLL
-    for (int term = 12; term >= 1; term--)
-        series = series * r + 1 / (factorial /= term);
+    for (int term = 12; term >= 1; term--) {
+        factorial /= term;
+        series = series * r + 1 / factorial;
+    }
     return series * two_to(half) * two_to(k - half);
 }
 
@@ -44,6 +47,29 @@ FC_INLINE vec exponential(vec x) {
 FC_INLINE vec power(vec x, double p) {
     ivec ordinary = (x > 0) & (x < INFINITY);
     return choose(ordinary, exponential(p * logarithm(choose(ordinary, x, splat(1)))), x);
+}
+
+// sin x for |x| <= pi / 2, by Taylor's series.
+FC_INLINE vec sine(vec x) {
+    const vec square = x * x;
+    vec series = splat(1);
+    UNROLL
+    for (int k = 22; k >= 2; k -= 2)
+        series = 1 - series * (square * (1.0 / (k * (k + 1))));
+    return x * series;
+}
+
+// atan x for |x| <= tan(pi / 8), by Taylor's series. Its terms of either sign are summed apart,
+// which halves the wait for each product.
+FC_INLINE vec small_arctangent(vec x) {
+    const vec square = x * x, fourth = square * square;
+    vec added = splat(1.0 / 41), taken = splat(1.0 / 39);
+    UNROLL
+    for (int k = 37; k >= 5; k -= 4) {
+        added = added * fourth + 1.0 / k;
+        taken = taken * fourth + 1.0 / (k - 2);
+    }
+    return x + x * (fourth * added - square * taken);
 }
 
 FC_INLINE ivec count_bits(uvec x) {

@@ -9,20 +9,20 @@
 #define FINISH(name)                                                                           \
     FC_INLINE vec name(const tally *t, __attribute__((unused)) const fc_metric *metric)
 
-FC_INLINE vec gap(feature f) { return absolute(difference(f.x, f.y)); }
+FC_INLINE vec absolute_difference(feature f) { return absolute(difference(f.x, f.y)); }
 
 FINISH(as_is) { return t->a; }
-FINISH(as_sum) { return t->a * t->stretch; }
-FINISH(as_root) { return root(t->a * t->stretch); }
-FINISH(as_pth_root) { return power(t->a * t->stretch, 1 / metric->p); }
+FINISH(as_sum) { return t->a * t->scale_up; }
+FINISH(as_root) { return root(t->a * t->scale_up); }
+FINISH(as_pth_root) { return power(t->a * t->scale_up, 1 / metric->p); }
 FINISH(as_share) { return t->a / t->used; }
 FINISH(as_ratio) { return t->a / t->b; }
 
 STEP(add_product) { t->a += f.x * f.y; }
-STEP(add_gap) { t->a += f.w * gap(f); }
+STEP(add_difference) { t->a += f.w * absolute_difference(f); }
 STEP(add_mismatch) { t->a += keep(f.x != f.y, f.w); }
-STEP(add_power) { t->a += f.w * power(gap(f), f.metric->p); }
-STEP(take_largest_gap) { t->a = greater(keep(f.w > 0, gap(f)), t->a); }
+STEP(add_power) { t->a += f.w * power(absolute_difference(f), f.metric->p); }
+STEP(take_largest_difference) { t->a = greater(keep(f.w > 0, absolute_difference(f)), t->a); }
 
 STEP(add_square) {
     vec delta = difference(f.x, f.y);
@@ -35,17 +35,17 @@ STEP(add_square_weight_first) {
 }
 
 STEP(add_cube) {
-    vec delta = gap(f);
+    vec delta = absolute_difference(f);
     t->a += f.w * (delta * delta * delta);
 }
 
 STEP(add_canberra) {
     vec size = absolute(f.x) + absolute(f.y);
-    t->a += f.w * gap(f) / greater(splat(DBL_TRUE_MIN), size);
+    t->a += f.w * absolute_difference(f) / greater(splat(DBL_TRUE_MIN), size);
 }
 
 STEP(add_bray_curtis) {
-    t->a += f.w * gap(f);
+    t->a += f.w * absolute_difference(f);
     t->b += f.w * absolute(f.x + f.y);
 }
 
@@ -53,9 +53,11 @@ STEP(add_bray_curtis) {
 STEP(take_least_sum) { t->a = f.k ? lesser(f.x + f.y, t->a) : f.x + f.y; }
 STEP(take_least_maximum) { t->a = f.k ? lesser(greater(f.x, f.y), t->a) : greater(f.x, f.y); }
 
-// Minkowski sums in units of the largest gap so far, which neither overflow nor underflow.
+// Minkowski sums in units of the largest difference so far, which neither overflow nor
+// underflow.
 STEP(add_scaled_power) {
-    vec delta = gap(f) * keep(f.w > 0, splat(1)); // an infinite gap stays NaN, as in SciPy
+    vec delta = absolute_difference(f) *
+                keep(f.w > 0, splat(1)); // an infinite one stays NaN, as in SciPy
     vec high = greater(t->b, delta);
     vec ratio = power(lesser(t->b, delta) / greater(splat(DBL_TRUE_MIN), high), f.metric->p);
     t->a = choose(delta > t->b, t->a * ratio + f.w, t->a + f.w * ratio);
@@ -64,7 +66,7 @@ STEP(add_scaled_power) {
 FINISH(as_scaled_root) { return t->b * as_pth_root(t, metric); }
 
 // Cosines, between rows of unit length. 1 - x.y is fast and exact for disjoint rows, but it
-// cancels for close ones, which are mended with half the squared gap.
+// cancels for close ones, which are recomputed as half the squared Euclidean distance.
 FC_INLINE vec from_cosine(vec cosine) {
     return greater(splat(0), lesser(splat(2), 1 - cosine));
 }
@@ -81,8 +83,11 @@ STEP(add_moments) {
 // Welford's update about the running means, which does not cancel.
 STEP(add_central_moments) {
     vec share = keep(f.w > 0, f.w / t->used);
-    f.x -= t->d, f.y -= t->e, f.w *= 1 - share;
-    t->d += share * f.x, t->e += share * f.y;
+    f.x -= t->d;
+    f.y -= t->e;
+    f.w *= 1 - share;
+    t->d += share * f.x;
+    t->e += share * f.y;
     add_moments(t, f);
 }
 FINISH(as_pair_cosine) { return from_cosine(t->a / root(t->b * t->c)); }
@@ -92,7 +97,7 @@ FINISH(as_pair_cosine) { return from_cosine(t->a / root(t->b * t->c)); }
 // not.
 STEP(add_jensen_shannon) {
     vec sum = f.x + f.y;
-    vec u = gap(f) / greater(splat(DBL_TRUE_MIN), sum), u2 = u * u;
+    vec u = absolute_difference(f) / greater(splat(DBL_TRUE_MIN), sum), u2 = u * u;
     vec direct = (1 + u) * logarithm(1 + u) + (1 - u) * logarithm(1 - u);
     vec series = u2 * (1 + u2 * (1. / 6 + u2 * (1. / 15 + u2 * (1. / 28 + u2 * (1. / 45)))));
     vec term = sum * choose(u < 0.04, series, direct);
@@ -101,11 +106,11 @@ STEP(add_jensen_shannon) {
 FINISH(as_jensen_shannon) { return root(0.25 * t->a); }
 
 // Columns arrive scaled by their range, or as category codes. Behind the weights lie each
-// column's cap on the gap, and the least x + y that counts: that one comparison rules out both
-// missing values and an asymmetric column's shared absences.
+// column's cap on the difference, and the least x + y that counts: that one comparison rules
+// out both missing values and an asymmetric column's shared absences.
 STEP(add_gower) {
     const double *cap = f.metric->weights + f.metric->d, *least = cap + f.metric->d;
     ivec counts = f.x + f.y >= least[f.k];
-    t->a += keep(counts, f.w * lesser(gap(f), splat(cap[f.k])));
+    t->a += keep(counts, f.w * lesser(absolute_difference(f), splat(cap[f.k])));
     t->b += keep(counts, f.w);
 }

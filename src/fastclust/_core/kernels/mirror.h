@@ -2,16 +2,16 @@
 #pragma once
 
 #include "base/cpu.h"
-#include "distance/source.h"
+#include "base/rows.h"
 
 typedef struct {
-    double largest, worst; // in size: an entry, and its difference from its mirror image
-} fc_imbalance;
+    double largest_entry, largest_mismatch; // in absolute value
+} fc_asymmetry;
 
 typedef struct {
-    // Covers the rows of `band` from the diagonal on, and may stray a little beyond. The matrix
-    // needs 8 rows or more. `worst` is NaN if any difference is not finite.
-    fc_imbalance (*compare)(const fc_source *square, fc_range band);
+    // Covers some rows from the diagonal on, and may stray a little beyond. The matrix is
+    // float64 or float32, with 8 rows or more. The mismatch is NaN if any is not finite.
+    fc_asymmetry (*compare)(const fc_rows *square, fc_range rows);
 } fc_mirror_kernels;
 
 FC_DECLARE_KERNELS(mirror)

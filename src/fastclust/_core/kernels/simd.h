@@ -180,8 +180,10 @@ FC_INLINE int copy_chosen(const double *from, unsigned bits, double *to) {
 #else
     int count = 0;
     UNROLL
-    for (int k = 0; k < 8; k++)
-        to[count] = from[k], count += bits >> k & 1;
+    for (int k = 0; k < 8; k++) {
+        to[count] = from[k];
+        count += bits >> k & 1;
+    }
 #endif
     return count;
 }

@@ -1,0 +1,86 @@
+"""Reads a sparse matrix as a graph: an absent entry is no edge, and a stored 0 is an edge."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastclust import _input, _sparse, _square
+from fastclust._types import Array, Data, Floats, Indices
+from fastclust.distance import _metrics
+
+
+class Graph(NamedTuple):
+    """Edges between n rows, sorted by `first` and then by `second`."""
+
+    first: Indices
+    second: Indices
+    distances: Floats
+    n: int
+
+
+def is_graph(y: Data, metric: object) -> bool:
+    return metric == "precomputed" and _sparse.is_sparse(y)
+
+
+def _entries(data: Data) -> Graph:
+    matrix = _sparse.canonical(data)
+    if data.format == "bsr" and data.blocksize != (1, 1):
+        matrix.eliminate_zeros()  # they pad the blocks
+    first, second = _sparse.row_numbers(matrix.indptr), matrix.indices.astype(np.int64)
+    return Graph(first, second, matrix.data.astype(np.float64), data.shape[0])
+
+
+def _only(graph: Graph, kept: Array) -> Graph:
+    return Graph(graph.first[kept], graph.second[kept], graph.distances[kept], graph.n)
+
+
+def _undirected(graph: Graph) -> Graph:
+    """Keep each pair once, with first < second, at the lesser of its two distances."""
+    _input.reserve(len(graph.first), 7)
+    low, high = np.minimum(graph.first, graph.second), np.maximum(graph.first, graph.second)
+    pairs = low * graph.n + high
+    order = np.argsort(pairs)
+    starts = np.flatnonzero(np.diff(pairs[order], prepend=-1))
+    distances = np.minimum.reduceat(graph.distances[order], starts)
+    return Graph(low[order[starts]], high[order[starts]], distances, graph.n)
+
+
+def _refuse(graph: Graph, faults: Array, rule: str, remedy: str) -> None:
+    if faults.any():
+        at = faults.argmax()
+        entry = int(graph.first[at]), int(graph.second[at])
+        raise ValueError(f"{rule}, but entry {entry} is {graph.distances[at]}; {remedy}")
+
+
+def read(y: Data, keywords: dict[str, Any], *, directed: bool = False) -> Graph:
+    """Return the finite edges off the diagonal. If `directed`, each stored entry is one."""
+    _metrics.reject_keywords(keywords)
+    if len(y.shape) != 2 or y.shape[0] != y.shape[1]:
+        raise ValueError(
+            f"a graph of distances must be square, not of shape {y.shape}; if its rows are "
+            'observations, name a metric in place of "precomputed"'
+        )
+    graph = _entries(y)
+    distances, is_loop = graph.distances, graph.first == graph.second
+    _refuse(graph, np.isnan(distances), "a graph's distances must be numbers", "remove it")
+    noise = _square.NOISE * distances.max(initial=0, where=distances < np.inf)
+    if_similar = "if these are similarities, make distances of them: G.data = 1 - G.data"
+    _refuse(graph, is_loop & (distances > noise), "the diagonal must be zero", if_similar)
+    _refuse(graph, distances < -noise, "distances must not be negative", if_similar)
+    np.maximum(distances, 0, out=distances)
+    graph = _only(graph, ~is_loop & (distances < np.inf))
+    return graph if directed else _undirected(graph)
+
+
+def connectivity(matrix: Data, n: int) -> tuple[Indices, Indices]:
+    """Return the pairs first < second for which either entry is not zero."""
+    table = _sparse.rows(matrix)
+    if table.shape != (n, n):
+        raise ValueError(
+            f"connectivity must have shape {(n, n)}, to match the rows, not {table.shape}"
+        )
+    first, second = _sparse.row_numbers(table.starts), table.columns.astype(np.int64)
+    graph = Graph(first, second, table.values, n)
+    _refuse(graph, np.isnan(table.values), "connectivity must hold numbers", "make it 0 or 1")
+    graph = _undirected(_only(graph, first != second))
+    return graph.first, graph.second
