@@ -40,12 +40,18 @@ def has_fields(data: Data) -> bool:
 def reject_sparse(data: Data, *, is_graph: bool = False) -> None:
     if not defines(type(data), "nnz"):
         return
-    if is_graph or data.shape == data.shape[::-1]:
+    if is_graph:
         raise ValueError(
-            "sparse matrices are not supported. A sparse graph leaves distances out, and they "
-            "are not 0: pass all the distances, or the observations, as a dense array"
+            "this needs every distance, and a sparse graph leaves some out, which are not 0. "
+            "Pass the observations, or all the distances; only single linkage, dbscan and "
+            "hdbscan take a graph"
         )
-    raise ValueError("sparse matrices are not supported; pass X.toarray() instead")
+    if data.shape == data.shape[::-1]:
+        raise ValueError(
+            "this needs dense observations, and a sparse square may be a graph, whose absent "
+            "distances are not 0; pass the observations as a dense array"
+        )
+    raise ValueError("this needs dense rows, not a sparse matrix; pass X.toarray()")
 
 
 def _reject_lazy(data: Data) -> None:

@@ -89,6 +89,9 @@ def plain_array(data: Data) -> Array | None:
         elif not _is_numeric_frame(data):
             return None
         data = np.asarray(data)
+    if data.dtype.kind == "V" and np.can_cast(data.dtype, FLOAT32):  # such as bfloat16
+        reserve(data.size, 1)
+        data = data.astype(FLOAT32)
     if data.dtype.kind == "c":
         raise _table.complex_error("the input")
     return data if data.dtype.kind in "biuf" else None

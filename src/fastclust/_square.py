@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fastclust import _containers, _input, _table, _text
+from fastclust import _containers, _input, _sparse, _table, _text
 from fastclust._bindings import core
 from fastclust._types import Array, Data
 
@@ -113,9 +113,24 @@ def looks_like_distances(data: Data) -> bool:
     return pair is None or pair[0] == pair[1]
 
 
+def _refuse_graph(data: Data) -> None:
+    if len(data.shape) != 2 or data.shape[0] != data.shape[1] or data.shape[0] < 2:
+        return
+    matrix = _sparse.canonical(data)
+    if matrix.nnz and np.abs(matrix.diagonal()).max() <= NOISE * _largest(matrix.data):
+        raise ValueError(
+            "the input looks like a sparse graph of distances. If it is one, pass it to single "
+            'linkage, dbscan or hdbscan with metric="precomputed"; if its rows are observations, '
+            'pass metric="euclidean"'
+        )
+
+
 def refuse(data: Data, if_distances: str = ELSEWHERE) -> None:
     """Call this where no metric was named. `if_distances` says what to do with distances."""
     if type(data) is np.ndarray and data.shape != data.shape[::-1]:
+        return
+    if _sparse.is_sparse(data):
+        _refuse_graph(data)
         return
     _containers.require_readable(data)
     if looks_like_distances(data):

@@ -15,9 +15,10 @@ Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 
 MetricName: TypeAlias = Literal[
     "braycurtis", "canberra", "chebyshev", "cityblock", "correlation", "cosine", "dice",
-    "euclidean", "gower", "hamming", "jaccard", "jensenshannon", "mahalanobis", "manhattan",
-    "matching", "minkowski", "mismatches", "precomputed", "rogerstanimoto", "russellrao",
-    "seuclidean", "sokalsneath", "sqeuclidean", "yule",
+    "euclidean", "gower", "hamming", "haversine", "hellinger", "jaccard", "jensenshannon",
+    "mahalanobis", "manhattan", "matching", "minkowski", "mismatches", "pearson",
+    "precomputed", "rogerstanimoto", "russellrao", "seuclidean", "sokalsneath", "spearman",
+    "sqeuclidean", "tanimoto", "yule",
 ]  # fmt: skip
 Metric: TypeAlias = MetricName | Callable[..., float]
 EstimatorMetric: TypeAlias = Metric | Literal["l1", "l2"]

@@ -4,7 +4,6 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
 from scipy.spatial import distance as scipy
 
 import fastclust as fc
@@ -104,7 +103,6 @@ COLLINEAR = pd.DataFrame({"x": [1, 2, 4, 7.0], "z": [5, 1, 0, 3], "y": [0.1, 0.2
         (X, {"progress": "yes"}, TypeError, "progress"),
         (X[0], {}, ValueError, "reshape"),
         (X * 1j, {}, TypeError, "complex"),
-        (sparse.csr_array(X), {}, ValueError, "toarray"),
         (pd.DataFrame({"a": [1, 2], "town": ["x", "y"]}), {}, ValueError, "'town'.*gower"),
         (pl.DataFrame({"a": [1, 2], "town": ["1", "2"]}), {}, ValueError, "'town'.*as text"),
         (COLLINEAR, {"metric": "mahalanobis"}, ValueError, r"\['x', 'y'\] are collinear"),
@@ -174,7 +172,7 @@ def test_squareform_accepts_the_rounding_of_one_minus_a_similarity():
 @pytest.mark.parametrize(
     "call",
     [
-        *(lambda A, m=m: fc.cdist(A, A[:2], m) for m in ("se", "mahal", "js", "gower", "cos")),
+        *(lambda A, m=m: fc.cdist(A, A[:2], m) for m in ("se", "mahal", "js", "gower", "co")),
         lambda A: fc.cdist(np.ma.masked_less(A, 0.1), A[:2]),
         lambda A: fc.squareform(A.reshape(2200, 2200).T, checks=False),
         fc.scale,

@@ -69,7 +69,9 @@ def test_spearman_ranks_integers_that_floats_would_tie():
 def test_hellinger():
     X = COUNTS[:30]
     assert_allclose(fc.pdist(X, "hellinger"), oracle.condensed(oracle.hellinger, X), 1e-12)
-    assert_allclose(fc.pdist([[1, 2, 0], [3, 6, 0], [0, 0, 5]], "hellinger"), [0, 2**0.5, 2**0.5])
+    assert_allclose(
+        fc.pdist([[1, 2, 0], [3, 6, 0], [0, 0, 5]], "hellinger"), [0, 2**0.5, 2**0.5]
+    )
 
 
 @pytest.mark.parametrize(
@@ -103,12 +105,16 @@ def test_every_function_takes_them(metric, isa):
     fit = pickle.loads(pickle.dumps(fc.pam(X, 3, metric)))
     assert_array_equal(fit.medoids, fc.pam(y, 3).medoids)
     assert_array_equal(fit.predict(X), fit.labels)
-    assert_allclose(fc.silhouette(X, fit.labels, metric), fc.silhouette(y, fit.labels), 0, 1e-12)
+    assert_allclose(
+        fc.silhouette(X, fit.labels, metric), fc.silhouette(y, fit.labels), 0, 1e-12
+    )
     core.select_isa("baseline")
     assert_array_equal(fc.pdist(X, metric, n_threads=1), y)
 
 
-@pytest.mark.parametrize(("alias", "name"), [("pearson", "correlation"), ("tanimoto", "jaccard")])
+@pytest.mark.parametrize(
+    ("alias", "name"), [("pearson", "correlation"), ("tanimoto", "jaccard")]
+)
 def test_aliases(alias, name):
     assert_array_equal(fc.pdist(COUNTS, alias), fc.pdist(COUNTS, name))
 

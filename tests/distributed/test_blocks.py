@@ -87,6 +87,8 @@ def test_predict_and_unknown_chunks():
 @pytest.mark.parametrize("metric", METRICS)
 def test_cdist(metric):
     a, b = np.abs(X[:30].round()), np.abs(X[30:70].round())
+    if metric == "haversine":
+        a, b = np.radians(a[:, :2]), np.radians(b[:, :2])
     found = distributed.cdist(da.from_array(a, (13, 2)), da.from_array(b, 25), metric)
     assert found.chunks == ((13, 13, 4), (25, 15))
     assert_allclose(found, fc.cdist(a, b, metric), rtol=1e-12, atol=1e-13)

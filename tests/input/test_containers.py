@@ -46,12 +46,10 @@ CONTAINERS = {
 }
 REFUSED = {
     "lazy": (lambda X: pl.LazyFrame(named(X)), r"X\.collect\(\)"),
-    "sparse": (sparse.csr_array, "sparse matrices are not supported"),
     "dict": (named, "not a dict"),
     "generator": (iter, "expected an array"),
     "Dask frame": (lambda X: dd.from_pandas(frame(X), 2), r"X\.compute\(\)"),
 }
-ACCEPTED_ALL_THE_SAME = {("estimators.KMeans", "sparse")}
 SQUARE = fc.squareform(fc.pdist(ROWS))
 EVERY_CALL = {
     **{name: (call, ROWS) for name, call in CALLS.items()},
@@ -69,11 +67,26 @@ def test_every_container_gives_the_same_answer_or_a_clear_error(name):
         assert_allclose(call(table(values), labels(LABELS)), expected, 1e-12, err_msg=kind)
     for kind, (table, message) in REFUSED.items():
         is_at_home = kind == "Dask frame" and name.startswith("distributed")
-        if is_at_home or (name, kind) in ACCEPTED_ALL_THE_SAME:
+        if is_at_home:
             assert_allclose(call(table(values), LABELS), expected, 1e-12, err_msg=kind)
         else:
             with pytest.raises((TypeError, ValueError), match=message):
                 call(table(values), LABELS)
+
+
+@pytest.mark.filterwarnings("ignore:More than 20 figures")
+@pytest.mark.parametrize("name", EVERY_CALL)
+def test_a_sparse_matrix_gives_the_same_answer_or_a_clear_error(name):
+    call, values = EVERY_CALL[name]
+    try:
+        found = call(sparse.csr_array(values), LABELS)
+    except (TypeError, ValueError) as error:
+        message = str(error)
+    else:
+        assert_allclose(found, call(values, LABELS), 1e-12)
+        return
+    assert name not in {*ON_DISTANCES, "pdist", "cdist"}
+    assert "sparse" in message.lower()
 
 
 def test_no_public_function_is_left_out():

@@ -41,7 +41,12 @@ def test_padding_is_no_edge():
 
 def test_the_reader():
     G = graph(4, (2, 0, 5), (0, 2, 3), (1, 1, 1e-9), (3, 1, -1e-9), (0, 1, np.inf))
-    assert [np.asarray(part).tolist() for part in _graph.read(G, {})] == [[0, 1], [2, 3], [3, 0], 4]
+    assert [np.asarray(part).tolist() for part in _graph.read(G, {})] == [
+        [0, 1],
+        [2, 3],
+        [3, 0],
+        4,
+    ]
     directed = _graph.read(G, {}, directed=True)
     assert [part.tolist() for part in directed[:3]] == [[0, 2, 3], [2, 0, 1], [3, 5, 0]]
     assert G.data.tolist() == [5, 3, 1e-9, -1e-9, np.inf]

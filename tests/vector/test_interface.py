@@ -135,7 +135,7 @@ def test_gower_on_a_frame():
 )
 def test_few_rows_under_every_metric(method, metric):
     for n in 6, 128, 129:
-        X = np.abs(points(n, 3))
+        X = np.abs(points(n, 3)) if metric != "haversine" else np.tanh(points(n, 2))
         expected = hierarchy.linkage(fc.pdist(X, metric), method)
         assert_allclose(fc.linkage_vector(X, method, metric)[:, 2], expected[:, 2], 1e-12)
 

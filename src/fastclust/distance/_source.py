@@ -122,7 +122,7 @@ def read(
     """`switch` is as in `_metrics.fit`."""
     if _sparse.is_sparse(y) and metric != "precomputed":
         if metric is None:
-            _square.refuse(y, _square.PRECOMPUTED)
+            _square.refuse(y)
         metric = "euclidean" if metric is None else metric
         return from_observations(job, y, metric, keywords, switch=switch)
     values = y

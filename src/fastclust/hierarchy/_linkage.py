@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from fastclust import _input, _labels
+from fastclust import _graph, _input, _labels
 from fastclust._bindings import core
 from fastclust._types import Data, Floats, LinkageMethod, Metric, Progress
 from fastclust.distance import _metrics, _source
-from fastclust.hierarchy import _ordering, _vector
+from fastclust.hierarchy import _of_graph, _ordering, _vector
 from fastclust.hierarchy._rules import BUILT_IN, LanceWilliams
 
 _log = logging.getLogger("fastclust.plan")
@@ -100,7 +100,8 @@ def linkage(
     ----------
     y : array or frame
         A condensed vector, observations of shape (n, d), or a square matrix with
-        ``metric="precomputed"``.
+        ``metric="precomputed"``. Observations may be sparse. A sparse square is a graph, for
+        single linkage: an absent entry is no edge, and what no edge joins is joined at inf.
     method : str or LanceWilliams
         single, complete, average, weighted, ward, centroid or median, or a rule of your own.
     metric : str or callable, optional
@@ -120,6 +121,12 @@ def linkage(
         Row k merges two clusters, at a height, into cluster n + k of that many rows.
     """
     with core.Job(n_threads, progress, _ADVICE) as job:
+        if _graph.is_graph(y, metric):
+            _of_graph.check_options(method, optimal_ordering)
+            graph = _graph.read(y, metric_kw)
+            if sample_weight is not None:  # which changes no single linkage
+                _input.weight_vector(sample_weight, graph.n, "sample_weight", positive=True)
+            return _of_graph.single_linkage(job, graph)
         if callable(metric):
             metric = _metrics.prefer_name(metric, metric_kw)
         switch = 'method="average" and ' if method in ("ward", "centroid", "median") else ""

@@ -35,6 +35,8 @@ _EXTRA_ARGUMENTS = {"minkowski": "p", "seuclidean": "V", "mahalanobis": "VI"}
 def _as_points(job: core.Job, distances: Distances, method: str, strict: bool) -> Floats | None:
     """Return points whose Euclidean distances determine the metric's, if the engines apply."""
     measure, rows = distances.measure, distances.source.array
+    if distances.source.is_sparse:
+        return None
     if measure is None or measure.omit or method == "weighted" or rows.size == 0:
         return None
     is_squared = measure.formula in ("sqeuclidean", "cosine")

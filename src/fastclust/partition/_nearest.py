@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from fastclust import _containers, _input, _table
+from fastclust import _containers, _input, _sparse, _table
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Indices, Metric
 from fastclust.distance import _gower, _metrics, _pairwise
@@ -84,7 +84,8 @@ class BuiltInMetric:
     for_gaps: Encoded | None  # if values may be omitted, but no training row lacked any
 
     def __call__(self, job: core.Job, new: Data) -> Floats:
-        table = _metrics.look_up(self.metric).read(new)
+        is_sparse = isinstance(self.medoids.rows, core.SparseRows)
+        table: Any = _sparse.rows(new) if is_sparse else _metrics.look_up(self.metric).read(new)
         if self.nan_policy == "raise":
             _metrics.apply_nan_policy("raise", [new], [table])
         if isinstance(self.medoids.measure.encode, _gower.Encoder):  # it matches columns itself

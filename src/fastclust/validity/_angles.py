@@ -21,6 +21,8 @@ _LEAST_WORK = 1 << 22  # n * n * (d + 16), below which reading every pair is qui
 
 def suits(distances: Distances, k: int) -> bool:
     """Undefined rows are left to the pass over pairs, which names them."""
+    if distances.source.is_sparse:
+        return False
     if distances.measure is None or distances.measure.formula != "cosine":
         return False
     rows = distances.source.array
