@@ -5,7 +5,8 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from fastclust import _calls, _containers, _input, _square
+from fastclust import _calls, _containers, _input, _sparse, _square
+from fastclust._bindings import core
 from fastclust._types import Array, Data
 
 FEWEST_IDS = 8  # rows; fewer may well all differ, or count up, by chance
@@ -59,11 +60,25 @@ def numeric(X: Data, metric: object) -> Array:
     return matrix
 
 
-def euclidean(X: Data, metric: object) -> Array:
-    """As `numeric`, for a function that has no other metric."""
+def _require_euclidean(metric: object) -> None:
     if metric not in (None, "euclidean"):
         raise ValueError(
             f'this needs observations under metric="euclidean", not {metric!r}; '
             "silhouette takes any metric"
         )
+
+
+def euclidean(X: Data, metric: object) -> Array:
+    """As `numeric`, for a function that has no other metric."""
+    _require_euclidean(metric)
     return numeric(X, metric)
+
+
+def euclidean_rows(X: Data, metric: object) -> Array | core.SparseRows:
+    """As `euclidean`, for a function that takes sparse rows too."""
+    if not _sparse.is_sparse(X):
+        return euclidean(X, metric)
+    _require_euclidean(metric)
+    if metric is None:
+        _square.refuse(X)
+    return _sparse.rows(X)

@@ -114,6 +114,19 @@ def test_linkage_of_enough_rows_for_the_larger_engines(method):
     assert_allclose(fc.linkage(sparse.csr_array(X), method), expected, 1e-12)
 
 
+@pytest.mark.parametrize("score", [fc.calinski_harabasz, fc.davies_bouldin])
+def test_scores_from_centroids(score):
+    X, labels = counts(90, 40), np.arange(90) % 5 - 1
+    far = X + 1e9 * (np.arange(40) == 3)
+    for rows in (X, far, X * 1e200, X * 1e-200, X[labels + 1] / 7, 0 * X):
+        assert_allclose(score(sparse.csr_array(rows), labels), score(rows, labels), 1e-12)
+    X[0, 0] = np.nan  # in no cluster
+    found = fc.sum_of_squares(sparse.csr_array(X), labels)
+    assert found.within == pytest.approx(fc.sum_of_squares(X, labels).within, rel=1e-12)
+    with pytest.raises(ValueError, match="row 0, column 0 is missing"):
+        score(sparse.csr_array(X), labels + 1)
+
+
 @pytest.mark.parametrize("metric", MAIN)
 def test_columns_cost_nothing(metric):
     narrow = sparse.csr_array(counts(200, 50))

@@ -80,6 +80,10 @@ cdef class SparseRows:
         """The number of entries."""
         return len(self.columns)
 
+    @property
+    def nbytes(self):
+        return self.starts.nbytes + self.columns.nbytes + self.values.nbytes
+
     def with_values(self, values):
         return SparseRows(self.starts, self.columns, values, self.shape[1])
 

@@ -33,7 +33,10 @@ class BuiltIn:
         block = _input.real_matrix(block)
         if self.nan_policy == "raise":
             _metrics.apply_nan_policy("raise", [block], [block])
-        return self.measure.encode(job, block if self.unit is None else block / self.unit)
+        rows: Array = self.measure.encode(
+            job, block if self.unit is None else block / self.unit
+        )
+        return rows
 
     def between(self, job: core.Job, rows: Array, others: Array, out: Array) -> None:
         core.cdist(job, rows, self._over(others), out)

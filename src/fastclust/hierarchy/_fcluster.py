@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastclust import _calls, _containers, _input
+from fastclust import _calls, _containers, _input, _sparse
 from fastclust._bindings import core
 from fastclust._types import Criterion, Data, Floats, LinkageMethod, Metric
 from fastclust.hierarchy import _cut, _layout, _tree
@@ -137,8 +137,9 @@ def fclusterdata(
 
     Other keywords (the metric's, ``n_threads``, ``progress``) go to `linkage`.
     """
-    _containers.require_readable(X)
-    if _input.is_flat(X):
+    if not _sparse.is_sparse(X):
+        _containers.require_readable(X)
+    if not _sparse.is_sparse(X) and _input.is_flat(X):
         raise TypeError(
             "X must be an n by m array of observations; for one column, pass "
             + _containers.as_column(X)

@@ -43,7 +43,7 @@ def _as_points(job: core.Job, distances: Distances, method: str, strict: bool) -
     if not (is_squared or (measure.formula == "euclidean" and method != "average")):
         return None
     if measure.weights is None:
-        return rows
+        return np.asarray(rows)
     if strict:  # scaling the columns rounds differently from weighting their squares
         return None
     points = job.empty(rows.shape)

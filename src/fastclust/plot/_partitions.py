@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from fastclust import _calls, _containers, _input, _observations, validity
+from fastclust import _calls, _containers, _input, _observations, _sparse, validity
 from fastclust._bindings import core
 from fastclust._types import Data, Floats, Metric
 from fastclust.plot import _style, _text
@@ -50,8 +50,10 @@ def silhouette(
     """
     partition = Partition(labels, None, y).require(1, "a plot of silhouettes")
     names_metric = metric is not None or metric_kw.keys() - {"n_threads", "progress"}
-    _containers.require_readable(y)
-    if not names_metric and _input.is_flat(y) and len(y) == len(partition.codes):
+    may_be_widths = not names_metric and not _sparse.is_sparse(y)
+    if may_be_widths:
+        _containers.require_readable(y)
+    if may_be_widths and _input.is_flat(y) and len(y) == len(partition.codes):
         widths = _input.real_array(y)[partition.rows]
     else:
         widths = validity.silhouette(y, partition.codes, metric, **metric_kw)[partition.rows]

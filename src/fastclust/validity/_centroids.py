@@ -8,7 +8,8 @@ import numpy as np
 from fastclust import _calls, _input, _observations
 from fastclust._bindings import core
 from fastclust._types import Data, Floats, Progress
-from fastclust.distance._measure import Measure
+from fastclust.distance._measure import Measure, Rows, as_floats
+from fastclust.validity import _sparse_centroids
 from fastclust.validity._partition import Decomposition, Partition, ratio
 
 _BLOCK_SIZE = 1 << 20  # distances between centroids to hold at a time
@@ -20,20 +21,25 @@ class Centroids:
     The squares are in their clusters' `units`, which keep them in range.
     """
 
-    def __init__(self, job: core.Job, X: Data, matrix: Floats, partition: Partition) -> None:
+    def __init__(self, job: core.Job, X: Data, matrix: Rows, partition: Partition) -> None:
         self.partition = partition
-        origins = partition.least(partition.rows)
-        self.units, offsets, squares = core.centroids(
-            job, matrix, partition.codes, origins, partition.sizes
-        )
+        if isinstance(matrix, core.SparseRows):
+            with np.errstate(all="ignore"):
+                firsts, self.units, offsets, squares = _sparse_centroids.find(matrix, partition)
+        else:
+            origins = partition.least(partition.rows)
+            firsts = matrix[origins]
+            self.units, offsets, squares = core.centroids(
+                job, matrix, partition.codes, origins, partition.sizes
+            )
         # The values nearest 0 remove a common offset, and cost no cluster its digits.
-        firsts = matrix[origins]
         shift = np.take_along_axis(firsts, abs(firsts).argmin(axis=0)[None], axis=0)
         with np.errstate(all="ignore"):
             self.points = firsts - shift + offsets * self.units[:, None]
             is_in_range = np.isfinite(np.ptp(self.points, axis=0)).all()
         if not is_in_range:
-            _input.require_finite(np.where(partition.codes[:, None] < 0, 0, matrix), X)
+            if isinstance(matrix, np.ndarray):
+                _input.require_finite(np.where(partition.codes[:, None] < 0, 0, matrix), X)
             raise ValueError("the differences between rows overflow; scale the data down")
         self.squares = squares[partition.rows]
 
@@ -41,7 +47,7 @@ class Centroids:
     def read(
         cls, job: core.Job, X: Data, labels: Any, metric: object, least: int, score: str
     ) -> "Centroids":
-        matrix = _input.native(job, _observations.euclidean(X, metric))
+        matrix = as_floats(job, _observations.euclidean_rows(X, metric))
         return cls(job, X, matrix, Partition(labels, len(matrix), X).require(least, score))
 
     def _between(self) -> tuple[float, float]:

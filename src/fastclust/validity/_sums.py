@@ -51,8 +51,8 @@ class Extremes(NamedTuple):
 
 
 def _max_sums(source: core.Source) -> int:
-    columns = 0 if source.is_stored else source.array.shape[1]
-    return max(_FREE_SUMS, source.n * (32 + columns))
+    values = 0 if source.is_stored else source.array.size
+    return max(_FREE_SUMS, 32 * source.n + int(values))
 
 
 def _source_for(job: core.Job, source: core.Source) -> core.Source:
