@@ -12,8 +12,6 @@ from fastclust.hierarchy import _layout, _tree
 
 def _with_finite_distances(job: core.Job, source: core.Source) -> core.Source:
     """Replace infinite distances by one that is longer than any path of finite steps."""
-    if not source.is_stored or np.fmax.reduce(source.array, axis=None, initial=0) < np.inf:
-        return source
     distances = job.empty(source.array.shape)
     np.abs(source.array, out=distances)
     longest = float(distances.max(initial=0, where=np.isfinite(distances)))
@@ -26,7 +24,12 @@ def reorder(job: core.Job, Z: Data, source: core.Source) -> Floats:
     job.advice = (
         "Optimal leaf ordering stores a cost for every pair; keep the tree's own order."
     )
-    flipped = core.order_leaves(job, tree, _with_finite_distances(job, source))
+    try:
+        flipped = core.order_leaves(job, tree, source)
+    except ValueError:  # looking for infinities beforehand would slow every call
+        if not source.is_stored or not np.isposinf(source.array).any():
+            raise
+        flipped = core.order_leaves(job, tree, _with_finite_distances(job, source))
     left, right = _layout.sides(tree, flipped)
     return np.column_stack([left, right, tree.heights, tree.sizes[tree.n :]])
 

@@ -108,8 +108,7 @@ fc_move fc_evaluate_move(const fc_clustering *c, int worker, fc_index row, fc_mo
     return (fc_move){.row = row, .slot = best, .loss = after_adding + removal[best]};
 }
 
-// A row that has lost one of its two nearest medoids does not know its third, so it looks
-// again.
+// A row that has lost one of its two nearest medoids does not know its third, so must search.
 static void reassign_after_removal(fc_clustering *c, fc_index slot) {
     const fc_nearest_medoids old = c->previous;
     fc_index *rows = c->changed;

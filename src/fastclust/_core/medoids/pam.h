@@ -4,8 +4,7 @@
 
 typedef struct {
     fc_index k;
-    const fc_index
-        *candidates; // at least k distinct rows, in the order in which they are tried
+    const fc_index *candidates; // at least k distinct rows, in the order to try them
     fc_index n_candidates;
     const double *weights; // by row, finite and not negative; NULL if all are 1
     const fc_index *start; // k > 1 distinct rows for FasterPAM; NULL for PAM

@@ -98,8 +98,8 @@ static void recompute_totals(division *d) {
     s->max_of_source = fc_greater(s->max_distance, s->max_of_source);
     s->total_error = fc_sum_error(count, s->max_distance);
     if (!isfinite(4 * (double)count * s->max_distance)) {
-        fc_validate(s->job, s->members.source, false,
-                    NULL); // names the pair, unless it is overflow
+        // This names the pair at fault, unless the cause is overflow.
+        fc_validate(s->job, s->members.source, false, NULL);
         fc_fail(s->job, FC_NOT_FINITE);
     }
 }

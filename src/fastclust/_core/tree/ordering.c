@@ -46,8 +46,7 @@ static path best_path_from(traceback *t, fc_index node, fc_index inner) {
     return (path){.inner = inner, .outer = ends.begin + best.index};
 }
 
-// Sets `lengths`, for each of a node's leaves, to that of the best path from it through the
-// node.
+// Sets `lengths`, for each leaf of a node, to that of its best path through the node.
 static void measure_best_paths(traceback *t, fc_index node) {
     const fc_range left = fc_side_of(t->table, node, 0);
     const fc_range right = fc_side_of(t->table, node, 1);

@@ -25,8 +25,8 @@ static double shortest_across(const builder *b, fc_index node) {
         const double *distances = fc_entry(&b->table.costs, u, right.begin);
         const fc_extent row = fc_reductions()->extent(distances, fc_length(right));
         if (!row.finite || !isfinite(fc_largest(row) * (double)b->source->n)) {
-            fc_validate(b->job, b->source, false,
-                        NULL); // names the pair, unless it is overflow
+            // This names the pair at fault, unless the cause is overflow.
+            fc_validate(b->job, b->source, false, NULL);
             fc_fail(b->job, FC_NOT_FINITE);
             break;
         }

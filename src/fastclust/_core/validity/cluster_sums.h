@@ -23,8 +23,7 @@ typedef struct {
     double *within;    // the sum of the distances to the row's own cluster
     double *between;   // and to all the others
     double *neighbour; // the least mean distance to another cluster
-    double
-        *extremes; // unless NULL: FC_EXTREMES lines (kernels/sums.h), by row, over the groups
+    double *extremes;  // NULL, or FC_EXTREMES lines (kernels/sums.h) by row, over groups
 } fc_cluster_sums;
 
 typedef struct {
