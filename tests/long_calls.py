@@ -48,6 +48,9 @@ CALLS = {
     "kmeans": lambda X, **k: fc.kmeans(X, 40, random_state=0, **k).centers,
     "pam": lambda X, **k: fc.pam(X, 4, **k).medoids,
     "fasterpam": lambda X, **k: fc.pam(X, 4, method="fasterpam", random_state=0, **k).medoids,
+    "clara": lambda X, **k: (
+        fc.pam(X, 4, method="clara", sample_weight=1 + _labels(X), random_state=0, **k).medoids
+    ),
     "silhouette": lambda X, **k: fc.silhouette(X, _labels(X), **k),
     "angles": lambda X, **k: fc.silhouette(X, np.arange(len(X)) % 300, "cosine", **k),
     "scatter": lambda X, **k: fc.scatter(X, _labels(X), **k).within,

@@ -56,6 +56,12 @@ def test_the_metric_is_fitted_to_all_rows():
     np.testing.assert_array_equal(fit.predict(table), fit.labels)
 
 
+@pytest.mark.parametrize("weight", [2.0**-900, 2.0**1014])
+def test_the_scale_of_the_weights_does_not_matter(weight):
+    rows = X / 2**20
+    assert clara(rows, 3, sample_weight=weight).loss == weight * clara(rows, 3).loss
+
+
 def test_a_few_candidates_are_all_tried():
     mask = np.arange(2500) % 250 == 0
     assert clara(X, 1, candidates=mask).medoids == fc.pam(X, 1, candidates=mask).medoids

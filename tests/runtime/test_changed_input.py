@@ -21,7 +21,6 @@ from long_calls import CALLS
 KNOWN_FAILURES = {
     "chain",
     "kmeans",
-    "pam",
     "choose_k",
     "tree single",
     "tree ward",

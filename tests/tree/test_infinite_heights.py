@@ -72,7 +72,11 @@ def test_the_ordering_is_the_best_within_each_component():
         steps = D[order[:-1], order[1:]]
         return np.isinf(steps).sum(), steps[np.isfinite(steps)].sum()
 
-    for y, options in ((squareform(D), {}), (D.astype(np.float32), {"metric": "precomputed"})):
+    for y, options in (
+        (squareform(D), {}),
+        (squareform(D) * 1e307, {}),
+        (D.astype(np.float32), {"metric": "precomputed"}),
+    ):
         ordered = fc.optimal_leaf_ordering(Z, y, **options)
         assert_array_equal(ordered[:, 2:], Z[:, 2:])
         best = min(length(np.array(order)) for order in permutations(range(6)))

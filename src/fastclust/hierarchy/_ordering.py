@@ -1,5 +1,6 @@
 """Optimal leaf ordering."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,9 @@ def _with_finite_distances(job: core.Job, source: core.Source) -> core.Source:
     distances = job.empty(source.array.shape)
     np.abs(source.array, out=distances)
     longest = float(distances.max(initial=0, where=np.isfinite(distances)))
-    np.minimum(source.array, np.float64(2 * source.n * longest or 1), out=distances)
+    with np.errstate(under="ignore"):  # a power of two brings the finite distances under 1
+        np.ldexp(source.array, -math.frexp(longest)[1], out=distances, dtype=np.float64)
+    np.minimum(distances, 2 * source.n, out=distances)
     return core.stored(distances, source.n)
 
 

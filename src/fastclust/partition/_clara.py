@@ -43,7 +43,8 @@ def _draw(
     """Return ascending rows and their weights, by priority sampling (Duffield and others 2007)."""
     n, size = problem.source.n, _sample_size(problem.k)
     weights = np.ones(n) if problem.weights is None else problem.weights
-    importance = weights / weights.sum()
+    importance = weights / weights.max()  # so that the sum cannot overflow
+    importance /= importance.sum()
     if best.loss > 0:
         importance += weights * best.distances / best.loss
     uniforms = 1 - random.random_sample(n)

@@ -1,5 +1,5 @@
-// Divisive clustering (Kaufman and Rousseeuw 1990, chapter 6). Typically O(n^2) time; O(nd)
-// memory.
+// Divisive clustering (Kaufman and Rousseeuw 1990, chapter 6).
+// Typically O(n^2) time; O(nd) memory.
 //
 // How a group splits does not depend on when, so groups are split in any order and sorted at
 // the end. Of groups with equal diameters, the one with the lowest row counts as split first.

@@ -6,9 +6,9 @@
 //
 //     cost(u, w) = min over m, k of cost(u, m) + d(m, k) + cost(k, w),
 //
-// where m is in the half of the left side that u is not in, and likewise k. That is two (min,
-// +) products. Only this merge needs d(u, w), so the cost takes its place in one condensed
-// vector.
+// where m is in the half of the left side that u is not in, and likewise k. That is two
+// min-plus products. Only this merge needs d(u, w), so the cost takes its place in one
+// condensed vector.
 #pragma once
 
 #include "tree/min_plus.h"
