@@ -7,16 +7,18 @@ vector, or the observations and so all the work of computing distances.
 import time
 from functools import partial
 
+from benchmarks import real
 from benchmarks.case import Case, Target, Timed
 from benchmarks.data import points
 
 N, K = 10_000, 10
+REAL = {"places": real.places, "diamonds": real.diamonds, "flights": real.flights}
 
 
 def data(kind, d, condensed):
     from scipy.spatial.distance import pdist
 
-    X = points(kind, N, d)
+    X = real.sample(REAL[kind](), N) if kind in REAL else points(kind, N, d)
     return (pdist(X) if condensed else X,)
 
 
@@ -57,8 +59,42 @@ SHAPES = [
     ("uniform", 2, True),
     ("integers", 8, False),
 ]
+REAL_SHAPES = [("places", 2, False), ("diamonds", 7, True), ("flights", 6, False)]
+
+
+def mixed_table(fetch):
+    return (real.sample(fetch(), 5 * N),)
+
+
+def gower_loss(method, table):
+    import fastclust as fc
+
+    return fc.pam(table, K, "gower", method=method, random_state=0).loss
+
+
+def clara_case(name, fetch):
+    """The yardstick is our own PAM, since a peer's square matrix would take 20 GB."""
+    return Case(
+        f"{name}, {5 * N} mixed rows, k={K}",
+        partial(mixed_table, fetch),
+        partial(gower_loss, "clara"),
+        {"fastclust's PAM": partial(gower_loss, "pam")},
+        agree=lambda a, b: a <= 1.02 * b,
+    )
+
 
 TARGETS = [
-    Target("pam", "PAM", 10, [case("pam", *shape) for shape in SHAPES[:2]]),
-    Target("fasterpam", "FasterPAM", 3, [case("fasterpam", *shape) for shape in SHAPES]),
+    Target("pam", "PAM", 10, [case("pam", *shape) for shape in SHAPES[:2] + REAL_SHAPES]),
+    Target(
+        "fasterpam",
+        "FasterPAM",
+        3,
+        [case("fasterpam", *shape) for shape in SHAPES + REAL_SHAPES],
+    ),
+    Target(
+        "clara",
+        "CLARA, within 2% of PAM's loss",
+        10,
+        [clara_case("diamonds", real.diamond_table), clara_case("flights", real.flight_table)],
+    ),
 ]
