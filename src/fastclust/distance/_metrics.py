@@ -240,7 +240,7 @@ def _read_sparse(definition: Definition, data: Data) -> core.SparseRows:
 def _read_tables(definition: Definition, data: Sequence[Data], switch: str) -> list[Any]:
     """If one table is sparse, all become so."""
     for each in data:
-        if isinstance(each, core.SparseRows) or _sparse.is_sparse(each):
+        if type(each) is core.SparseRows or _sparse.is_sparse(each):
             return [_read_sparse(definition, each) for each in data]
     read = definition.read
     if read is _numbers_or_table and len(data) > 1 and _are_reordered(*data):

@@ -157,15 +157,28 @@ def pdist(
         return condensed(job, X, metric, kwargs, out, dtype)
 
 
-def _fill(job: core.Job, measure: Measure, first: Any, second: Any, out: Array) -> None:
+def _between(
+    job: core.Job,
+    measure: Measure,
+    first: Any,
+    second: Any,
+    out: Array | None,
+    dtype: DTypeLike | None,
+) -> Array:
     # A few queries would spend most of their time on a normalized copy of the other table.
     normalize = measure.encode is _encoders.plain_unit_rows and isinstance(first, np.ndarray)
     encode = _input.native if normalize else measure.encode
-    a = _apart_from(out, encode(job, first))
-    b = _apart_from(out, encode(job, second))
+    a = encode(job, first)
+    b = encode(job, second)
+    if out is not None:
+        a = _apart_from(out, a)
+        b = _apart_from(out, b)
+    out = _output(job, out, dtype, len(a), len(b))
     core.cdist(job, a, measure.over(b), out, normalize=normalize)
-    _metrics.propagate_nan(measure, first, out)
-    _metrics.propagate_nan(measure, second, out.T)
+    if measure.is_blind_to_nan:
+        _metrics.propagate_nan(measure, first, out)
+        _metrics.propagate_nan(measure, second, out.T)
+    return out
 
 
 def cdist(
@@ -195,9 +208,7 @@ def cdist(
             out = _output(job, out, dtype, len(a), len(b))
             return call_on_pairs(job, bind_keywords(metric, [a, b], kwargs), a, b, out)
         measure, (first, second) = _metrics.fit(job, metric, (XA, XB), kwargs)
-        out = _output(job, out, dtype, first.shape[0], second.shape[0])
-        _fill(job, measure, first, second, out)
-        return out
+        return _between(job, measure, first, second, out, dtype)
 
 
 def _contiguous(array: Array) -> Array:

@@ -196,6 +196,33 @@ void fc_sparse_read_list(const fc_source *source, fc_sparse_row query, const fc_
     recompute_untrusted(source, query, ids, count, out);
 }
 
+double fc_sparse_distance_given(const fc_source *source, fc_sparse_row query, fc_index id,
+                                double product) {
+    const fc_metric *metric = &source->metric;
+    const fc_sparse_row point = fc_nonzeros(&source->rows, id);
+    double distance = metric->sparse->of_product
+                          ? metric->sparse->of_product(metric, product, (double)query.count,
+                                                       (double)point.count)
+                          : metric->sparse->pair(metric, query, point);
+    recompute_untrusted(source, query, &id, 1, &distance);
+    return distance;
+}
+
+fc_product_bound fc_bound_products(const fc_metric *metric, double distance) {
+    // Each of the sums has at most d terms, and errs by less than as many roundings of s.
+    const double error = 4 * DBL_EPSILON * (double)(metric->d + 8);
+    switch (metric->sparse->relation) {
+    case FC_ONE_LESS_PRODUCT: return (fc_product_bound){0, distance - 1 + error};
+    case FC_EXPANDED_SQUARE: return (fc_product_bound){0.5 - error, distance / 2};
+    case FC_EXPANDED_ROOT: return (fc_product_bound){0.5 - error, distance * distance / 2};
+    case FC_TANIMOTO: {
+        const double similarity = fc_greater(1 - distance - error, 0);
+        return (fc_product_bound){similarity / (1 + similarity), 0};
+    }
+    default: return (fc_product_bound){0, INFINITY};
+    }
+}
+
 // `ids` and `out` begin at the first of the points.
 static void read_index(const fc_inverted_index *index, const fc_source *source,
                        fc_sparse_row query, fc_range points, const fc_index *ids, double *out) {

@@ -36,6 +36,18 @@ void fc_sparse_block_read(const fc_sparse_block *block, const fc_source *source,
 void fc_sparse_read_list(const fc_source *source, fc_sparse_row query, const fc_index *ids,
                          fc_index count, double *out);
 
+// The same to one point, whose dot product with the query is known.
+double fc_sparse_distance_given(const fc_source *source, fc_sparse_row query, fc_index id,
+                                double product);
+
+// Two rows within some distance have a dot product of at least slope * s - offset, where s is
+// the sum of their squared lengths. Rounding is allowed for, and the slope is not negative.
+typedef struct {
+    double slope, offset;
+} fc_product_bound;
+
+fc_product_bound fc_bound_products(const fc_metric *metric, double distance);
+
 // Fills in an index of all the rows, given its `postings`, `sizes` and `directory`. The last
 // needs fc_directory_size() places. `spare` is scratch, as long as the postings.
 void fc_invert(const fc_rows *rows, fc_inverted_index *index, fc_posting *spare);

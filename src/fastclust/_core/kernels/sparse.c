@@ -16,7 +16,7 @@ FC_INLINE void add_column(sparse_hooks hooks, tally *t, const fc_metric *metric,
     hooks.step(t, (feature){x, y, weight, column, metric});
 }
 
-FC_INLINE vec finish(sparse_hooks hooks, tally *t, const fc_metric *metric) {
+FC_INLINE vec finish_sums(sparse_hooks hooks, tally *t, const fc_metric *metric) {
     return finish_tally((formula_hooks){.finish = hooks.finish, .mode = FC_PLAIN}, t, metric);
 }
 
@@ -36,7 +36,7 @@ FC_INLINE double merge_pair(sparse_hooks hooks, const fc_metric *metric, fc_spar
         t.b = splat(fc_sparse_size(x));
         t.c = splat(fc_sparse_size(y));
     }
-    return finish(hooks, &t, metric)[0];
+    return finish_sums(hooks, &t, metric)[0];
 }
 
 FC_INLINE void prepare_terms(sparse_hooks hooks, const fc_metric *metric,
@@ -116,7 +116,7 @@ FC_INLINE bool measure_row(sparse_hooks hooks, fc_metric metric, fc_inverted_ind
     for (fc_index c = points.begin; c < points.end; c += LANES) {
         const fc_index count = points.end - c;
         tally t = {load(sums + c), query_size, .c = load_some(index.sizes + c, count, 1)};
-        const vec distances = finish(hooks, &t, &metric);
+        const vec distances = finish_sums(hooks, &t, &metric);
         store_some(out + (c - points.begin), count, distances);
         if (count >= LANES)
             trusted &= is_trusted(&metric, distances);
@@ -140,28 +140,47 @@ BOOLEAN_RULES(DEFINE_FINISH, )
 DEFINE_PAIR(careful_minkowski, add_scaled_power, as_scaled_root, FC_PAIR_BY_PAIR)
 DEFINE_PAIR(careful_cosine, add_square, as_half, FC_PAIR_BY_PAIR)
 
-// X(name, step, finish, method, careful)
+#define SUMS_POWERS .careful = careful_minkowski_pair
+
+// X(name, step, finish, method, traits of fc_sparse_formula...)
+// clang-format off
 #define SPARSE_FORMULAS(X)                                                                     \
-    X(euclidean, add_square, as_root, FC_ALL_TERMS, careful_minkowski_pair)                    \
-    X(sqeuclidean, add_square_weight_first, as_sum, FC_ALL_TERMS, NULL)                        \
-    X(cityblock, add_difference, as_sum, FC_ALL_TERMS, NULL)                                   \
-    X(chebyshev, take_largest_difference, as_is, FC_ALL_TERMS, NULL)                           \
-    X(minkowski, add_power, as_pth_root, FC_ALL_TERMS, careful_minkowski_pair)                 \
-    X(minkowski_cube, add_cube, as_pth_root, FC_ALL_TERMS, careful_minkowski_pair)             \
-    X(canberra, add_canberra, as_sum, FC_ALL_TERMS, NULL)                                      \
-    X(hamming, add_mismatch, as_share, FC_ALL_TERMS, NULL)                                     \
-    X(mismatches, add_mismatch, as_sum, FC_ALL_TERMS, NULL)                                    \
-    X(braycurtis, add_bray_curtis, as_ratio, FC_PAIR_BY_PAIR, NULL)                            \
-    X(jaccard, add_jaccard, as_jaccard, FC_PAIR_BY_PAIR, NULL)                                 \
-    X(cosine, add_product, as_sparse_cosine, FC_SHARED_COLUMNS, careful_cosine_pair)           \
-    BOOLEAN_RULES(ON_ONES, X)
+    X(euclidean, add_square, as_root, FC_ALL_TERMS, SUMS_POWERS, .relation = FC_EXPANDED_ROOT) \
+    X(sqeuclidean, add_square_weight_first, as_sum, FC_ALL_TERMS,                              \
+      .relation = FC_EXPANDED_SQUARE)                                                          \
+    X(cityblock, add_difference, as_sum, FC_ALL_TERMS, )                                       \
+    X(chebyshev, take_largest_difference, as_is, FC_ALL_TERMS, )                               \
+    X(minkowski, add_power, as_pth_root, FC_ALL_TERMS, SUMS_POWERS)                            \
+    X(minkowski_cube, add_cube, as_pth_root, FC_ALL_TERMS, SUMS_POWERS)                        \
+    X(canberra, add_canberra, as_sum, FC_ALL_TERMS, )                                          \
+    X(hamming, add_mismatch, as_share, FC_ALL_TERMS, )                                         \
+    X(mismatches, add_mismatch, as_sum, FC_ALL_TERMS, )                                        \
+    X(braycurtis, add_bray_curtis, as_ratio, FC_PAIR_BY_PAIR, )                                \
+    X(jaccard, add_jaccard, as_jaccard, FC_PAIR_BY_PAIR, )                                     \
+    X(cosine, add_product, as_sparse_cosine, FC_SHARED_COLUMNS,                                \
+      .careful = careful_cosine_pair, .relation = FC_ONE_LESS_PRODUCT)                         \
+    ON_ONES(X, jaccard, .relation = FC_TANIMOTO)                                               \
+    ON_ONES(X, mismatches, .relation = FC_EXPANDED_SQUARE)                                     \
+    ON_ONES(X, hamming, )                                                                      \
+    ON_ONES(X, dice, )                                                                         \
+    ON_ONES(X, rogerstanimoto, )                                                               \
+    ON_ONES(X, russellrao, )                                                                   \
+    ON_ONES(X, sokalsneath, )                                                                  \
+    ON_ONES(X, yule, )
+// clang-format on
 
 // A Boolean row holds 1 wherever it is true.
-#define ON_ONES(X, rule) X(rule##_bits, add_product, rule##_of_sizes, FC_SHARED_COLUMNS, NULL)
+#define ON_ONES(X, rule, ...)                                                                  \
+    X(rule##_bits, add_product, rule##_of_sizes, FC_SHARED_COLUMNS, __VA_ARGS__)
 
 // The compiler drops the functions that the table does not name.
-#define DEFINE_KERNELS(name, step, finish, method, careful)                                    \
+#define DEFINE_KERNELS(name, step, finish, method, ...)                                        \
     DEFINE_PAIR(name, step, finish, method)                                                    \
+    static inline double name##_of_product(const fc_metric *metric, double product,            \
+                                           double x_size, double y_size) {                     \
+        tally t = {splat(product), splat(x_size), .c = splat(y_size)};                         \
+        return finish_sums((sparse_hooks){step, finish, method}, &t, metric)[0];               \
+    }                                                                                          \
     static inline void name##_prepare(const fc_metric *metric, fc_inverted_index *index) {     \
         prepare_terms((sparse_hooks){step, finish, method}, metric, index);                    \
     }                                                                                          \
@@ -172,14 +191,15 @@ DEFINE_PAIR(careful_cosine, add_square, as_half, FC_PAIR_BY_PAIR)
     }
 SPARSE_FORMULAS(DEFINE_KERNELS)
 
-#define LIST_FORMULA(name, step, finish, method, careful)                                      \
-    {#name,                                                                                    \
-     method,                                                                                   \
-     method != FC_SHARED_COLUMNS,                                                              \
-     name##_pair,                                                                              \
-     method == FC_ALL_TERMS ? name##_prepare : NULL,                                           \
-     method == FC_PAIR_BY_PAIR ? NULL : name##_row,                                            \
-     careful},
+#define LIST_FORMULA(label, step, finish, how, ...)                                            \
+    {.name = #label,                                                                           \
+     .method = how,                                                                            \
+     .takes_weights = how != FC_SHARED_COLUMNS,                                                \
+     .pair = label##_pair,                                                                     \
+     .of_product = how == FC_SHARED_COLUMNS ? label##_of_product : NULL,                       \
+     .prepare = how == FC_ALL_TERMS ? label##_prepare : NULL,                                  \
+     .row = how == FC_PAIR_BY_PAIR ? NULL : label##_row,                                       \
+     __VA_ARGS__},
 static const fc_sparse_formula formulas[] = {SPARSE_FORMULAS(LIST_FORMULA){0}};
 
 FC_KERNEL_TABLE(sparse) = {formulas, sparse_unit_row};

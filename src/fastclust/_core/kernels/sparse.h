@@ -22,8 +22,7 @@ typedef struct {
     fc_posting *terms;    // the same, with what each adds where the query is zero
     double *sizes;        // fc_sparse_size() of each point
 
-    // The postings of column k lie between directory[b] and directory[b + 1], for b = k >>
-    // shift.
+    // Column k's postings are among those from directory[k >> shift] up to the next entry.
     fc_index *directory;
     int shift;
 } fc_inverted_index;
@@ -55,15 +54,29 @@ typedef enum {
     FC_PAIR_BY_PAIR,   // the same for several sums, with no index
 } fc_sparse_method;
 
+// How a formula follows from the dot product p of two rows, and the sum s of their squared
+// lengths. It tells a neighbour index what it may prune.
+typedef enum {
+    FC_UNRELATED,
+    FC_ONE_LESS_PRODUCT, // 1 - p, and s is 2
+    FC_EXPANDED_SQUARE,  // s - 2 p
+    FC_EXPANDED_ROOT,    // its root
+    FC_TANIMOTO,         // 1 - p / (s - p)
+} fc_product_relation;
+
 typedef double fc_pair_kernel(const fc_metric *metric, fc_sparse_row x, fc_sparse_row y);
 
 typedef struct fc_sparse_formula {
     const char *name; // as in the dense table, which has its other traits
     fc_sparse_method method;
+    fc_product_relation relation;
     bool takes_weights;
 
     // One distance, by merging the two rows.
     fc_pair_kernel *pair;
+
+    // One distance, from a dot product and the two sizes, under FC_SHARED_COLUMNS.
+    double (*of_product)(const fc_metric *metric, double product, double x_size, double y_size);
 
     // Sets the index's `terms`, if the method needs them.
     void (*prepare)(const fc_metric *metric, fc_inverted_index *index);
