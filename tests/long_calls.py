@@ -1,12 +1,18 @@
 """Every long call, as a function of observations and of the keywords that they all share."""
 
 import numpy as np
+from scipy import sparse
 
 import fastclust as fc
 
 
 def _labels(X):
     return np.arange(len(X)) % 7
+
+
+def _sparse(X):
+    """Keep the first column whole, so that no row is empty."""
+    return sparse.csr_array(np.where((X.mean() < X) | (np.arange(X.shape[1]) == 0), X, 0))
 
 
 def _tree(X):
@@ -24,6 +30,7 @@ def _stored(method, **options):
 CALLS = {
     "pdist": lambda X, **k: fc.pdist(X, "minkowski", p=1.5, **k),
     "cdist": lambda X, **k: fc.cdist(X, X, "canberra", dtype=np.float32, **k),
+    "sparse pdist": lambda X, **k: fc.pdist(_sparse(X), "cityblock", **k),
     "gower": lambda X, **k: fc.pdist(X, "gower", **k),
     "axioms": lambda X, **k: fc.check_dissimilarity(fc.pdist(X[: len(X) // 4]), **k).triangle,
     "prim": lambda X, **k: fc.linkage(X[:, :4], "single", "canberra", **k),

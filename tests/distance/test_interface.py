@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial import distance as scipy
 
 import fastclust as fc
+from fastclust import _input
 from fastclust._bindings import core
 
 X = np.random.default_rng(0).integers(0, 9, (45, 4))
@@ -183,3 +184,14 @@ def test_temporaries_are_checked_against_memory(call, monkeypatch):
     monkeypatch.setattr(fc._runtime, "available_memory", lambda: 35e6)
     with pytest.raises(MemoryError, match="MB of memory"):
         call(np.random.default_rng(0).random((121_000, 40)))
+
+
+def test_bfloat16_is_read_as_one_array():
+    narrow = X.astype(pytest.importorskip("ml_dtypes").bfloat16)
+    assert _input.plain_array(narrow).dtype == np.float32  # and not value by value
+    assert_array_equal(fc.pdist(narrow), fc.pdist(narrow.astype(float)))
+
+
+def test_whitening_so_wide_that_lapack_runs_on_its_own_thread():
+    white = fc.scale(np.random.default_rng(0).normal(size=(700, 610)), "whiten")
+    np.testing.assert_allclose(np.cov(white.T), np.eye(610), 0, 1e-10)

@@ -1,16 +1,27 @@
 """Turns a table into the rows that a formula of the core reads, each row by itself."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from fastclust import _input, _sparse, _table
+from fastclust import _input, _scaling, _sparse, _table
 from fastclust._bindings import core
 from fastclust._types import Array, Floats
 from fastclust.distance._measure import Rows, as_floats
 
-_RANKED_AT_ONCE = 1 << 18  # values, so that temporaries stay small and Ctrl-C lands
+_BLOCK_SIZE = 1 << 18  # values to encode at once
+
+
+def _by_blocks(job: core.Job, matrix: Array, encode: Callable[[Array], Array]) -> Floats:
+    """Encode a few rows at a time, so that temporaries stay small and Ctrl-C lands."""
+    out = job.empty(matrix.shape)
+    step = 1 + _BLOCK_SIZE // max(matrix.shape[1], 1)
+    with np.errstate(all="ignore"):
+        for first in range(0, len(matrix), step):
+            out[first : first + step] = encode(matrix[first : first + step])
+    return out
 
 
 def unit_rows(weights: Floats | None, centre: bool, job: core.Job, matrix: Rows) -> Rows:
@@ -21,17 +32,21 @@ def plain_unit_rows(job: core.Job, matrix: Rows) -> Rows:
     return unit_rows(None, False, job, matrix)
 
 
-def at_most_one(job: core.Job, matrix: Array) -> Floats:
+def moderate_rows(job: core.Job, matrix: Array) -> Floats:
     """Scale each row exactly, so that the core's moments cannot overflow."""
-    _input.reserve(matrix.size, 3)
-    rows = _input.native(job, matrix)
-    largest = np.fmax.reduce(np.abs(rows), axis=1, keepdims=True, initial=0)
-    return np.asarray(np.ldexp(rows, -np.frexp(largest)[1]))
+
+    def encode(block: Array) -> Floats:
+        rows = _input.native(job, block)
+        largest = np.fmax.reduce(np.abs(rows), axis=1, keepdims=True, initial=0)
+        return rows / _scaling.unit_of(largest)
+
+    return _by_blocks(job, matrix, encode)
 
 
-def standardised(centre: Floats | float, unit: Floats, job: core.Job, matrix: Array) -> Floats:
-    with np.errstate(all="ignore"):
-        return _input.native(job, (matrix - centre) / unit)
+def standardised(
+    centre: Floats | float, unit: Floats | float, job: core.Job, matrix: Array
+) -> Floats:
+    return _by_blocks(job, matrix, lambda block: (block - centre) / unit)
 
 
 def _mean_ranks(matrix: Array) -> Floats:
@@ -48,24 +63,24 @@ def _mean_ranks(matrix: Array) -> Floats:
     return ranks
 
 
-def unit_ranks(job: core.Job, matrix: Array) -> Rows:
-    out, step = job.empty(matrix.shape), 1 + _RANKED_AT_ONCE // matrix.shape[1]
-    for first in range(0, len(matrix), step):
-        ranks = _mean_ranks(matrix[first : first + step])
-        out[first : first + step] = core.unit_rows(job, ranks, None, True)
-    return out
+def unit_ranks(job: core.Job, matrix: Array) -> Floats:
+    return _by_blocks(
+        job, matrix, lambda block: core.unit_rows(job, _mean_ranks(block), None, True)
+    )
 
 
 def as_shares(job: core.Job, matrix: Array) -> Floats:
-    _input.reserve(matrix.size, 3)
-    rows = _input.native(job, matrix)
-    with np.errstate(all="ignore"):
+    def encode(block: Array) -> Floats:
+        rows = _input.native(job, block)
         totals = rows.sum(axis=1, keepdims=True)
         improper = (totals == 0) | (rows < 0).any(axis=1, keepdims=True)
         return np.where(improper, -1.0, rows / totals)  # which the core puts at infinity
 
+    return _by_blocks(job, matrix, encode)
+
 
 def _sparse_root_shares(table: core.SparseRows) -> core.SparseRows:
+    _input.reserve(table.size + len(table), 6)
     # An empty row has no shares, and needs an entry in which to say so.
     is_empty = np.diff(table.starts) == 0
     places = table.starts[:-1][is_empty]
@@ -81,16 +96,16 @@ def _sparse_root_shares(table: core.SparseRows) -> core.SparseRows:
 
 def root_shares(job: core.Job, matrix: Rows) -> Rows:
     """Totals are summed from left to right, so that dense and sparse rows get the same bits."""
-    _input.reserve(matrix.size, 3)
-    with np.errstate(all="ignore"):
-        if isinstance(matrix, core.SparseRows):
-            return _sparse_root_shares(matrix)
-        rows = _input.native(job, matrix)
-        shares = np.cumsum(rows, axis=1)
-        totals = shares[:, -1:].copy()
+
+    def encode(block: Array) -> Array:
+        rows = _input.native(job, block)
+        totals = np.cumsum(rows, axis=1)[:, -1:]
         totals[(totals == np.inf) | (rows < 0).any(axis=1, keepdims=True)] = np.nan
-        np.divide(rows, totals, out=shares)
-        return np.sqrt(shares, out=shares)
+        return np.sqrt(rows / totals)
+
+    if isinstance(matrix, core.SparseRows):
+        return _sparse_root_shares(matrix)
+    return _by_blocks(job, matrix, encode)
 
 
 def _require_radians(places: Floats) -> None:

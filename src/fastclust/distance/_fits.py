@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastclust import _containers, _input, _table
+from fastclust import _containers, _input, _scaling, _table
 from fastclust._bindings import core
 from fastclust._types import Data, Floats
 from fastclust.distance import _encoders, _gower, _moments
@@ -66,7 +66,7 @@ def angular(centre: bool, sample: Sample, w: Any = None) -> Measure:
     flaw = "is constant" if centre else "is all zeros"
     if sample.omit:
         formula = "pair_correlation" if centre else "pair_cosine"
-        return Measure(formula, weights, _encoders.at_most_one, omit=True)
+        return Measure(formula, weights, _encoders.moderate_rows, omit=True)
     if sample.width == 0:
         return _undefined()
     if weights is None and not centre:
@@ -101,7 +101,7 @@ def seuclidean(sample: Sample, V: Any = None, ddof: float = 1) -> Measure:
     if V is None and spread.min(initial=1) > 1 / 32 and spread.max(initial=1) < 1e100:
         return Measure("euclidean", (1 / spread) ** 2)
     # Dividing by powers of two is exact, and leaves weights that cannot overflow.
-    unit = np.ldexp(0.5, np.frexp(spread)[1])
+    unit = _scaling.unit_of(spread)
     with np.errstate(divide="ignore"):
         return Measure(
             "euclidean", (unit / spread) ** 2, partial(_encoders.standardised, 0.0, unit)

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastclust import _containers, _input, _table, _text
+from fastclust import _containers, _input, _scaling, _table, _text
 from fastclust._bindings import core
 from fastclust._table import Column, Table
 from fastclust._types import Array, Floats
@@ -96,8 +96,8 @@ class Numeric:
             column = _text.as_numbers(column)
         if not self.half_span and self.epoch is None and column.kind == "time":
             return np.where(column.missing, np.nan, 0.0)  # fitted to nothing but gaps
-        gaps = _magnitudes(column, self.epoch) / 2 - self.half_low
-        return gaps / self.half_span if self.half_span else 0 * gaps
+        above_low = _magnitudes(column, self.epoch) / 2 - self.half_low
+        return above_low / self.half_span if self.half_span else 0 * above_low
 
 
 def _require_comparable(name: Hashable, known: Sequence[Any], new: Sequence[Any]) -> None:
@@ -141,18 +141,18 @@ class Ordinal:
     @classmethod
     def fit(cls, columns: list[Column], order: list[Any] | None = None) -> Self:
         name, levels = columns[0].name, _levels(columns)
+        declared = [list(column.levels) for column in columns if column.kind == "ordered"]
         if order is not None:
             listed = set(order)
             if len(listed) < len(order):
                 raise ValueError(f"kinds lists a level of column {name!r} twice")
-            if strays := [level for level in levels if level not in listed]:
+            strays = [level for level in levels if level not in listed]
+            if strays:
                 raise ValueError(
                     f"column {name!r} holds {_text.shown(strays)}, which its levels in kinds "
                     "leave out; list every level, or make those values missing"
                 )
-        elif declared := [
-            list(column.levels) for column in columns if column.kind == "ordered"
-        ]:
+        elif declared:
             order = max(declared, key=len)
             fits = all([v for v in order if v in set(other)] == other for other in declared)
             if not fits or len(order) != len(levels):
@@ -229,7 +229,8 @@ def _default_kind(parts: list[Column]) -> str:
         raise ValueError(f"column {parts[0].name!r} holds text in only one of the two tables")
     if found == {"nominal"} and all(part.is_plain for part in filled):
         whole = replace(filled[0], levels=_levels(filled))
-        if misreading := _text.misreading(whole):
+        misreading = _text.misreading(whole)
+        if misreading:
             raise ValueError(
                 f'{misreading}; or if they are codes, pass kinds={{{whole.name!r}: "nominal"}}'
             )
@@ -275,7 +276,7 @@ def fit_scorers(tables: list[Table], kinds: Any, ranges: Any) -> list[Any]:
 def fit(tables: list[Table], kinds: Any, w: Any, ranges: Any) -> Measure:
     names, scorers = tables[0].keys, fit_scorers(tables, kinds, ranges)
     weights = _input.column_weights(w, names)
-    weights = np.ldexp(weights, -np.frexp(weights.max(initial=0))[1])  # so sums stay finite
+    weights = weights / _scaling.unit_of(weights.max(initial=0))  # so sums stay finite
     caps = [np.inf if isinstance(scorer, Numeric) else 1.0 for scorer in scorers]
     least = [0.5 if scorer is _asymmetric else -np.inf for scorer in scorers]
     encoder = Encoder([*names] if tables[0].is_named else None, scorers)

@@ -15,7 +15,8 @@ _LISTED = 8  # levels that `column_kinds` shows
 
 def _warn_of_text(column: Column, if_meant: str) -> None:
     n_present = np.count_nonzero(~column.missing)
-    if marks := _text.gap_marks(column):
+    marks = _text.gap_marks(column)
+    if marks:
         _calls.warn(
             f"column {column.name!r} holds {_text.shown(marks)}, which would count as a "
             f"category; read it as missing (na_values= in pandas, null_values= in polars)"
@@ -33,7 +34,8 @@ def _warn_of_text(column: Column, if_meant: str) -> None:
 def _warn_of_gaps(columns: Sequence[Column]) -> None:
     filled = [column for column in columns if not column.is_empty]
     gaps = sum((column.missing for column in filled), np.zeros(1, dtype=np.int32))
-    if rows := np.flatnonzero(2 * gaps > len(filled)).tolist():
+    rows = np.flatnonzero(2 * gaps > len(filled)).tolist()
+    if rows:
         _calls.warn(
             f"rows {_text.shown(rows)} ({len(rows)} in all) lack most of their values, so they "
             "can seem close to any row and join clusters that are apart; drop them"

@@ -21,7 +21,7 @@ AnyTable: TypeAlias = Array | core.SparseRows | _table.Table
 _as_bits = _encoders.as_bits
 _as_flags = _encoders.as_flags
 _as_shares = _encoders.as_shares
-_at_most_one = _encoders.at_most_one
+_at_most_one = _encoders.moderate_rows
 _standardised = _encoders.standardised
 _strictly_as_bits = _encoders.strictly_as_bits
 _unit_rows = _encoders.unit_rows
@@ -72,7 +72,8 @@ class Definition:
         return self.read is _table.read_table
 
     def check_keywords(self, keywords: dict[str, Any]) -> None:
-        if unknown := [keyword for keyword in keywords if keyword not in self.keywords]:
+        unknown = [keyword for keyword in keywords if keyword not in self.keywords]
+        if unknown:
             note = f" The metric {self.name} takes {', '.join(self.keywords)}."
             raise _calls.unknown_keyword(unknown[0], self.keywords, note)
 
@@ -127,7 +128,8 @@ NEED_WHOLE_ROWS = frozenset(entry.name for entry in _DEFINITIONS if entry.needs_
 def look_up(metric: object) -> Definition:
     if not isinstance(metric, str):
         raise TypeError(f"metric must be a name or a function, not {metric!r}")
-    if found := BY_NAME.get(metric) or BY_NAME.get(metric.lower()):
+    found = BY_NAME.get(metric) or BY_NAME.get(metric.lower())
+    if found:
         return found
     if metric == "precomputed":
         raise ValueError(
@@ -149,8 +151,10 @@ def reject_keywords(keywords: dict[str, Any]) -> None:
         raise TypeError(f"{[*keywords]} apply to observations, but y holds distances already")
 
 
-def prefer_name(function: Callable[..., float], keywords: dict[str, Any]) -> Metric:
+def prefer_name(function: Metric, keywords: dict[str, Any]) -> Metric:
     """Swap one of SciPy's own functions for its name, which is faster and estimates V and VI."""
+    if not callable(function):
+        return function
     name = getattr(function, "__name__", "")
     is_scipys = getattr(function, "__module__", None) == "scipy.spatial.distance"
     if is_scipys and name in BY_NAME and set(keywords) <= set(BY_NAME[name].keywords):
@@ -179,7 +183,8 @@ def overlooked_rows(measure: Measure, table: AnyTable) -> Array | None:
 
 def propagate_nan(measure: Measure, table: AnyTable, distances: Array) -> None:
     """Write NaN for the overlooked rows. `distances` has a row for each row of the table."""
-    if (rows := overlooked_rows(measure, table)) is not None:
+    rows = overlooked_rows(measure, table)
+    if rows is not None:
         distances[rows] = np.nan
 
 
@@ -188,7 +193,8 @@ def apply_nan_policy(policy: str, data: Sequence[Data], tables: list[Any]) -> bo
     if policy not in ("raise", "omit"):
         raise ValueError(f'nan_policy must be "propagate", "raise" or "omit", not {policy!r}')
     for original, table in zip(data, tables, strict=True):
-        if (missing := missing_cells(table)).any():
+        missing = missing_cells(table)
+        if missing.any():
             if isinstance(table, core.SparseRows):
                 _sparse.require_finite(table)  # sparse rows cannot omit, either
             if policy == "omit":

@@ -9,6 +9,7 @@ import threadpoolctl
 from fastclust import _input
 from fastclust._bindings import core
 from fastclust._types import Array, Floats
+from fastclust.distance import _encoders
 from fastclust.distance._measure import Measure
 
 _BLAS_LIMIT = threading.Lock()
@@ -80,11 +81,14 @@ class Projection:
     """Maps x to W ((x - centre) / unit)."""
 
     def __init__(self, centre: Floats, unit: Floats | float, matrix: Floats) -> None:
-        self.centre, self.unit, self.matrix = centre, unit, matrix
+        self.centre = centre
+        self.unit = unit
+        self.matrix = matrix
 
     def __call__(self, job: core.Job, rows: Array) -> Floats:
-        with np.errstate(all="ignore"):
-            return products(job, (rows - self.centre) / self.unit, self.matrix)
+        return products(
+            job, _encoders.standardised(self.centre, self.unit, job, rows), self.matrix
+        )
 
 
 def whitening(

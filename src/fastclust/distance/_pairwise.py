@@ -96,7 +96,8 @@ def condensed(
     out: Array | None = None,
     dtype: DTypeLike | None = None,
 ) -> Array:
-    if callable(metric) and callable(metric := _metrics.prefer_name(metric, keywords)):
+    metric = _metrics.prefer_name(metric, keywords)
+    if callable(metric):
         rows = _apart_from(out, rows_for_callable(X))
         out = _output(job, out, dtype, len(rows) * (len(rows) - 1) // 2)
         return call_on_pairs(job, bind_keywords(metric, [rows], keywords), rows, None, out)
@@ -104,7 +105,8 @@ def condensed(
     rows = _apart_from(out, measure.encode(job, table))
     out = _output(job, out, dtype, len(rows) * (len(rows) - 1) // 2)
     core.pdist(job, measure.over(rows), out)
-    if (gaps := _metrics.overlooked_rows(measure, table)) is not None:
+    gaps = _metrics.overlooked_rows(measure, table)
+    if gaps is not None:
         start = 0
         for i, has_gap in enumerate(gaps):
             later = gaps[i + 1 :]
@@ -202,7 +204,8 @@ def cdist(
     ndarray of shape (len(XA), len(XB))
     """
     with core.Job(n_threads, progress, _ADVICE) as job:
-        if callable(metric) and callable(metric := _metrics.prefer_name(metric, kwargs)):
+        metric = _metrics.prefer_name(metric, kwargs)
+        if callable(metric):
             a, b = (_apart_from(out, rows_for_callable(X)) for X in (XA, XB))
             _metrics.require_same_width(a, b)
             out = _output(job, out, dtype, len(a), len(b))

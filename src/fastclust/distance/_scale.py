@@ -12,7 +12,8 @@ from fastclust.distance import _moments
 
 
 def _require_numbers(matrix: Floats, may_have_gaps: bool, names: Sequence[Hashable]) -> None:
-    if (faults := np.isinf(matrix) if may_have_gaps else ~np.isfinite(matrix)).any():
+    faults = np.isinf(matrix) if may_have_gaps else ~np.isfinite(matrix)
+    if faults.any():
         row, column = np.argwhere(faults)[0]
         raise ValueError(f"row {row}, column {names[column]!r} is {matrix[row, column]}")
 

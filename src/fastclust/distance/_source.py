@@ -40,7 +40,8 @@ def _share_nothing(table: Any, i: int, j: int) -> bool:
 def _explain_sparse(table: core.SparseRows, measure: Measure, i: int, j: int) -> str:
     for number in (i, j):
         row = table[[number]]
-        if (faults := ~np.isfinite(row.values)).any():
+        faults = ~np.isfinite(row.values)
+        if faults.any():
             cell = _input.describe_cell(None, number, _sparse.first_cell(row, faults)[1])
             if np.isinf(row.values[faults.argmax()]):
                 return f"{cell} is infinite"
@@ -60,7 +61,8 @@ def _explain(data: Data, table: Any, measure: Measure, can_omit: bool, i: int, j
         table = np.where(_metrics.missing_cells(table), np.nan, 1.0)
     for rows in ([i], [j], range(len(table))):  # any row can spoil an estimated variance
         faults = np.isinf(table[rows]) if measure.omit else ~np.isfinite(table[rows])
-        if len(cells := np.argwhere(faults)):
+        cells = np.argwhere(faults)
+        if len(cells):
             row, column = rows[cells[0, 0]], int(cells[0, 1])
             cell = _input.describe_cell(data, row, column)
             if np.isinf(table[row, column]):
@@ -90,7 +92,8 @@ def from_observations(
     switch: str = "",
     can_omit: bool = True,
 ) -> Distances:
-    if callable(metric) and callable(metric := _metrics.prefer_name(metric, keywords)):
+    metric = _metrics.prefer_name(metric, keywords)
+    if callable(metric):
         vector = _pairwise.condensed(job, X, metric, keywords)
         return Distances(core.stored(vector, len(X)), is_private=True)
     measure, (table,) = _metrics.fit(job, metric, (X,), keywords, switch=switch)

@@ -8,7 +8,7 @@ import dask
 import dask.array as da
 import numpy as np
 
-from fastclust import _containers, _input
+from fastclust import _containers, _input, _scaling
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Metric
 from fastclust.distance import _gower, _metrics, _moments, _pairwise, _source
@@ -128,7 +128,7 @@ def _deviations(X: DaskArray, skip_nan: bool) -> tuple[Floats, Floats, DaskArray
     )
     if not np.isfinite([low, high]).all():
         return None
-    unit = np.ldexp(0.5, np.frexp(np.maximum(-low, high))[1])
+    unit = _scaling.unit_of(np.maximum(-low, high))
     shifted = X / unit - low / unit
     offset = da.nanmean(shifted, axis=0).compute()
     return unit, low / unit + offset, shifted - offset

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastclust import _input, _sparse
+from fastclust import _input, _scaling, _sparse
 from fastclust._bindings import core
 from fastclust._types import Array, Floats
 from fastclust.validity._partition import Partition
@@ -36,7 +36,7 @@ def find(table: core.SparseRows, partition: Partition) -> tuple[Floats, Floats, 
     differences = values - origins.take(cells)
     largest = np.full(partition.k, 2.0**-1000)
     np.maximum.at(largest, clusters, np.abs(differences))
-    units = np.ldexp(0.5, np.frexp(largest)[1])
+    units = _scaling.unit_of(largest)
     differences /= units[clusters]
     offsets = by_cell(differences) / sizes
 

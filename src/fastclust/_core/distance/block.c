@@ -6,9 +6,10 @@
 enum {
     CACHE_DOUBLES = 32 << 10,
     MAX_WIDTH = 1024,
-    SPARSE_HEIGHT = 1024,   // inverting a row takes about as long as a hundred distances
-    AHEAD = 96,             // entries between a prefetch and its use
-    CACHED_TRIANGLE = 1500, // points, up to which prefetching gains nothing
+    PACKED_AT_ONCE = 1 << 20, // doubles
+    SPARSE_HEIGHT = 1024,     // inverting a row takes about as long as a hundred distances
+    AHEAD = 96,               // entries between a prefetch and its use
+    CACHED_TRIANGLE = 1500,   // points, up to which prefetching gains nothing
 };
 
 static fc_index points_in_cache(const fc_source *source) {
@@ -55,6 +56,21 @@ void fc_block_pack(fc_block *block, fc_index count) {
     } else {
         const fc_rows rows = fc_rows_subset(&source->rows, block->ids, count);
         fc_distance()->pack(&rows, block->panels);
+    }
+}
+
+void fc_block_pack_large(fc_job *job, fc_block *block, fc_index count) {
+    const fc_index d = fc_max(block->source->metric.d, 1);
+    const fc_index piece =
+        block->panels ? fc_round_up(1 + PACKED_AT_ONCE / d, FC_PANEL) : count;
+    if (count <= piece) {
+        fc_block_pack(block, count);
+        return;
+    }
+    block->count = count;
+    for (fc_index first = 0; first < count && fc_proceed(job, 0); first += piece) {
+        fc_block tail = fc_block_tail(block, first);
+        fc_block_pack(&tail, fc_min(piece, tail.count));
     }
 }
 

@@ -27,6 +27,9 @@ fc_block fc_block_new(fc_job *job, const fc_source *source, fc_index capacity);
 void fc_block_pack(fc_block *block, fc_index count);
 void fc_block_span(fc_block *block, fc_range points);
 
+// fc_block_pack() for a block of any size, on the calling thread: it looks for Ctrl-C.
+void fc_block_pack_large(fc_job *job, fc_block *block, fc_index count);
+
 // The columns from `from`, a multiple of FC_PANEL, to the end.
 fc_block fc_block_tail(const fc_block *block, fc_index from);
 

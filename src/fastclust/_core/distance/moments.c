@@ -1,6 +1,6 @@
-// Moments are of values halved, measured from the column's least, and scaled by a power of two.
-// So nothing overflows, a far-off origin costs no digits, and a constant column gives exactly
-// 0.
+// Moments are taken of values that are halved, measured from the column's least, and scaled by
+// a power of two. So nothing overflows, a far-off origin costs no digits, and a constant column
+// has a spread of exactly 0.
 #include "distance/moments.h"
 
 #include "base/safe_scale.h"

@@ -67,10 +67,11 @@ void fc_prim(fc_job *job, const fc_source *source, fc_edge *merges) {
         for (fc_index first = w * RUN; first < n; first += workers * RUN)
             for (fc_index i = first; i < fc_min(first + RUN, n); i++)
                 s->bounds[count] = INFINITY, s->block.ids[count++] = i;
-        fc_block_pack(&s->block, count);
+        fc_block_pack_large(job, &s->block, count);
     }
 
     fc_expect(job, fc_pairs(n));
+    double unpolled = 0;
     for (fc_index k = 0; k < n - 1; k++) {
         if (!fc_parallel(job, workers, workers, relax_share, &g))
             return;
@@ -84,7 +85,8 @@ void fc_prim(fc_job *job, const fc_source *source, fc_edge *merges) {
         }
         merges[k] = (fc_edge){g.newest, nearest.index, nearest.value};
         g.newest = nearest.index;
-        if (!fc_count_row(job, n, n - 1 - k))
+        fc_advance(job, n - 1 - k);
+        if (!fc_proceed_after(job, 0, (double)(n - k) * fc_source_cost(source), &unpolled))
             return;
     }
 }
