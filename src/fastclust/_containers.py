@@ -96,6 +96,15 @@ def _only_column(frame: Data) -> Data:
     return as_frame(frame)[:, 0].to_native()
 
 
+def _require_split(header: str, first_line: Any) -> None:
+    for separator in ";\t|":
+        if separator in header and separator in str(first_line):
+            raise ValueError(
+                f"the only column is {header!r}, so the file was not split at {separator!r}; "
+                "read it with that as sep= in pandas, or separator= in polars"
+            )
+
+
 def column_names(data: Data) -> list[Hashable] | None:
     """Return a frame's names, unless it is one column of vectors, which stands for a matrix."""
     if not is_frame(data):
@@ -104,8 +113,27 @@ def column_names(data: Data) -> list[Hashable] | None:
     names = list(data.column_names if defines(type(data), "column_names") else data.columns)
     if len(names) == 1 and not is_dask(data) and len(data):
         first = as_list(_only_column(data.head(1) if is_pandas(data) else data[:1]))[0]
-        return None if isinstance(first, _VECTORS) else names
+        if isinstance(first, _VECTORS):
+            return None
+        # pandas takes the surplus fields of a line for its index.
+        _require_split(str(names[0]), f"{data.index[0]}{first}" if is_pandas(data) else first)
     return names
+
+
+def are_reordered(first: Data, second: Data) -> bool:
+    """Whether these are frames that have the same columns, in different orders."""
+    if not (is_frame(first) and is_frame(second)):
+        return False
+    a, b = column_names(first) or [], column_names(second) or []
+    return a != b and set(a) == set(b) and len(a) == len(b) == len(set(a))
+
+
+def in_order_of(model: Data, data: Data) -> Data:
+    """Put a frame's columns in the order that they have in `model`. Leave all else."""
+    if not are_reordered(model, data):
+        return data
+    names = column_names(model)
+    return data[names] if is_pandas(data) or is_dask(data) else data.select(names)
 
 
 def as_list(values: Any) -> list[Any]:
@@ -152,6 +180,8 @@ def as_array(data: Data) -> Array:
     if array.dtype.kind in "SU" and isinstance(data, list | tuple):
         array = np.array(data, dtype=object)  # so that numbers beside text stay numbers
     is_nested = array.dtype.kind == "O" and array.ndim == 1 and len(array) > 0
+    if is_nested and isinstance(array[0], Mapping):
+        raise TypeError("the rows are dicts; make a frame of them, with pd.DataFrame(X)")
     return _stacked(array) if is_nested and isinstance(array[0], _VECTORS) else array
 
 

@@ -221,6 +221,15 @@ def by_column(values: Any, names: Sequence[Hashable], default: Any, what: str) -
     return _containers.as_list(values)
 
 
+def square_by_column(square: Any, names: Sequence[Hashable]) -> Any:
+    """Put a frame whose rows and columns both have these names in their order. Leave all else."""
+    is_labelled = _containers.is_pandas(square) and all(
+        len(axis) == len(names) == len(set(names)) and set(axis) == set(names)
+        for axis in square.axes
+    )
+    return square.loc[names, names] if is_labelled and square.ndim == 2 else square
+
+
 def check_ddof(ddof: Any) -> None:
     if not (isinstance(ddof, numbers.Real) and math.isfinite(ddof)):
         raise ValueError(f"ddof must be a finite number, such as 0 or 1, not {ddof!r}")

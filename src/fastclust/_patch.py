@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from fastclust import distance, hierarchy
+from fastclust import _containers, distance, hierarchy
 from fastclust._extras import require
 
 __all__ = ["FallbackWarning", "patch_scipy", "unpatch_scipy"]
@@ -75,6 +75,9 @@ def _covers(function: Callable[..., Any], arguments: tuple[Any, ...]) -> bool:
         return False
     if function not in _TAKE_A_METRIC:
         return True
+    frames = [*filter(_containers.is_frame, arguments)]
+    if any(_containers.are_reordered(frames[0], frame) for frame in frames[1:]):
+        return False  # SciPy matches columns by position
     has_own_metric = any(map(callable, arguments))  # which has no speed to gain
     return not (has_own_metric or _counts_dice(arguments) or any(map(_has_nan, arguments)))
 

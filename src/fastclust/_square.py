@@ -32,6 +32,11 @@ def point_names(data: Data) -> list[Any] | None:
     return rows if sorted(rows) == sorted(columns) else columns
 
 
+def _names_the_rows(column: _table.Column) -> bool:
+    is_text = _text.has_text(_text.as_numbers(column).levels)
+    return is_text and not _text.misreading(column)
+
+
 def as_matrix(data: Data) -> Array:
     """Read what is known to be distances. Text may hold numbers, and names may set the order."""
     _containers.require_readable(data, is_graph=True)
@@ -44,6 +49,12 @@ def as_matrix(data: Data) -> Array:
         return _input.real_array(data)
     if matrix is None:
         table = _table.read_table(data)
+        if len(columns) > 1 and _names_the_rows(table.columns[0]):
+            raise _input.NotNumbersError(
+                f"precomputed distances must be square, but beside the names in column "
+                f"{columns[0]!r} there are {table.n_rows} rows and {len(columns) - 1} columns; "
+                "look for an empty or extra row or column"
+            )
         matrix = _input.stack_numbers([*map(_text.as_numbers, table.columns)], table.n_rows)
     is_reordered = rows != columns and sorted(rows) == sorted(set(columns))
     if is_reordered and not _is_hollow(matrix):
@@ -160,20 +171,21 @@ def _symmetry_error(square: Array, pair: tuple[int, int]) -> ValueError:
 
 
 def _checked(job: core.Job, square: Array) -> tuple[Array, bool]:
-    """Return a square with the distances above its diagonal, and whether they are below too."""
+    """Return a square with the distances above its diagonal, and whether it is all filled."""
     pair = find_asymmetry(job, square)
     if pair is None:
         return square, True
     is_symmetric = pair[0] == pair[1]
     upper = square if is_symmetric else _lone_triangle(square, "nan")
-    if upper is None or (is_symmetric and np.isnan(square.diagonal()).any()):
+    blanks = np.isnan(square.diagonal())
+    if upper is None or (is_symmetric and blanks.any() and not blanks.all()):
         raise _symmetry_error(square, pair)
     if not _is_hollow(square):
         row = int(np.nanargmax(np.abs(square.diagonal())))
         raise _symmetry_error(square, (row, row))
     if upper is not square:
         upper = _input.native(job, upper, keep_float32=True)
-    return upper, is_symmetric
+    return upper, is_symmetric and not blanks.any()
 
 
 def condense(job: core.Job, square: Array) -> Array:

@@ -226,16 +226,6 @@ def _plain_columns(data: Data) -> dict[int, Array]:
     return columns
 
 
-def _require_split(columns: list[Column]) -> None:
-    if len(columns) == 1 and columns[0].is_plain:
-        for separator in ";\t|":
-            if separator in str(columns[0].name):
-                raise ValueError(
-                    f"the only column is {columns[0].name!r}, so the file was not split at "
-                    f"{separator!r}; read it with that as sep= in pandas, or separator= in polars"
-                )
-
-
 def read_table(data: Data) -> Table:
     _containers.require_readable(data)
     if (names := _containers.column_names(data)) is not None:
@@ -248,7 +238,6 @@ def read_table(data: Data) -> Table:
             else _from_series(name, frame.get_column(keys[k]))
             for k, name in enumerate(names)
         ]
-        _require_split(columns)
         return Table(columns, len(frame), is_named=True)
     is_nested = isinstance(data, list | tuple)
     array = _containers.as_array(np.array(data, dtype=object) if is_nested else data)

@@ -2,6 +2,8 @@
 
 import numbers
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,6 +21,7 @@ _DAYS = (
 )
 _DATE = re.compile(rf"({'|'.join(_DAYS)})([t ]{_TIME})?|{_TIME}")
 _NUMBER = re.compile(r"[-+\u2212(<>$€£¥'\s]*[.,]?\d[\d.,'\u2019\s]*(e[-+]?\d+)?[-%$€£)\s]*")
+_QUANTITY = re.compile(r"[-+]?\d[\d.,]*\s*([^\W\d]+|°)[\w/°]*")  # such as 39.1 mm
 _VOTERS = 1000  # distinct values, which are enough to tell what a column holds
 _LONGEST = 64  # characters in a number or a date
 
@@ -40,6 +43,14 @@ def _is_number(value: Any) -> bool:
     return not _is_gap(value)
 
 
+def _share_a_unit(values: Sequence[Any]) -> bool:
+    """Two quantities, such as "36 months" and "60 months", are as good as two categories."""
+    quantities = [str(value).strip() for value in values if _matches(_QUANTITY, value)]
+    units = Counter(quantity.lstrip("+-0123456789., ") for quantity in quantities)
+    most = max(units.values(), default=0)
+    return most > 2 and 2 * most > len(values)
+
+
 def shown(values: Sequence[Any]) -> str:
     return ", ".join(map(repr, values[:4])) + ", ..." * (len(values) > 4)
 
@@ -50,6 +61,17 @@ def has_text(levels: Sequence[Any]) -> bool:
 
 def gap_marks(column: Column) -> list[str]:
     return [level for level in column.levels if _is_gap(level)]
+
+
+def respelling(column: Column) -> list[Any]:
+    """Return two levels that differ only in case, blanks, a full stop or Unicode form, if any."""
+    first_with: dict[str, Any] = {}
+    for level in column.levels:
+        spelling = unicodedata.normalize("NFKC", str(level)).casefold().strip().rstrip(".")
+        if spelling in first_with:
+            return [first_with[spelling], level]
+        first_with[spelling] = level
+    return []
 
 
 def misreading(column: Column) -> str | None:
@@ -69,6 +91,10 @@ def misreading(column: Column) -> str | None:
             remedy += ' (for decimal commas, decimal="," in pandas, decimal_comma= in polars)'
         elif strays and all(map(_is_gap, strays)):
             remedy = "read those as missing (na_values= in pandas, null_values= in polars)"
+    elif _share_a_unit(voters):
+        what = "numbers"
+        strays = []
+        remedy = "remove the unit, and convert it to numbers"
     else:
         return None
     cause = f"because of {shown(strays)}" if strays else f"such as {shown(voters)}"

@@ -34,7 +34,9 @@ def patched():
 @pytest.fixture
 def trees_built(monkeypatch):
     calls, build = [], fc._bindings.core.linkage
-    monkeypatch.setattr(fc._bindings.core, "linkage", lambda *a: calls.append(a) or build(*a))
+    monkeypatch.setattr(
+        fc._bindings.core, "linkage", lambda *a, **k: calls.append(a) or build(*a, **k)
+    )
     return calls
 
 
@@ -48,12 +50,15 @@ def test_scipys_own_tests_pass(tmp_path):
     output = subprocess.run(
         [sys.executable, "-m", "pytest", *options, "--pyargs", *modules],
         cwd=tmp_path,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(paths)},
-        capture_output=True,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(paths), "PYTEST_ADDOPTS": ""},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
         text=True,
     ).stdout
     assert not re.findall(r"^FAILED", output, re.MULTILINE), output
-    assert int(re.search(r"(\d+) passed", output)[1]) > 500
+    passed = re.search(r"(\d+) passed", output)
+    assert passed, output
+    assert int(passed[1]) > 500
     assert "error" not in output.splitlines()[-1]
 
 
@@ -105,6 +110,11 @@ def test_missing_values_are_left_to_scipy(metric, container):
     with fc.patch_scipy():
         assert_array_equal(ssd.pdist(data, metric), expected[0])
         assert_array_equal(ssd.cdist(X[:, :3], XB=data, metric=metric), expected[1])
+
+
+def test_columns_in_another_order_are_left_to_scipy(patched):
+    frame = pd.DataFrame(X)
+    assert_array_equal(ssd.cdist(frame, frame.iloc[:, ::-1]), ssd.cdist(X, X[:, ::-1]))
 
 
 def test_patched_names_can_be_pickled(patched):

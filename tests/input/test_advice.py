@@ -124,6 +124,21 @@ CASES = [
     (lambda X: fc.kmeans(ROWS, 2, init=ROWS[:2]).predict(X), [21, 30], "[X]", [1]),
     (centres, AGES, "X.to_frame()", [[5]]),
     (centres, pl.Series(AGES), "X.to_frame()", [[5]]),
+    (lambda X: fc.estimators.KMeans(1).fit(X).cluster_centers_, AGES, "X.to_frame()", [[5]]),
+    (
+        lambda X: fc.estimators.KMedoids(2).fit(TABLE).predict(X),
+        TABLE.iloc[1],
+        "X.to_frame().T",
+        [1],
+    ),
+    (centres, TABLE.to_dict("records"), "pd.DataFrame(X)", [ROWS.mean(axis=0)]),
+    (gower, TABLE.to_dict("records"), "pd.DataFrame(X)", gower(ROWS)),
+    (
+        lambda Y: fc.cophenet(TREE, Y)[0],
+        D,
+        "squareform(D)",
+        fc.cophenet(TREE, fc.pdist(ROWS))[0],
+    ),
     (centres, AGES.tolist(), "np.reshape(X, (-1, 1))", [[5]]),
     (centres, pl.LazyFrame({"x": [1, 3]}), "X.collect()", [[2]]),
     (centres, sparse.csr_array(ROWS), "X.toarray()", [ROWS.mean(axis=0)]),
@@ -157,7 +172,7 @@ def test_advice_gives_the_right_answer(call, faulty, advice, expected):
     assert advice in message_of(call, faulty)
     keywords = keywords_in(advice)
     expression = "X" if re.match(r"\w+=", advice) else advice.split(" with ")[0]
-    names = {"np": np, "X": faulty, "D": faulty}
+    names = {"np": np, "pd": pd, "squareform": fc.squareform, "X": faulty, "D": faulty}
     if "labels" in expression:
         names |= {"labels": faulty, "X": TABLE.reset_index(drop=True)}
     assert_allclose(call(eval(expression, names), **keywords), expected, 1e-12)

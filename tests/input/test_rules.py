@@ -7,6 +7,7 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from public_calls import CALLS, LABELS, ON_DISTANCES, ROWS, TREE
@@ -212,6 +213,50 @@ def test_a_labelled_matrix_is_read_like_its_values(name):
     square = pd.DataFrame(fc.squareform(y), TABLE.index, TABLE.index)
     labels = pd.Series(LABELS, TABLE.index).iloc[::-1]
     assert_allclose(call(square, labels, metric="precomputed"), call(y, LABELS))
+
+
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table, pa.record_batch])
+def test_frames_with_the_same_columns_are_matched_by_name(library):
+    first = library({"x": ROWS[:, 0], "y": ROWS[:, 1]})
+    second = library({"y": ROWS[:, 1], "x": ROWS[:, 0]})
+    for metric in ("euclidean", "mahalanobis", "hamming", "gower", lambda u, v: u[0] - v[0]):
+        expected = fc.cdist(ROWS, ROWS, metric)
+        assert_allclose(fc.cdist(first, second, metric), expected, atol=1e-14)
+    assert_allclose(fc.distributed.cdist(first, second), fc.cdist(ROWS, ROWS))
+
+
+def test_labelled_parameters_are_matched_to_the_columns():
+    table = pd.DataFrame(ROWS, columns=["x", "y"])
+    swapped = table[["y", "x"]]
+    inverse = pd.DataFrame(np.linalg.inv(swapped.cov()), swapped.columns, swapped.columns)
+    for metric, given in [
+        ("seuclidean", {"V": swapped.var()}),
+        ("mahalanobis", {"VI": inverse}),
+    ]:
+        expected = fc.squareform(fc.pdist(ROWS, metric))
+        for cdist in (fc.cdist, fc.distributed.cdist):
+            assert_allclose(cdist(table, table, metric, **given), expected)
+    columns = pd.DataFrame({"x": [0.0, 9], "y": [9.0, 0]})
+    model = fc.estimators.KMeans(2, init=columns[["y", "x"]]).fit(columns)
+    assert_array_equal(model.labels_, [0, 1])
+
+
+@pytest.mark.parametrize("optimal_ordering", [False, True])
+def test_a_metric_means_nothing_beside_a_condensed_vector(optimal_ordering):
+    y = fc.pdist(ROWS)
+    found = fc.linkage(y, "ward", lambda u, v: 1, optimal_ordering)
+    assert_array_equal(found, fc.linkage(y, "ward", optimal_ordering=optimal_ordering))
+
+
+@pytest.mark.filterwarnings("ignore:.*lack most of their values")
+def test_gower_names_an_empty_row():
+    with pytest.raises(ValueError, match="; row 2 is empty"):
+        fc.linkage([[1, "a"], [2, "b"], [None, None]], metric="gower")
+
+
+@pytest.mark.parametrize("codes", [["36 months", "60 months"], ["1A", "2B", "3C", "1B"]])
+def test_codes_are_not_taken_for_quantities(codes):
+    assert (fc.pdist(pd.DataFrame({"code": codes}), "gower") == 1).all()
 
 
 @pytest.mark.parametrize("ddof", [None, np.nan, "1"])

@@ -52,6 +52,27 @@ FILES = {
     "dates": (PENGUINS, saved(PENGUINS), "'seen' holds dates or times as text.*'2008-11-01'"),
     "US dates": (PENGUINS, saved(PENGUINS, date_format="%m/%d/%Y"), "'seen' holds dates"),
     "blanks": (CLEAN, saved(CLEAN).replace(",male", ", male", 1), "'sex'.*blanks"),
+    "capitals": (
+        CLEAN,
+        saved(CLEAN).replace(",male", ",Male", 1),
+        "'sex' holds 'Male', 'male'",
+    ),
+    "full stop": (
+        CLEAN,
+        saved(CLEAN).replace(",male", ",male.", 1),
+        "'sex' holds 'male.', 'male'",
+    ),
+    "accents": (
+        CLEAN,
+        saved(CLEAN).replace(",male", ",ma\u0302le", 1).replace(",male", ",m\u00e2le"),
+        "'sex' holds .* two categories",
+    ),
+    "units": (CLEAN, with_mass("{:.0f} g"), "'body_mass_g'.*'3750 g'.*remove the unit"),
+    "totals": (
+        CLEAN,
+        saved(CLEAN) + "Total," + ",".join(map(str, NUMBERS.sum())) + ",\n",
+        "last row holds the total",
+    ),
     "empty rows": (CLEAN, saved(CLEAN) + ",,,,,\n", r"rows 67 \(1 in all\) lack most"),
     "title": (CLEAN, "Penguins,,,,,\n" + saved(CLEAN), "as text.*'bill_length_mm'"),
 }
@@ -89,6 +110,14 @@ def test_tables_of_numbers_name_the_cause_too(read, call):
     assert caught[0].filename == __file__
 
 
+def test_pandas_hides_the_fields_of_an_unsplit_file_in_its_index():
+    table = pd.read_csv(io.StringIO(saved(NUMBERS, sep=";", decimal=",")))
+    for call in (fc.ward, fc.scale, lambda X: fc.kmeans(X, 2), lambda X: fc.pdist(X, "gower")):
+        with pytest.raises(ValueError, match="not split at ';'"):
+            call(table)
+    assert fc.pdist(pd.DataFrame({"a|b": [1, 3]})) == [2]
+
+
 def test_a_column_declared_numeric_is_read_from_its_text(read):
     table = read(saved(GAPPY, na_rep="?"))
     found = fc.pam(table, 3, "gower", kinds={"body_mass_g": "numeric"})
@@ -105,6 +134,7 @@ MATRICES = {
     "rounded": D.round(3),
     "lower": np.where(LOWER, D, np.nan),
     "upper": np.where(LOWER.T, D, np.nan),
+    "blank diagonal": np.where(LOWER & LOWER.T, np.nan, D),
     "strictly lower": np.where(LOWER.T, np.nan, D),
 }
 
@@ -119,6 +149,12 @@ def test_a_labelled_matrix_gives_the_clean_tree(read, form, names):
     assert_allclose(model.fit(table).linkage_matrix_, expected)
     with pytest.raises(ValueError, match="looks like a square distance matrix"):
         fc.linkage(table, "average")
+
+
+def test_a_matrix_with_a_stray_row_is_said_not_to_be_square(read):
+    text = pd.DataFrame(D[:3, :3], [*"abc"], [*"abc"]).to_csv() + ",,,\n"
+    with pytest.raises(ValueError, match="there are 4 rows and 3 columns"):
+        fc.linkage(read(text), metric="precomputed")
 
 
 def test_a_matrix_whose_rows_were_sorted_is_matched_by_name():

@@ -87,6 +87,8 @@ def seuclidean(sample: Sample, V: Any = None, ddof: float = 1) -> Measure:
     stacked = sample.stacked()
     _, _, counts, centre, spread = core.column_statistics(sample.job, stacked, ddof)
     if V is not None:
+        if _containers.is_pandas(V):
+            V = _input.by_column(V, sample.names or range(sample.width), np.nan, "V")
         spread = np.sqrt(_input.weight_vector(V, sample.width, "V", positive=True))
     elif len(stacked) > 1:
         if ddof >= len(stacked):
@@ -116,6 +118,7 @@ def mahalanobis(sample: Sample, VI: Any = None, ddof: float = 1) -> Measure:
             return Measure("euclidean", np.full(d, np.nan))
         whiten = _moments.whitening(sample.job, stacked, ddof, sample.names)
         return Measure("euclidean", None, whiten)
+    VI = _input.square_by_column(VI, sample.names or ())
     form = np.atleast_2d(np.asarray(VI, dtype=np.float64))
     if form.shape != (d, d) or not np.isfinite(form).all():
         raise ValueError(

@@ -1,5 +1,6 @@
 """What Gower's coefficient makes of each column, and the warnings that go with that."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,13 +8,19 @@ import numpy as np
 
 from fastclust import _calls, _containers, _input, _observations, _table, _text
 from fastclust._table import Column, Table
-from fastclust._types import Data, Kinds
+from fastclust._types import Data, Floats, Kinds
 from fastclust.distance import _gower
 
 _LISTED = 8  # levels that `column_kinds` shows
 
 
-def _warn_of_text(column: Column, if_meant: str) -> None:
+def _if_meant(column: Column) -> str:
+    kind = "numeric" if column.kind == "number" else "nominal"
+    return f', or if it is meant, pass kinds={{{column.name!r}: "{kind}"}}'
+
+
+def _warn_of_text(column: Column) -> None:
+    if_meant = _if_meant(column)
     n_present = np.count_nonzero(~column.missing)
     marks = _text.gap_marks(column)
     if marks:
@@ -24,11 +31,31 @@ def _warn_of_text(column: Column, if_meant: str) -> None:
         )
     elif len(column.levels) == n_present >= _observations.FEWEST_IDS:
         _observations.warn_of_id(column.name, if_meant)
-    elif len({str(level).strip() for level in column.levels}) < len(column.levels):
+    elif twins := _text.respelling(column):
         _calls.warn(
-            f"column {column.name!r} has values that differ only in the blanks around them; "
-            f"strip those{if_meant}"
+            f"column {column.name!r} holds {_text.shown(twins)}, which would count as two "
+            f"categories; give them the same letters and blanks{if_meant}"
         )
+
+
+def _is_total(values: Floats) -> bool:
+    """Whether the last value is the sum of the others, and is not just one of them again."""
+    others = values[:-1]
+    with np.errstate(all="ignore"):
+        is_outlier = values[-1] > np.fmax.reduce(others)
+        return bool(is_outlier and math.isclose(values[-1], np.nansum(others), rel_tol=1e-4))
+
+
+def _warn_of_totals(columns: Sequence[Column], n_rows: int) -> None:
+    if n_rows < _observations.FEWEST_IDS:
+        return
+    for column in columns:
+        if column.kind == "number" and _is_total(column.values):
+            _calls.warn(
+                f"the last row holds the total of column {column.name!r}, which would shrink "
+                f"every difference in it; drop that row{_if_meant(column)}"
+            )
+            return
 
 
 def _warn_of_gaps(columns: Sequence[Column]) -> None:
@@ -51,12 +78,11 @@ def warn_of_suspects(table: Table, kinds: Any = None, w: Any = None) -> None:
     may_have_ids = table.is_named and len(used) > 1
     for column in inferred:
         name, is_number = column.name, column.kind == "number"
-        kind = "numeric" if is_number else "nominal"
-        if_meant = f', or if it is meant, pass kinds={{{name!r}: "{kind}"}}'
         if column.is_plain and _text.has_text(column.levels):
-            _warn_of_text(column, if_meant)
+            _warn_of_text(column)
         elif is_number and may_have_ids and _observations.is_counter(column.values, name):
-            _observations.warn_of_id(name, if_meant)
+            _observations.warn_of_id(name, _if_meant(column))
+    _warn_of_totals(inferred, table.n_rows)
     _warn_of_gaps([table.columns[k] for k in used])
 
 

@@ -204,11 +204,6 @@ def apply_nan_policy(policy: str, data: Sequence[Data], tables: list[Any]) -> bo
     return False
 
 
-def _are_reordered(first: Data, second: Data) -> bool:
-    a, b = _containers.column_names(first), _containers.column_names(second)
-    return a is not None and b is not None and a != b and set(a) == set(b)
-
-
 def require_same_width(a: Any, b: Any) -> None:
     if a.shape[1] != b.shape[1]:
         raise ValueError(
@@ -248,11 +243,8 @@ def _read_tables(definition: Definition, data: Sequence[Data], switch: str) -> l
     for each in data:
         if type(each) is core.SparseRows or _sparse.is_sparse(each):
             return [_read_sparse(definition, each) for each in data]
-    read = definition.read
-    if read is _numbers_or_table and len(data) > 1 and _are_reordered(*data):
-        read = _table.read_table  # which matches columns by name, whatever their dtypes
     try:
-        return [*map(read, data)]
+        return [*map(definition.read, data)]
     except ValueError as error:
         _advise(error, data, switch)
         raise
@@ -282,6 +274,8 @@ def fit(
     definition = look_up(metric)
     if keywords:
         definition.check_keywords(keywords)
+    if len(data) > 1:
+        data = (data[0], _containers.in_order_of(*data))
     tables = _read_tables(definition, data, switch)
     if len(tables) > 1 and not definition.weighs_kinds:
         require_same_width(*tables)

@@ -197,7 +197,7 @@ def cdist(
     """Compute the distance from every row of `XA` to every row of `XB`.
 
     Arguments are those of `pdist`. Variances, covariances, ranges and levels are estimated from
-    both tables together. Under Gower, columns match by name and categories by value.
+    both tables together. Frames that have the same columns are matched by name.
 
     Returns
     -------
@@ -206,6 +206,7 @@ def cdist(
     with core.Job(n_threads, progress, _ADVICE) as job:
         metric = _metrics.prefer_name(metric, kwargs)
         if callable(metric):
+            XB = _containers.in_order_of(XA, XB)
             a, b = (_apart_from(out, rows_for_callable(X)) for X in (XA, XB))
             _metrics.require_same_width(a, b)
             out = _output(job, out, dtype, len(a), len(b))

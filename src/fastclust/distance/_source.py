@@ -56,7 +56,11 @@ def _explain(data: Data, table: Any, measure: Measure, can_omit: bool, i: int, j
         return _explain_sparse(table, measure, i, j)
     remedy = "drop the row or fill it in" + ', or pass nan_policy="omit"' * can_omit
     if measure.formula == "gower" or (measure.omit and _share_nothing(table, i, j)):
-        return "they have no column in which they can be compared"
+        gaps = _metrics.missing_cells(table)
+        empty = "".join(
+            f"; row {row} is empty, so drop it" for row in (i, j) if gaps[row].all()
+        )
+        return f"they have no column in which they can be compared{empty}"
     if isinstance(table, _table.Table):
         table = np.where(_metrics.missing_cells(table), np.nan, 1.0)
     for rows in ([i], [j], range(len(table))):  # any row can spoil an estimated variance

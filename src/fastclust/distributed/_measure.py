@@ -164,15 +164,16 @@ def _fit_to(name: str, rows: Array, keywords: dict[str, Any]) -> Measure:
 
 def _by_position(keywords: dict[str, Any], names: list[Hashable] | None) -> dict[str, Any]:
     """Blocks have no column names."""
-    defaults = {"w": 1.0, "kinds": None, "ranges": None}
-    return {
-        key: _input.by_column(value, names, defaults[key], key)
-        if names
-        and key in defaults
-        and (isinstance(value, Mapping) or _containers.is_pandas(value))
-        else value
-        for key, value in keywords.items()
-    }
+    if not names:
+        return keywords
+    defaults = {"w": 1.0, "V": np.nan, "kinds": None, "ranges": None}
+    ordered = dict(keywords)
+    for key, value in keywords.items():
+        if key == "VI":
+            ordered[key] = _input.square_by_column(value, names)
+        elif key in defaults and (isinstance(value, Mapping) or _containers.is_pandas(value)):
+            ordered[key] = _input.by_column(value, names, defaults[key], key)
+    return ordered
 
 
 def fit(

@@ -57,10 +57,11 @@ def cdist(
     """
     if np.dtype(dtype) not in (_input.FLOAT64, _input.FLOAT32):
         raise ValueError(f"dtype must be float64 or float32, not {np.dtype(dtype)}")
+    XB = _containers.in_order_of(XA, XB)
     a, b = row_array(XA), row_array(XB)
     if isinstance(metric, str) and _metrics.look_up(metric).matches_names:
-        order = _table.column_order(_containers.column_names(XB), _containers.column_names(XA))
-        b = b if order is None else b[:, order]
+        # This raises an error if the names differ.
+        _table.column_order(_containers.column_names(XB), _containers.column_names(XA))
     fitted = _measure.fit(metric, XA, [a, b], metric_kw)
     return da.blockwise(
         *(_between, "ij", a, "ik", b, "jk"),

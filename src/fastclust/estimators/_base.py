@@ -31,7 +31,10 @@ def validated(estimator: Any, X: Data, *, reset: bool, **checks: Any) -> Data:
         return validate_data(estimator, X, reset=reset, **checks)
     _containers.require_readable(X)
     if _containers.column_names(X) is None:
-        return validate_data(estimator, _containers.as_array(X), reset=reset, **checks)
+        array = _containers.as_array(X)
+        if _containers.is_series(X):  # which has no `reshape` to follow scikit-learn's advice
+            _containers.require_two_axes(array, X)
+        return validate_data(estimator, array, reset=reset, **checks)
     rows = _observations.numeric(X, "euclidean") if reset else _input.real_matrix(X)
     validate_data(estimator, named(X), reset=reset, skip_check_array=True)
     return check_array(rows, estimator=estimator, input_name="X", **checks)

@@ -15,7 +15,7 @@ from sklearn.base import (
 from sklearn.metrics import euclidean_distances
 from sklearn.utils.validation import check_is_fitted
 
-from fastclust import _input, _labels
+from fastclust import _containers, _input, _labels
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Seed
 from fastclust.distance import cdist
@@ -97,6 +97,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         if self.algorithm not in ("lloyd", "elkan"):
             raise ValueError(f'algorithm must be "lloyd" or "elkan", not {self.algorithm!r}')
         sample_weight = _labels.aligned(sample_weight, X, "sample_weight")
+        init = _containers.in_order_of(X, self.init)
         X = self._validate(X, reset=True)
         if issparse(X):
             theirs = with_parameters_of(self, sklearn.cluster.KMeans())
@@ -106,7 +107,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             ours = kmeans(
                 X,
                 self.n_clusters,
-                init=self.init,
+                init=init,
                 n_init=self.n_init,
                 max_iter=self.max_iter,
                 tol=self.tol,

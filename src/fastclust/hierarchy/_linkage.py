@@ -128,7 +128,7 @@ def linkage(
                 _input.weight_vector(sample_weight, graph.n, "sample_weight", positive=True)
             return _of_graph.single_linkage(job, graph)
         if callable(metric):
-            metric = _metrics.prefer_name(metric, metric_kw)
+            metric = None if _input.is_flat(y) else _metrics.prefer_name(metric, metric_kw)
         switch = 'method="average" and ' if method in ("ward", "centroid", "median") else ""
         distances = _source.read(job, y, metric, metric_kw, switch=switch)
         sample_weight = _labels.aligned(sample_weight, y, "sample_weight")

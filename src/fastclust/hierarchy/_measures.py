@@ -37,7 +37,10 @@ def _correlation_within_groups(given: Floats, cophenetic: Floats) -> float:
 def _compare(job: core.Job, tree: Tree, Y: Data) -> tuple[float, Floats]:
     given = _input.native(job, _input.real_array(Y), keep_float32=True)
     if given.ndim != 1:
-        raise ValueError(f"Y must be a condensed vector, not of shape {given.shape}")
+        raise ValueError(
+            f"Y must be a condensed vector, not of shape {given.shape}; "
+            "for a square matrix, pass squareform(D)"
+        )
     source = core.stored(given, _input.points_in(len(given)))
     tree.require_leaves(source)
     if tree.n == 1 or np.isinf(tree.heights[-1]):
