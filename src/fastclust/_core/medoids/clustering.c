@@ -88,12 +88,13 @@ static void sum_by_slot(const fc_clustering *c, const double *by_row, double *by
     }
 }
 
-fc_move fc_evaluate_move(const fc_clustering *c, int worker, fc_index row, fc_move_kind kind) {
+fc_medoid_move fc_evaluate_move(const fc_clustering *c, int worker, fc_index row,
+                                fc_move_kind kind) {
     double *by_row = c->scratch[worker].by_row;
     fc_block_row(&c->all_rows, row, by_row);
     const double after_adding = fc_swaps()->loss_with(&c->current, c->weights, c->n, by_row);
     if (kind == FC_ADD_MEDOID)
-        return (fc_move){.row = row, .slot = c->k, .loss = after_adding};
+        return (fc_medoid_move){.row = row, .slot = c->k, .loss = after_adding};
 
     double *removal = c->scratch[worker].by_slot;
     sum_by_slot(c, by_row, removal);
@@ -105,7 +106,7 @@ fc_move fc_evaluate_move(const fc_clustering *c, int worker, fc_index row, fc_mo
     for (fc_index slot = 0; slot < c->k; slot++)
         if (after_adding + removal[slot] <= tied && c->medoids[slot] < c->medoids[best])
             best = slot;
-    return (fc_move){.row = row, .slot = best, .loss = after_adding + removal[best]};
+    return (fc_medoid_move){.row = row, .slot = best, .loss = after_adding + removal[best]};
 }
 
 // A row that has lost one of its two nearest medoids does not know its third, so must search.
@@ -120,7 +121,7 @@ static void reassign_after_removal(fc_clustering *c, fc_index slot) {
     reassign(c, rows, count);
 }
 
-void fc_make_move(fc_clustering *c, fc_move move) {
+void fc_make_move(fc_clustering *c, fc_medoid_move move) {
     const fc_move_kind kind = move.slot < c->k ? FC_SWAP_MEDOID : FC_ADD_MEDOID;
     if (kind == FC_SWAP_MEDOID)
         c->is_medoid[c->medoids[move.slot]] = false;

@@ -34,7 +34,7 @@ typedef enum { FC_ADD_MEDOID, FC_SWAP_MEDOID } fc_move_kind;
 typedef struct {
     fc_index row, slot;
     double loss; // afterwards
-} fc_move;
+} fc_medoid_move;
 
 // Starts with no medoids, and room for `capacity` of them in `medoids`.
 fc_clustering fc_clustering_new(fc_job *job, const fc_source *source, const double *weights,
@@ -45,7 +45,8 @@ void fc_clustering_start(fc_clustering *c, fc_index k);
 
 // The best move of that kind that makes `row` a medoid, from n fresh distances. Of tied swaps,
 // it is the one that removes the lowest row.
-fc_move fc_evaluate_move(const fc_clustering *c, int worker, fc_index row, fc_move_kind kind);
+fc_medoid_move fc_evaluate_move(const fc_clustering *c, int worker, fc_index row,
+                                fc_move_kind kind);
 
 // A swap must bring the loss below this. If rounding counted as a gain, a search could cycle.
 FC_INLINE double fc_loss_to_beat(const fc_clustering *c) {
@@ -53,4 +54,4 @@ FC_INLINE double fc_loss_to_beat(const fc_clustering *c) {
 }
 
 // Fails the job if a swap does not lower the loss as it was found to.
-void fc_make_move(fc_clustering *c, fc_move move);
+void fc_make_move(fc_clustering *c, fc_medoid_move move);

@@ -15,7 +15,7 @@
 typedef struct {
     const fc_clustering *clustering;
     fc_move_kind kind;
-    fc_move *moves; // with room for every candidate
+    fc_medoid_move *moves; // with room for every candidate
     fc_index count;
 } contenders;
 
@@ -40,14 +40,14 @@ static void list_contenders(contenders *list, const fc_swap_costs *costs,
 
 static void evaluate_contender(void *context, fc_index task, int worker) {
     const contenders *list = context;
-    fc_move *move = &list->moves[task];
+    fc_medoid_move *move = &list->moves[task];
     *move = fc_evaluate_move(list->clustering, worker, move->row, list->kind);
 }
 
 // The row of the result is FC_NONE if no swap helps.
-static fc_move best_contender(contenders *list) {
+static fc_medoid_move best_contender(contenders *list) {
     const fc_clustering *c = list->clustering;
-    fc_move best = {.row = FC_NONE};
+    fc_medoid_move best = {.row = FC_NONE};
     if (!fc_parallel(c->job, c->workers, list->count, evaluate_contender, list))
         return best;
 
@@ -55,7 +55,7 @@ static fc_move best_contender(contenders *list) {
     for (fc_index m = 0; m < list->count; m++)
         tied = fc_lesser(list->moves[m].loss * (1 + c->tolerance), tied);
     for (fc_index m = 0; m < list->count; m++) {
-        const fc_move move = list->moves[m];
+        const fc_medoid_move move = list->moves[m];
         if (move.loss <= tied && list->kind == FC_ADD_MEDOID)
             best = move;
         else if (move.loss <= tied && move.loss < fc_loss_to_beat(c))
@@ -76,11 +76,12 @@ static void make_best_moves(fc_clustering *c, fc_pam_options options, fc_move_ki
     const void *mark = fc_mark(c->job);
     fc_swap_costs costs =
         fc_swap_costs_new(c, kind, options.candidates, count, options.max_sums);
-    contenders list = {.clustering = c, .kind = kind, .moves = FC_NEW(c->job, fc_move, count)};
+    contenders list = {
+        .clustering = c, .kind = kind, .moves = FC_NEW(c->job, fc_medoid_move, count)};
     compute_every_window(&costs, count);
     while (fc_proceed(c->job, 0)) {
         list_contenders(&list, &costs, count);
-        const fc_move move = best_contender(&list);
+        const fc_medoid_move move = best_contender(&list);
         if (move.row == FC_NONE || !isfinite(move.loss))
             break;
         fc_make_move(c, move);
@@ -109,7 +110,7 @@ static void swap_eagerly(fc_clustering *c, fc_pam_options options) {
         if (fc_failed(c->job) || c->is_medoid[row] ||
             fc_loss_at_least(&costs, at) >= fc_loss_to_beat(c))
             continue;
-        const fc_move move = fc_evaluate_move(c, 0, row, FC_SWAP_MEDOID);
+        const fc_medoid_move move = fc_evaluate_move(c, 0, row, FC_SWAP_MEDOID);
         if (fc_proceed(c->job, 0) && move.loss < fc_loss_to_beat(c)) {
             fc_make_move(c, move);
             fc_swap_costs_update(&costs, at);
