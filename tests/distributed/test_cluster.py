@@ -15,12 +15,16 @@ from fastclust import distributed
 pytestmark = pytest.mark.unsanitized
 
 MEMORY_LIMIT = 400 * 2**20
+SETTINGS = {
+    "distributed.comm.timeouts.connect": "5s",  # for so long, Dask keeps calling a dead worker
+    "distributed.worker.profile.enabled": False,
+}
 
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
     with (
-        dask.config.set({"temporary-directory": str(tmp_path_factory.mktemp("dask"))}),
+        dask.config.set(SETTINGS, temporary_directory=str(tmp_path_factory.mktemp("dask"))),
         LocalCluster(
             n_workers=2,
             threads_per_worker=1,

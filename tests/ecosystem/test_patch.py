@@ -46,6 +46,7 @@ def test_scipys_own_tests_pass(tmp_path):
     home = sch.__package__  # scipy.cluster, until 1.18 made a package of hierarchy
     modules = [f"{home}.tests.test_hierarchy", "scipy.spatial.tests.test_distance"]
     options = ["-q", "-rf", "--tb=line", "-p", "scipy_suite", "-p", "no:cacheprovider"]
+    options += ["-k", "not iris_nonC"]  # which are slow, and only run SciPy's Python metrics
     paths = filter(None, [str(Path(__file__).parent), os.environ.get("PYTHONPATH")])
     output = subprocess.run(
         [sys.executable, "-m", "pytest", *options, "--pyargs", *modules],
