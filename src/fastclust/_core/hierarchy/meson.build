@@ -7,3 +7,4 @@ kernel_sources += files(
     '../kernels/lance_williams.c',
 )
 subdir('matrix')
+subdir('candidates')

@@ -2,6 +2,7 @@
 #include "hierarchy/plan.h"
 
 #include "graph/spanning_forest.h"
+#include "hierarchy/candidates/engine.h"
 #include "hierarchy/matrix/back_end.h"
 
 typedef struct {
@@ -23,6 +24,19 @@ static bool suits_edge_filter(const problem *p) {
     if (p->source->stored)
         return p->source->n >= (p->source->is_float32 ? 5000 : 3000);
     return p->source->n >= 1000 && p->source->metric.cost >= 1.5;
+}
+
+static bool allows_candidates(const problem *p) {
+    const fc_method method = p->options.method;
+    return !p->source->stored && !p->options.scipy_ties &&
+           (method == FC_COMPLETE || method == FC_AVERAGE || method == FC_WEIGHTED_AVERAGE);
+}
+
+// The lists compute each distance two or three times, so slow metrics keep a matrix that fits.
+static bool suits_candidates(const problem *p) {
+    const double bytes = sizeof(double) * (double)fc_pairs(p->source->n);
+    return bytes > FC_CANDIDATES_BUDGET || !fc_fits(p->job, bytes) ||
+           (p->source->n >= 4000 && !fc_matrix_stores(p->job, p->source, p->options.method));
 }
 
 // Rounds may spoil only a workspace that can be filled again.
@@ -58,6 +72,7 @@ static const struct {
 } PLAN[] = {
     {"edge filter", is_single, suits_edge_filter, link_by_edge_filter},
     {"prim", is_single, always, link_by_prim},
+    {"candidates", allows_candidates, suits_candidates, fc_link_by_candidates},
     {"matrix rounds", allows_rounds, suits_rounds, fc_link_by_rounds},
     {"matrix", is_not_single, always, fc_link_by_matrix},
 };

@@ -1,0 +1,84 @@
+#include "hierarchy/candidates/forest.h"
+
+fc_forest fc_forest_new(fc_job *job, const fc_source *source, fc_linkage_options options,
+                        fc_edge *merges) {
+    const fc_index n = source->n;
+    fc_forest forest = {.job = job,
+                        .source = source,
+                        .method = options.method,
+                        .nodes = FC_NEW(job, fc_node, 2 * n),
+                        .ancestors = FC_NEW(job, fc_ancestor, 2 * n),
+                        .stack = FC_NEW(job, fc_ancestor, n),
+                        .merges = merges};
+    for (fc_index point = 0; point < n && !fc_failed(job); point++) {
+        const fc_index leaf = forest.n_leaves++;
+        forest.nodes[leaf] = (fc_node){.children = {FC_NONE, FC_NONE},
+                                       .point = point,
+                                       .n_leaves = 1,
+                                       .size = options.weights ? options.weights[point] : 1,
+                                       .height = -INFINITY};
+        forest.ancestors[leaf] = (fc_ancestor){leaf, 1};
+    }
+    forest.n_nodes = forest.n_leaves;
+    return forest;
+}
+
+fc_index fc_forest_merge(fc_forest *forest, fc_index a, fc_index b, double height) {
+    const fc_index parent = forest->n_nodes++;
+    fc_node *nodes = forest->nodes;
+
+    // Rounding must not put a union under its parts, since merges will be sorted by height.
+    height = fc_greater(height, fc_greater(nodes[a].height, nodes[b].height));
+    nodes[parent] = (fc_node){.children = {a, b},
+                              .point = nodes[a].point,
+                              .n_leaves = nodes[a].n_leaves + nodes[b].n_leaves,
+                              .size = nodes[a].size + nodes[b].size,
+                              .height = height};
+    forest->ancestors[parent] = (fc_ancestor){parent, 1};
+    for (int side = 0; side < 2; side++) {
+        const fc_index child = nodes[parent].children[side];
+        nodes[child].share = forest->method == FC_AVERAGE
+                                 ? fc_multiply_shares(nodes[child].size / nodes[parent].size, 1)
+                                 : 0.5;
+        forest->ancestors[child] = (fc_ancestor){parent, nodes[child].share};
+    }
+    *forest->merges++ = (fc_edge){nodes[a].point, nodes[b].point, height};
+    return parent;
+}
+
+fc_members fc_allocate_members(fc_job *job, fc_index max_clusters, fc_index max_points) {
+    return (fc_members){.starts = FC_ZEROS(job, fc_index, max_clusters + 1),
+                        .points = FC_NEW(job, fc_index, max_points),
+                        .shares = FC_NEW(job, double, max_points)};
+}
+
+fc_index fc_add_members_without_rows(fc_forest *forest, fc_index node, fc_members *members,
+                                     fc_ancestor *skipped) {
+    fc_index end = members->starts[members->n_clusters];
+    fc_index n_skipped = 0;
+    fc_ancestor *stack = forest->stack;
+    stack[0] = (fc_ancestor){node, 1};
+    for (fc_index depth = 1; depth > 0;) {
+        const fc_ancestor part = stack[--depth];
+        const fc_node *top = &forest->nodes[part.node];
+        if (skipped && top->dense_row) {
+            skipped[n_skipped++] = part;
+        } else if (part.node < forest->n_leaves) {
+            members->points[end] = top->point;
+            members->shares[end] = part.share;
+            end++;
+        } else {
+            for (int side = 0; side < 2; side++) {
+                const fc_index child = top->children[side];
+                const double share = fc_multiply_shares(part.share, forest->nodes[child].share);
+                stack[depth++] = (fc_ancestor){child, share};
+            }
+        }
+    }
+    members->starts[++members->n_clusters] = end;
+    return n_skipped;
+}
+
+void fc_add_members(fc_forest *forest, fc_index node, fc_members *members) {
+    fc_add_members_without_rows(forest, node, members, NULL);
+}

@@ -1,0 +1,9 @@
+driver_sources += files(
+    'dense_rows.c',
+    'engine.c',
+    'forest.c',
+    'list.c',
+    'measure.c',
+    'merge.c',
+    'passes.c',
+)
