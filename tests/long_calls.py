@@ -53,6 +53,15 @@ CALLS = {
     "cophenet": lambda X, **k: fc.cophenet(_tree(X), fc.pdist(X), **k)[0],
     "ordering": lambda X, **k: fc.optimal_leaf_ordering(_tree(X[::3]), X[::3], **k),
     "kmeans": lambda X, **k: fc.kmeans(X, 40, random_state=0, **k).centers,
+    "kmeans bytes": lambda X, **k: (
+        fc.kmeans(np.tile(X, 4), 70, metric="cosine", max_iter=9, random_state=0, **k).centers
+    ),
+    "kmeans sparse": lambda X, **k: (
+        fc.kmeans(sparse.csr_array(X.round()), 40, max_iter=9, random_state=0, **k).centers
+    ),
+    "kmeans optimal": lambda X, **k: (
+        fc.kmeans(X.reshape(-1, 1), 9, init="optimal", **k).centers
+    ),
     "pam": lambda X, **k: fc.pam(X, 4, **k).medoids,
     "fasterpam": lambda X, **k: fc.pam(X, 4, method="fasterpam", random_state=0, **k).medoids,
     "clara": lambda X, **k: (

@@ -125,6 +125,10 @@ def real_matrix(data: Data) -> Array:
 def native(job: core.Job, array: Array, *, keep_float32: bool = False) -> Floats:
     """Return the array as the core reads it, copying only if it must."""
     dtype = FLOAT32 if keep_float32 and array.dtype.char == "f" else FLOAT64
+    return contiguous(job, array, dtype)
+
+
+def contiguous(job: core.Job, array: Array, dtype: np.dtype[Any]) -> Array:
     flags = array.flags
     if array.dtype == dtype and flags.c_contiguous and flags.aligned:
         return array

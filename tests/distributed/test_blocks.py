@@ -1,5 +1,6 @@
 """Blockwise results against the local ones, on Dask's serial scheduler."""
 
+import itertools
 import pickle
 
 import dask
@@ -49,6 +50,18 @@ def test_kmeans_options():
     assert_same_fit(X + 1e9, 70, X[:9] + 1e9, tol=0.01)
     assert_same_fit(X * 1e200, 70, X[:4] * 1e200)
     assert_same_fit(X.astype(int), 70, X[:4], max_iter=1)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_same_start_wins_locally_and_on_dask(order):
+    rows = np.c_[[0.0, 1, 2, 10, 11, 12, 13, 14]]
+    for pair in itertools.combinations(range(8), 2):
+        fits = []
+        for kmeans in (fc.kmeans, distributed.kmeans):
+            starts = iter([rows[list(pair)], rows[[4, 1]]][::order])
+            init = lambda *_, starts=starts, **_k: next(starts)  # noqa: E731
+            fits.append(kmeans(rows, 2, init=init, n_init=2, max_iter=1))
+        assert_array_equal(fits[0].centers, fits[1].centers)
 
 
 def test_seeding_finds_every_blob_whatever_the_chunks():

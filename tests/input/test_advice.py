@@ -141,7 +141,12 @@ CASES = [
     ),
     (centres, AGES.tolist(), "np.reshape(X, (-1, 1))", [[5]]),
     (centres, pl.LazyFrame({"x": [1, 3]}), "X.collect()", [[2]]),
-    (centres, sparse.csr_array(ROWS), "X.toarray()", [ROWS.mean(axis=0)]),
+    (
+        lambda X: fc.distributed.kmeans(X, 1).centers,
+        sparse.csr_array(ROWS),
+        "X.toarray()",
+        [ROWS.mean(axis=0)],
+    ),
     (lambda X: fc.pam(X, 2).labels, AGES, "X.to_frame()", [0, 0, 0, 1, 1, 1]),
     (fc.linkage, pd.Series(fc.pdist(ROWS)), "np.asarray(X)", single(D)),
     (fc.linkage, [0, 5], "np.reshape(X, (-1, 1))", [[0, 1, 5, 2]]),

@@ -1,13 +1,11 @@
-import math
-
 import pytest
 
 from fastclust._bindings import core
 
 
-@pytest.fixture(params=["exhaustive", "filtered"])
+@pytest.fixture(params=["exhaustive", "floats", "bytes"])
 def search(request):
     """Run the test once with each way of finding the nearest centre, whatever the shape."""
-    core.handicap_exhaustive(0 if request.param == "exhaustive" else math.inf)
+    core.force_kmeans_kernel(request.param)
     yield request.param
-    core.handicap_exhaustive(1)
+    core.force_kmeans_kernel("by cost")

@@ -1,4 +1,4 @@
-"""Bounds, the float32 filter and running totals against plain float64 Lloyd."""
+"""Bounds, the filters and running totals against plain float64 Lloyd."""
 
 import itertools
 
@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fastclust as fc
 from fastclust._bindings import core
-from fastclust.partition import _kmeans, _lloyd, _sample, _starts
+from fastclust.partition import _dataset, _local, _predict, _starts
 from oracles import kmeans as oracle
 
 KINDS = {
@@ -43,12 +43,9 @@ SHAPES = [
 ]
 
 
-def stepper(job, X, k, weights=None):
-    survey = _sample.survey_of(job, X, X)
-    weights = _sample.read_weights(weights, len(X))
-    grid = _lloyd.grid_for(len(X), survey.smallest, survey.largest, 53, weights.lightest)
-    lloyd = core.Lloyd(job, X, k, survey.largest, grid)
-    return _lloyd.Local(job, lloyd, X, weights.values), grid
+def stepper(job, X, k):
+    problem = _local.LocalProblem(job, X, X, _dataset.Weights(), None, spherical=False)
+    return problem.assigner(job, k), problem.scale.grid
 
 
 def check_every_step(X, centres, steps=8):
@@ -99,10 +96,10 @@ def test_labels_and_distances_in_one_pass(isa, search, kind):
         squares = oracle.squared_distances(X, centres)
         for rows in (slice(None), slice(-1, None), slice(-3, None)):
             with core.Job() as job:
-                gaps = np.empty(len(X[rows]))
-                labels = _kmeans.nearest_centres(job, X[rows], X, centres, gaps=gaps)
+                found = np.empty(len(X[rows]))
+                labels = _predict.nearest_centres(job, X[rows], X, centres, distances=found)
             assert_array_equal(labels, squares[rows].argmin(axis=1))
-            assert_allclose(gaps, squares[rows].min(axis=1), rtol=1e-13)
+            assert_allclose(found, squares[rows].min(axis=1), rtol=1e-13)
 
 
 def test_centres_may_jump_anywhere(isa, search):
@@ -162,7 +159,7 @@ def test_empty_clusters_take_the_farthest_rows():
 
 
 @pytest.mark.parametrize("kind", ["gaussian", "blobs", "offset", "far blobs"])
-def test_pruned_seeding_picks_the_plain_rows(isa, kind):
+def test_pruned_seeding_picks_the_plain_rows(isa, search, kind):
     rng = np.random.default_rng(6)
     for n, d, k, dtype in [
         (5001, 2, 25, "f8"),
@@ -176,7 +173,8 @@ def test_pruned_seeding_picks_the_plain_rows(isa, kind):
         X = KINDS[kind](rng, n, d).astype(dtype)
         for weights in (None, rng.random(n) * (rng.random(n) < 0.7)):
             with core.Job() as job:
-                rows = _starts.greedy_rows(job, X, weights, k, np.random.RandomState(7))
+                data = core.Dataset(X, weights, largest=abs(X).max())
+                rows = _starts.greedy_rows(job, data, k, np.random.RandomState(7))
             weights = np.ones(n) if weights is None else weights
             assert_array_equal(
                 rows, oracle.greedy_rows(X, k, weights, np.random.RandomState(7))
@@ -185,14 +183,18 @@ def test_pruned_seeding_picks_the_plain_rows(isa, kind):
 
 def test_the_binding_refuses_what_it_could_not_index():
     X, job, grid = np.zeros((4, 2)), core.Job(), (1.0, 40, 2)
-    lloyd = core.Lloyd(job, X, 2, 1.0, grid)
+    data = core.Dataset(X, largest=1.0)
+    lloyd = core.Lloyd(job, data, 2, grid, keep_copies=True)
     for call in [
-        lambda: lloyd.measure(job, X, None, X[:2]),
-        lambda: core.label_rows(job, X, X[:2, :1].copy(), 1.0),
-        lambda: lloyd.step(job, X[:3], None, X[:2]),
-        lambda: lloyd.step(job, X, None, X[:3]),
-        lambda: core.Lloyd(job, X, 0, 1.0, grid),
-        lambda: core.seed_centres(job, X, None, 2, 99, np.zeros(100)),
+        lambda: lloyd.measure(job, data, X[:2]),
+        lambda: core.label_rows(job, data, X[:2, :1].copy()),
+        lambda: lloyd.step(job, core.Dataset(X[:3]), X[:2]),
+        lambda: lloyd.step(job, data, X[:3]),
+        lambda: core.Lloyd(job, data, 0, grid, keep_copies=True),
+        lambda: core.seed_centres(job, data, 2, 99, np.zeros(100)),
+        lambda: core.centre_distances(job, data, X[:2], [0, 1, 2, 0]),
+        lambda: core.optimal_cuts(job, np.zeros(2), np.ones(2), 3),
+        lambda: data.take(job, [4]),
         lambda: core.transfer_rows(grid, X[:1], None, [0], [2], lloyd.totals),
         lambda: core.spanning_forest(job, np.array([(0, 4, 1.0)], core.EDGE), 4),
         lambda: core.linkage_of_edges(job, np.array([(0, 1, 1.0)], core.EDGE), 4),

@@ -20,7 +20,6 @@ from long_calls import CALLS
 
 KNOWN_FAILURES = {
     "chain",
-    "kmeans",
     "choose_k",
     "tree single",
     "tree ward",

@@ -1,9 +1,12 @@
 cdef extern from "kmeans/summary.h" nogil:
-    ctypedef struct fc_sample:
-        const void* values
-        fc_index n, d
-        c_bool is_float32
+    ctypedef struct fc_dataset:
+        fc_rows rows
         const double* weights
+        c_bool is_spherical
+        double largest
+    ctypedef struct fc_targets:
+        const double* values
+        fc_index count
     ctypedef struct fc_move:
         fc_index row
         int origin "from"
@@ -13,51 +16,62 @@ cdef extern from "kmeans/summary.h" nogil:
         int bits, levels
     ctypedef struct fc_magnitudes:
         double smallest, largest
+    ctypedef struct fc_clusters:
+        fc_grid grid
+        const double* totals
+        fc_targets old
+        fc_index d
+        c_bool is_spherical
     ctypedef struct fc_totals_kernels:
-        void (*transfer)(const fc_sample*, fc_grid, const fc_move*, fc_index, double*)
+        void (*transfer)(
+            const fc_rows*, const double* weights, fc_grid, const fc_move*, fc_index, double*)
     const fc_totals_kernels* fc_totals()
     fc_index fc_total_width(fc_index d)
-    fc_magnitudes fc_sample_moments(fc_job*, const fc_sample*, double* means, double* squares)
-    double fc_cluster_means(
-        fc_job*, fc_grid, const double* totals, const double* old, fc_index k, fc_index d,
-        double* means, c_bool* has_weight)
+    void fc_get_row(const fc_dataset*, fc_index i, double* out)
+    fc_magnitudes fc_column_moments(fc_job*, const fc_dataset*, double* means, double* squares)
+    double fc_cluster_means(fc_job*, fc_clusters, double* means, c_bool* has_weight)
     double fc_inertia(
-        fc_job*, const fc_sample*, const double* centres, const fc_index* labels, double* gaps)
+        fc_job*, const fc_dataset*, fc_targets centres, const fc_index* labels, double* distances)
 
 cdef extern from "kmeans/lloyd.h" nogil:
-    double fc_exhaustive_handicap
-    ctypedef struct fc_finder:
-        fc_index n, d
+    ctypedef int fc_kernel_choice
+    fc_kernel_choice fc_forced_kernel
     ctypedef struct fc_lloyd:
-        fc_finder finder
+        char* copies
         c_bool is_current
-    size_t fc_lloyd_plan(
-        fc_lloyd*, fc_index n, fc_index d, fc_index k, double largest, char* memory)
+    size_t fc_lloyd_plan(fc_lloyd*, const fc_rows*, fc_index k, char* memory)
+    fc_index fc_lloyd_copies_size(const fc_lloyd*)
     void fc_lloyd_step(
-        fc_job*, fc_lloyd*, const fc_sample*, const double* centres, fc_grid, double* totals)
+        fc_job*, fc_lloyd*, const fc_dataset*, const double* centres, fc_grid, double* totals)
     void fc_lloyd_labels(const fc_lloyd*, fc_index* out)
+    c_bool fits_in_memory "fc_fits"(fc_job*, double bytes)
 
 cdef extern from "kmeans/labels.h" nogil:
     void fc_label_rows(
-        fc_job*, const fc_sample*, double largest, const double* centres, fc_index k,
-        fc_index* labels, double* gaps)
+        fc_job*, const fc_dataset*, fc_targets centres, fc_index* labels, double* distances)
 
 cdef extern from "kmeans/seeding.h" nogil:
     const int FC_MAX_TRIALS
     void fc_seed_centres(
-        fc_job*, const fc_sample*, fc_index k, fc_index trials, const double* draws,
+        fc_job*, const fc_dataset*, fc_index k, fc_index trials, const double* draws,
         fc_index* chosen)
 
+cdef extern from "kmeans/optimal.h" nogil:
+    void fc_optimal_cuts(
+        fc_job*, const double* values, const double* weights, fc_index n, fc_index k,
+        fc_index* cuts)
 
-cdef fc_sample sample_of(cnp.ndarray rows, weights) except *:
-    cdef fc_index n = extent(rows, 0), d = extent(rows, 1)
-    if n < 1 or d < 1:
-        raise ValueError("the core needs at least one row and one column here")
-    return fc_sample(reals(rows, n * d, False), n, d, is_float32(rows), doubles(weights, n))
+KMEANS_KERNELS = ("by cost", "exhaustive", "floats", "bytes")
+
+
+def force_kmeans_kernel(str name):
+    """Choose how nearest centres are found, whatever the shape. For tests."""
+    global fc_forced_kernel
+    fc_forced_kernel = KMEANS_KERNELS.index(name)
 
 
 cdef fc_grid grid_of(grid) except *:
-    if not 0 < grid[2] < 1000:
+    if not (0 < grid[1] < 53 and 0 < grid[2] < 1000):
         raise ValueError("the core was given a grid with too few or too many levels")
     return fc_grid(grid[0], grid[1], grid[2])
 
@@ -68,24 +82,58 @@ cdef int require_clusters(fc_index k) except -1:
     return 0
 
 
-def sample_moments(Job job not None, cnp.ndarray rows not None):
+cdef fc_targets centres_of(cnp.ndarray centres, fc_index d) except *:
+    cdef fc_index k = extent(centres, 0)
+    require_clusters(k)
+    return fc_targets(doubles(centres, k * d), k)
+
+
+cdef class Dataset:
+    """Rows of any kind, with their weights, as k-means reads them.
+
+    `largest` is the greatest magnitude as read, or NaN if the rows have not been checked.
+    """
+
+    cdef fc_dataset state
+    cdef readonly object rows, weights
+
+    def __cinit__(self, rows, weights=None, bint spherical=False, double largest=np.nan):
+        cdef fc_rows view = rows_of(rows)
+        if view.n < 1 or view.d < 1:
+            raise ValueError("the core needs at least one row and one column here")
+        self.state = fc_dataset(view, doubles(weights, view.n), spherical, largest)
+        self.rows = rows
+        self.weights = weights
+
+    def take(self, Job job not None, numbers):
+        """Return some rows as they are read: dense, in float64, and perhaps of length 1."""
+        cdef cnp.ndarray listed = checked_list(numbers, self.state.rows.n)
+        cdef fc_index count = len(listed), d = self.state.rows.d, at
+        cdef const fc_index* rows = indices(listed, count)
+        taken = job.empty((count, d))
+        cdef double* to = out_doubles(taken, count * d)
+        for at in range(count):
+            fc_get_row(&self.state, rows[at], to + at * d)
+            PyErr_CheckSignals()
+        return taken
+
+
+def column_moments(Job job not None, Dataset data not None):
     """Return the least and greatest non-zero magnitudes, the means, and the sum of squares."""
-    cdef fc_sample x = sample_of(rows, None)
     cdef fc_magnitudes seen
-    means = new_vector(x.d, cnp.NPY_FLOAT64)
-    cdef double* to_means = out_doubles(means, x.d)
+    means = job.empty((data.state.rows.d,))
+    cdef double* to_means = out_doubles(means, data.state.rows.d)
     cdef double squares = 0
     with nogil:
-        seen = fc_sample_moments(&job.state, &x, to_means, &squares)
+        seen = fc_column_moments(&job.state, &data.state, to_means, &squares)
     job.finish()
     return seen.smallest, seen.largest, means, squares
 
 
 def seed_centres(
-    Job job not None, cnp.ndarray rows not None, weights, fc_index k, fc_index trials,
+    Job job not None, Dataset data not None, fc_index k, fc_index trials,
     cnp.ndarray draws not None
 ):
-    cdef fc_sample x = sample_of(rows, weights)
     require_clusters(k)
     if not 0 < trials <= FC_MAX_TRIALS:
         raise ValueError(f"the core makes at most {FC_MAX_TRIALS} trials a round")
@@ -93,142 +141,179 @@ def seed_centres(
     chosen = new_vector(k, cnp.NPY_INT64)
     cdef fc_index* to = out_indices(chosen, k)
     with nogil:
-        fc_seed_centres(&job.state, &x, k, trials, shares, to)
+        fc_seed_centres(&job.state, &data.state, k, trials, shares, to)
     job.finish()
     return chosen
 
 
-def handicap_exhaustive(double factor):
-    """Multiply the estimated cost of measuring every distance. For tests."""
-    global fc_exhaustive_handicap
-    fc_exhaustive_handicap = factor
+def optimal_cuts(
+    Job job not None, cnp.ndarray values not None, cnp.ndarray weights not None, fc_index k
+):
+    """Return the k + 1 ends of the best intervals of rising values with positive weights."""
+    cdef fc_index n = extent(values, 0)
+    if not 0 < k <= n:
+        raise ValueError(f"the core cannot cut {n} values into {k} intervals")
+    cdef const double* x = doubles(values, n)
+    cdef const double* w = doubles(weights, n)
+    cuts = new_vector(k + 1, cnp.NPY_INT64)
+    cdef fc_index* to = out_indices(cuts, k + 1)
+    with nogil:
+        fc_optimal_cuts(&job.state, x, w, n, k, to)
+    job.finish()
+    return cuts
 
 
 def label_rows(
-    Job job not None, cnp.ndarray rows not None, cnp.ndarray centres not None, double largest,
-    gaps=None
+    Job job not None, Dataset data not None, cnp.ndarray centres not None, distances=None
 ):
     """Return each row's nearest centre, and fill in its squared distance.
 
-    `largest` is the rows' greatest magnitude, or NaN if they have not been checked. Then this
-    returns None if the rows or the centres are extreme or not finite.
+    For unchecked rows, this returns None if they or the centres are extreme or not finite.
     """
-    cdef fc_sample x = sample_of(rows, None)
-    cdef fc_index k = extent(centres, 0)
-    require_clusters(k)
-    cdef const double* c = doubles(centres, k * x.d)
-    cdef double* to_gaps = out_doubles(gaps, x.n)
-    labels = job.empty((x.n,), np.int64)
-    cdef fc_index* to = out_indices(labels, x.n)
+    cdef fc_index n = data.state.rows.n
+    cdef fc_targets targets = centres_of(centres, data.state.rows.d)
+    cdef double* to_distances = out_doubles(distances, n)
+    labels = job.empty((n,), np.int64)
+    cdef fc_index* to = out_indices(labels, n)
     with nogil:
-        fc_label_rows(&job.state, &x, largest, c, k, to, to_gaps)
+        fc_label_rows(&job.state, &data.state, targets, to, to_distances)
     return labels if job.finish() else None
 
 
+def centre_distances(
+    Job job not None, Dataset data not None, cnp.ndarray centres not None, labels=None
+):
+    """Return each row's squared distance to its label's centre, or else to the first."""
+    cdef fc_index n = data.state.rows.n
+    cdef fc_targets targets = centres_of(centres, data.state.rows.d)
+    if labels is not None or fc_is_sparse(&data.state.rows):
+        labels = checked_list(np.zeros(n) if labels is None else labels, targets.count)
+    cdef const fc_index* of = indices(labels, n)
+    distances = job.empty((n,))
+    cdef double* to = out_doubles(distances, n)
+    with nogil:
+        fc_inertia(&job.state, &data.state, targets, of, to)
+    job.finish()
+    return distances
+
+
 def bounds_size(fc_index n, fc_index d, fc_index k):
-    """Return the bytes that a Lloyd would keep, apart from its totals."""
+    """Return the bytes that a Lloyd would keep for dense rows, apart from totals and copies."""
     cdef fc_lloyd plan
+    cdef fc_rows rows = fc_dense_rows(NULL, max(n, 1), max(d, 1))
     require_clusters(k)
-    return fc_lloyd_plan(&plan, max(n, 1), max(d, 1), k, 0, NULL)
+    return fc_lloyd_plan(&plan, &rows, k, NULL)
 
 
 cdef class Lloyd:
     """Assigns the same rows to one set of k centres after another; for one thread at a time.
 
-    `totals` holds each cluster's exact sums after a step.
+    `totals` holds each cluster's exact sums after a step. With `keep_copies`, the byte filter
+    keeps its copies of the rows, if they leave as much memory again.
     """
 
     cdef fc_lloyd state
     cdef fc_grid grid
-    cdef fc_index k
-    cdef cnp.ndarray memory
+    cdef fc_index n, d, k
+    cdef bint is_sparse
+    cdef cnp.ndarray memory, copies
     cdef readonly cnp.ndarray totals
 
     def __cinit__(
-        self, Job job not None, cnp.ndarray rows not None, fc_index k, double largest, grid
+        self, Job job not None, Dataset data not None, fc_index k, grid, *, bint keep_copies
     ):
-        cdef fc_sample x = sample_of(rows, None)
-        self.k = k
-        self.memory = job.empty((bounds_size(x.n, x.d, k) // 8 + 1,))
-        fc_lloyd_plan(&self.state, x.n, x.d, k, largest, cnp.PyArray_BYTES(self.memory))
+        cdef const fc_rows* rows = &data.state.rows
+        require_clusters(k)
+        self.n, self.d, self.k = rows.n, rows.d, k
+        self.is_sparse = fc_is_sparse(rows)
         self.grid = grid_of(grid)
-        self.totals = job.empty((k, self.grid.levels, fc_total_width(x.d)))
+        self.memory = job.empty((fc_lloyd_plan(&self.state, rows, k, NULL),), np.uint8)
+        fc_lloyd_plan(&self.state, rows, k, cnp.PyArray_BYTES(self.memory))
+        self.totals = job.empty((k, self.grid.levels, fc_total_width(rows.d)))
+        cdef fc_index size = fc_lloyd_copies_size(&self.state) if keep_copies else 0
+        cdef double others = self.memory.nbytes + self.totals.nbytes  # not yet touched
+        if size > 0 and fits_in_memory(&job.state, 2.0 * size + others):
+            self.copies = job.empty((size,), np.uint8)
+            self.state.copies = cnp.PyArray_BYTES(self.copies)
 
-    cdef fc_sample own_sample(self, cnp.ndarray rows, weights) except *:
-        cdef fc_sample x = sample_of(rows, weights)
-        if x.n != self.state.finder.n or x.d != self.state.finder.d:
+    cdef int require_own(self, Dataset data) except -1:
+        cdef const fc_rows* rows = &data.state.rows
+        if rows.n != self.n or rows.d != self.d or fc_is_sparse(rows) != self.is_sparse:
             raise ValueError("the core was given rows of another shape than before")
-        return x
+        return 0
 
-    def step(
-        self, Job job not None, cnp.ndarray rows not None, weights, cnp.ndarray centres not None
-    ):
-        cdef fc_sample x = self.own_sample(rows, weights)
-        cdef const double* c = doubles(centres, self.k * x.d)
-        cdef fc_index size = self.k * self.grid.levels * fc_total_width(x.d)
+    def step(self, Job job not None, Dataset data not None, cnp.ndarray centres not None):
+        self.require_own(data)
+        cdef const double* values = doubles(centres, self.k * self.d)
+        cdef fc_index size = self.k * self.grid.levels * fc_total_width(self.d)
         cdef double* to = out_doubles(self.totals, size)
         with nogil:
-            fc_lloyd_step(&job.state, &self.state, &x, c, self.grid, to)
+            fc_lloyd_step(&job.state, &self.state, &data.state, values, self.grid, to)
         job.finish()
 
     def measure(
-        self, Job job not None, cnp.ndarray rows not None, weights,
-        cnp.ndarray centres not None, gaps=None
+        self, Job job not None, Dataset data not None, cnp.ndarray centres not None,
+        distances=None
     ):
-        """Return the last step's labels and their inertia, and fill in each row's term."""
-        cdef fc_sample x = self.own_sample(rows, weights)
+        """Return the last step's labels and their inertia, and fill in the squared distances."""
+        self.require_own(data)
         if not self.state.is_current:
             raise ValueError("there are no labels until a step has finished")
-        labels = job.empty((x.n,), np.int64)
-        cdef const double* c = doubles(centres, self.k * x.d)
-        cdef fc_index* of = out_indices(labels, x.n)
-        cdef double* to = out_doubles(gaps, x.n)
+        labels = job.empty((self.n,), np.int64)
+        cdef fc_targets targets = fc_targets(doubles(centres, self.k * self.d), self.k)
+        cdef fc_index* of = out_indices(labels, self.n)
+        cdef double* to = out_doubles(distances, self.n)
         cdef double inertia
         with nogil:
             fc_lloyd_labels(&self.state, of)
-            inertia = fc_inertia(&job.state, &x, c, of, to)
+            inertia = fc_inertia(&job.state, &data.state, targets, of, to)
         job.finish()
         return labels, inertia
 
 
 def cluster_means(
-    Job job not None, grid, cnp.ndarray totals not None, cnp.ndarray old not None
+    Job job not None, grid, cnp.ndarray totals not None, cnp.ndarray old not None,
+    bint spherical=False
 ):
     """Return the means, their squared shift from `old`, and the clusters with no weight.
 
     Those keep their old centres.
     """
-    cdef fc_grid levels = grid_of(grid)
     cdef fc_index k = extent(old, 0), d = extent(old, 1), at
     if d < 1:
         raise ValueError("the core needs at least one column here")
-    cdef const double* before = doubles(old, k * d)
-    cdef const double* sums = doubles(totals, k * levels.levels * fc_total_width(d))
+    cdef fc_clusters clusters
+    clusters.grid = grid_of(grid)
+    clusters.totals = doubles(totals, k * clusters.grid.levels * fc_total_width(d))
+    clusters.old = centres_of(old, d)
+    clusters.d = d
+    clusters.is_spherical = spherical
     cdef cnp.ndarray means = job.empty((k, d)), flags = new_vector(k, cnp.NPY_BOOL)
     cdef double* to = out_doubles(means, k * d)
     cdef c_bool* has_weight = <c_bool*>cnp.PyArray_DATA(flags)
     cdef double shift
     with nogil:
-        shift = fc_cluster_means(&job.state, levels, sums, before, k, d, to, has_weight)
+        shift = fc_cluster_means(&job.state, clusters, to, has_weight)
     job.finish()
     return means, shift, [at for at in range(k) if not has_weight[at]]
 
 
 def transfer_rows(
-    grid, cnp.ndarray rows not None, weights, origins, targets,
-    cnp.ndarray totals not None
+    grid, cnp.ndarray rows not None, weights, origins, targets, cnp.ndarray totals not None
 ):
     """Move each row's share of the totals from one cluster to another."""
-    cdef fc_sample x = sample_of(rows, weights)
+    cdef fc_index n = extent(rows, 0), d = extent(rows, 1), k = extent(totals, 0), row
+    cdef fc_rows x = fc_dense_rows(doubles(rows, n * d), n, d)
+    cdef const double* w = doubles(weights, n)
     cdef fc_grid levels = grid_of(grid)
-    cdef fc_index k = extent(totals, 0), row
-    cdef double* to = out_doubles(totals, k * levels.levels * fc_total_width(x.d))
+    cdef double* to = out_doubles(totals, k * levels.levels * fc_total_width(d))
     cdef fc_move move
-    for row in range(x.n):
+    for row in range(n):
         move = fc_move(row, origins[row], targets[row])
         if not (0 <= move.origin < k and 0 <= move.to < k):
             raise ValueError("the core was given a cluster that does not exist")
-        fc_totals().transfer(&x, levels, &move, 1, to)
+        fc_totals().transfer(&x, w, levels, &move, 1, to)
+        PyErr_CheckSignals()
 
 
 cdef extern from "kernels/rounding.h" nogil:

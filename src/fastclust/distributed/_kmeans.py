@@ -22,8 +22,8 @@ from fastclust.distributed._blocks import (
     row_array,
     task,
 )
-from fastclust.distributed._sample import Reader, Sample
-from fastclust.partition import _kmeans, _lloyd, _sample, _starts
+from fastclust.distributed._dataset import Dataset, Reader
+from fastclust.partition import _dataset, _kmeans, _lloyd, _predict, _starts
 
 _ADVICE = "Use smaller chunks."
 
@@ -51,7 +51,6 @@ class _Bounds:
 @dataclass(frozen=True)
 class _Plan:
     reader: Reader
-    largest: float
     grid: _lloyd.Grid
 
 
@@ -61,7 +60,7 @@ def _bounds_beside(block: Array, k: int) -> _Bounds:
 
 
 def _step(
-    report: Callable[[_lloyd.Local, Floats], Any],
+    report: Callable[[_lloyd.LocalAssigner, Floats], Any],
     plan: _Plan,
     centres: Floats,
     block: Array,
@@ -69,11 +68,11 @@ def _step(
     bounds: _Bounds,
 ) -> Any:
     with bounds.lock, core.Job(1, advice=_ADVICE) as job:
-        rows, weights = plan.reader(job, block, weights)
+        data = plan.reader(job, block, weights)
         centres = _input.native(job, centres)  # arrays off the network may be unaligned
-        if bounds.lloyd is None:
-            bounds.lloyd = core.Lloyd(job, rows, len(centres), plan.largest, plan.grid)
-        local = _lloyd.Local(job, bounds.lloyd, rows, weights)
+        if bounds.lloyd is None:  # copies of every block might outgrow the workers' memory
+            bounds.lloyd = core.Lloyd(job, data, len(centres), plan.grid, keep_copies=False)
+        local = _lloyd.LocalAssigner(job, bounds.lloyd, data)
         if bounds.centres is None or not np.array_equal(bounds.centres, centres):
             bounds.centres = None  # in case the step fails
             local.totals(centres)
@@ -81,28 +80,28 @@ def _step(
         return report(local, centres)
 
 
-def _totals(local: _lloyd.Local, _centres: Floats) -> Floats:
+def _totals(local: _lloyd.LocalAssigner, _centres: Floats) -> Floats:
     return local.lloyd.totals.copy()
 
 
-def _sizes_and_inertia(local: _lloyd.Local, centres: Floats) -> Floats:
+def _sizes_and_inertia(local: _lloyd.LocalAssigner, centres: Floats) -> Floats:
     labels, inertia = local.measure(centres)
-    return np.append(np.bincount(labels, local.weights, len(centres)), inertia)
+    return np.append(np.bincount(labels, local.data.weights, len(centres)), inertia)
 
 
-def _farthest(count: int, parts: list[_lloyd.Strays]) -> _lloyd.Strays:
-    gaps, rows, weights, labels = map(np.concatenate, zip(*parts, strict=True))
-    order = np.argsort(-gaps, kind="stable")[:count]
-    return _lloyd.Strays(gaps[order], rows[order], weights[order], labels[order])
+def _farthest(count: int, parts: list[_lloyd.FarRows]) -> _lloyd.FarRows:
+    distances, rows, weights, labels = map(np.concatenate, zip(*parts, strict=True))
+    order = np.argsort(-distances, kind="stable")[:count]
+    return _lloyd.FarRows(distances[order], rows[order], weights[order], labels[order])
 
 
 class _Scattered:
     """An Assigner of the blocks of a Dask array."""
 
-    def __init__(self, sample: Sample, k: int) -> None:
-        self.plan = _Plan(sample.reader, sample.largest, sample.grid)
-        bounds = dask.persist(*(task(_bounds_beside, part, k) for part, _ in sample.blocks))
-        self.sides = list(zip(sample.blocks.parts, sample.weights, bounds, strict=True))
+    def __init__(self, data: Dataset, k: int) -> None:
+        self.plan = _Plan(data.reader, data.scale.grid)
+        bounds = dask.persist(*(task(_bounds_beside, part, k) for part, _ in data.blocks))
+        self.sides = list(zip(data.blocks.parts, data.weights, bounds, strict=True))
 
     def step(self, centres: Floats, report: Any, combine: Any = sum) -> Any:
         # The centres go with each task, as a task of their own would cost a hop.
@@ -112,15 +111,24 @@ class _Scattered:
     def totals(self, centres: Floats) -> Floats:
         return np.asarray(self.step(centres, _totals))
 
-    def strays(self, centres: Floats, count: int) -> _lloyd.Strays:
-        report = partial(_lloyd.Local.strays, count=count)
-        return _lloyd.Strays(*self.step(centres, report, partial(_farthest, count)))
+    def far_rows(self, centres: Floats, count: int) -> _lloyd.FarRows:
+        report = partial(_lloyd.LocalAssigner.far_rows, count=count)
+        return _lloyd.FarRows(*self.step(centres, report, partial(_farthest, count)))
+
+    def measure(self, centres: Floats) -> tuple[Floats, float]:
+        summary = self.step(centres, _sizes_and_inertia)
+        return summary[:-1], float(summary[-1])
+
+
+class _Problem(Dataset):
+    def assigner(self, job: core.Job, k: int) -> _Scattered:
+        return _Scattered(self, k)
 
 
 def _label_block(block: Array, centres: Floats, spherical: bool, block_info: Any) -> Indices:
     span = slice(*block_info[0]["array-location"][0])
     with core.Job(1, advice=_ADVICE) as job, counting_from(span):
-        return _kmeans.nearest_centres(
+        return _predict.nearest_centres(
             job, _input.real_matrix(block), block, centres, spherical
         )
 
@@ -188,8 +196,8 @@ def kmeans(
     n_init, max_iter, tol, metric, random_state, progress
         As in `fastclust.kmeans`.
     """
-    spherical = _sample.is_spherical(metric)
-    starts = _starts.count_starts(init, n_init, ("k-means||", "random"))
+    spherical = _dataset.is_spherical(metric)
+    count = _starts.count_starts(init, n_init, ("k-means||", "random"))
     max_iter, columns = _starts.check_limits(max_iter, tol), _containers.column_names(X)
     blocks, random = Blocks.of_observations(X, metric), _input.random_source(random_state)
     metric = metric or "euclidean"
@@ -197,36 +205,22 @@ def kmeans(
     k = _input.cluster_count(n_clusters, blocks.n)
     with core.Job(None, progress, "Use fewer clusters.") as job:
         given = _starts.given_starts(
-            job, init, blocks.array, columns, k, starts, random, spherical
+            job, init, blocks.array, columns, k, count, random, spherical
         )
-        sample = Sample(blocks, sample_weight, spherical)
-        reader, tolerance = sample.reader, tol * sample.variance
-        job.expect(starts * max_iter)
-        fits = []
-        for start in range(starts):
-            if given is not None:
-                centres = _sample.within_reach(given[start], reader.exponent)
-            elif init == "random":
-                centres = _seeding.random_centres(sample, k, random)
-            else:
-                centres = _seeding.scalable_centres(sample, k, random)
-            rows = _Scattered(sample, k)
-            run = _lloyd.iterate(
-                job, rows, sample.grid, centres, max_iter, tolerance, spherical
-            )
-            fits.append((run, rows.step(run.centres, _sizes_and_inertia)))
-    run, summary = min(fits, key=lambda fit: fit[1][-1])
-    _kmeans.warn_of_empty(k, run.n_empty)
-    centres = _sample.scaled(run.centres, -reader.exponent)
+        problem = _Problem(blocks, sample_weight, spherical)
+        if given is not None:
+            starts = (_dataset.within_reach(start, problem.scale.exponent) for start in given)
+        else:
+            seed = _seeding.random_centres if init == "random" else _seeding.scalable_centres
+            starts = (seed(problem, k, random) for _ in range(count))
+        run = _lloyd.best_run(job, problem, starts, count, max_iter, tol)
     return DistributedKMeansResult(
-        centres,
-        _labels(blocks.array, centres, metric),
-        _kmeans.true_inertia(
-            summary[-1], 2 * reader.exponent + reader.weight_exponent, spherical
-        ),
+        run.centres,
+        _labels(blocks.array, run.centres, metric),
+        run.inertia,
         run.n_iter,
         run.converged,
         metric,
         columns,
-        sizes=_sample.scaled(summary[:-1], -reader.weight_exponent),
+        sizes=_dataset.scaled(run.members, -problem.scale.weight_exponent),
     )

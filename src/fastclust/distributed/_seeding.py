@@ -14,7 +14,7 @@ from fastclust import _input
 from fastclust._bindings import core
 from fastclust._types import Array, Floats, Indices, KMeansMetric
 from fastclust.distributed._blocks import Task, constant, gather, task
-from fastclust.distributed._sample import Reader, Sample
+from fastclust.distributed._dataset import Dataset, Reader
 from fastclust.partition import _kmeans, _starts
 
 ROUNDS = 5
@@ -25,7 +25,7 @@ class Coverage(NamedTuple):
     """Each row's nearest candidate so far, and the squared distance to it."""
 
     owners: Indices
-    gaps: Floats
+    distances: Floats
 
 
 class Entrants(NamedTuple):
@@ -50,29 +50,31 @@ def _race_block(
     places: int,
 ) -> Entrants:
     with core.Job(1) as job:
-        rows, weights = reader(job, block, weights)
-    times = np.random.Generator(np.random.PCG64(seed).advance(first)).random(len(rows))
-    with np.errstate(all="ignore"):
-        times = -np.log1p(-times)
-        times /= 1 if weights is None else weights
-        times /= 1 if coverage is None else coverage.gaps
-    best = np.sort(np.argpartition(times, min(places, len(times)) - 1)[:places])
-    best = best[np.isfinite(times[best])]
-    return Entrants(times[best], rows[best].astype(np.float64), places)
+        data = reader(job, block, weights)
+        times = np.random.Generator(np.random.PCG64(seed).advance(first)).random(len(block))
+        with np.errstate(all="ignore"):
+            times = -np.log1p(-times)
+            times /= 1 if data.weights is None else data.weights
+            times /= 1 if coverage is None else coverage.distances
+        best = np.sort(np.argpartition(times, min(places, len(times)) - 1)[:places])
+        best = best[np.isfinite(times[best])]
+        return Entrants(times[best], data.take(job, best), places)
 
 
 def _cover(
-    reader: Reader, block: Array, old: Coverage | None, new: Floats, first: int, largest: float
+    reader: Reader, block: Array, old: Coverage | None, new: Floats, first: int
 ) -> Coverage:
     with core.Job(1) as job:
-        rows, new = reader(job, block, None)[0], _input.native(job, new)
-        gaps = job.empty((len(rows),))
-        owners = core.label_rows(job, rows, new, largest, gaps)
+        distances = job.empty((len(block),))
+        owners = core.label_rows(
+            job, reader(job, block, None), _input.native(job, new), distances
+        )
     assert owners is not None
     owners += first
     if old is None:
-        return Coverage(owners, gaps)
-    return Coverage(np.where(gaps < old.gaps, owners, old.owners), np.minimum(gaps, old.gaps))
+        return Coverage(owners, distances)
+    owners = np.where(distances < old.distances, owners, old.owners)
+    return Coverage(owners, np.minimum(distances, old.distances))
 
 
 def _masses(reader: Reader, coverage: Coverage, weights: Array | None, count: int) -> Array:
@@ -80,41 +82,41 @@ def _masses(reader: Reader, coverage: Coverage, weights: Array | None, count: in
 
 
 def _race(
-    sample: Sample, coverages: list[Task], places: int, random: np.random.RandomState
+    data: Dataset, coverages: list[Task], places: int, random: np.random.RandomState
 ) -> Floats:
     seed = int(random.randint(2**62, dtype=np.int64))
-    sides = zip(sample.blocks, sample.weights, coverages, strict=True)
+    sides = zip(data.blocks, data.weights, coverages, strict=True)
     heats = [
-        task(_race_block, sample.reader, part, weights, coverage, seed, span.start, places)
+        task(_race_block, data.reader, part, weights, coverage, seed, span.start, places)
         for (part, span), weights, coverage in sides
     ]
     return np.asarray(gather(_fastest, heats).rows)
 
 
-def random_centres(sample: Sample, k: int, random: np.random.RandomState) -> Floats:
-    rows = _race(sample, [None] * len(sample.weights), k, random)
+def random_centres(data: Dataset, k: int, random: np.random.RandomState) -> Floats:
+    rows = _race(data, [None] * len(data.weights), k, random)
     _starts.require_enough_weight(len(rows), k)
     return rows
 
 
-def scalable_centres(sample: Sample, k: int, random: np.random.RandomState) -> Floats:
-    reader, coverages = sample.reader, [None] * len(sample.weights)
-    candidates = np.empty((0, sample.blocks.d))
+def scalable_centres(data: Dataset, k: int, random: np.random.RandomState) -> Floats:
+    reader, coverages = data.reader, [None] * len(data.weights)
+    candidates = np.empty((0, data.blocks.d))
     for places in [1] + ROUNDS * [OVERSAMPLING * k]:
-        if not len(drawn := _race(sample, coverages, places, random)):
+        if not len(drawn := _race(data, coverages, places, random)):
             break
         new = constant(drawn)
         updates = (
-            task(_cover, reader, part, old, new, len(candidates), sample.largest)
-            for part, old in zip(sample.blocks.parts, coverages, strict=True)
+            task(_cover, reader, part, old, new, len(candidates))
+            for part, old in zip(data.blocks.parts, coverages, strict=True)
         )
         coverages = list(dask.persist(*updates))
         candidates = np.concatenate([candidates, drawn])
-    sides = zip(coverages, sample.weights, strict=True)
+    sides = zip(coverages, data.weights, strict=True)
     masses = gather(sum, [task(_masses, reader, *side, len(candidates)) for side in sides])
     candidates, masses = candidates[masses > 0], masses[masses > 0]
     if len(candidates) <= k:
-        return np.resize(candidates, (k, sample.blocks.d))
+        return np.resize(candidates, (k, data.blocks.d))
     metric: KMeansMetric = "cosine" if reader.spherical else "euclidean"
     return _kmeans.kmeans(
         candidates, k, sample_weight=masses, metric=metric, random_state=random

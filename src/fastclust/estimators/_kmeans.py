@@ -1,43 +1,39 @@
 """The k-means estimator."""
 
-import math
 from typing import Any, Literal, Self
 
 import numpy as np
-import sklearn.cluster
-from scipy.sparse import issparse
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
     ClusterMixin,
     TransformerMixin,
 )
-from sklearn.metrics import euclidean_distances
 from sklearn.utils.validation import check_is_fitted
 
 from fastclust import _containers, _input, _labels
 from fastclust._bindings import core
-from fastclust._types import Array, Data, Floats, Seed
-from fastclust.distance import cdist
-from fastclust.estimators._base import validated, with_parameters_of
-from fastclust.partition._kmeans import kmeans, nearest_centres
-from fastclust.partition._sample import weight_vector
+from fastclust._types import Array, Data, KMeansMetric, Seed
+from fastclust.estimators._base import validated
+from fastclust.partition import _dataset, _predict
+from fastclust.partition._kmeans import kmeans
+
+
+def _result_dtype(X: Data) -> str:
+    return "f" if X.dtype.char == "f" else "d"
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     """scikit-learn's estimator of this name, on `fastclust.kmeans`.
 
-    Sparse input is handed to scikit-learn.
-
     Parameters
     ----------
-    n_clusters, init, n_init, max_iter, tol, random_state, n_threads
+    n_clusters, init, n_init, max_iter, tol, metric, random_state, n_threads
         As in `fastclust.kmeans`.
     verbose : int
         If not 0, show a progress bar.
     copy_x, algorithm
-        Matter only for sparse input. Dense input is never changed, and "lloyd" and "elkan" have
-        the same result.
+        Have no effect: the input is never changed, and "lloyd" and "elkan" have the same result.
 
     Attributes
     ----------
@@ -47,6 +43,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     inertia_ : float
     n_iter_ : int
     """
+
+    metric: KMeansMetric = "euclidean"  # for pickles that have none
 
     def __init__(
         self,
@@ -60,6 +58,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         random_state: Seed = None,
         copy_x: bool = True,
         algorithm: Literal["lloyd", "elkan"] = "lloyd",
+        metric: KMeansMetric = "euclidean",
         n_threads: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -71,11 +70,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self.random_state = random_state
         self.copy_x = copy_x
         self.algorithm = algorithm
+        self.metric = metric
         self.n_threads = n_threads
 
     def _validate(self, X: Data, *, reset: bool) -> Data:
         # On small data scikit-learn's checks rival the work. A plain array needs none of them.
-        is_ready = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.char in "fd"
+        is_ready = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.char in "fdeBb"
         if is_ready and not hasattr(self, "feature_names_in_"):
             if reset:
                 self.n_features_in_ = X.shape[1]
@@ -87,8 +87,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             self,
             X,
             reset=reset,
-            accept_sparse="csr",
-            dtype=[np.float64, np.float32],
+            accept_sparse=True,
+            dtype=[np.float64, np.float32, np.float16, np.uint8, np.int8],
             ensure_all_finite=False,  # which is checked on the way through the rows
         )
 
@@ -99,27 +99,24 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         sample_weight = _labels.aligned(sample_weight, X, "sample_weight")
         init = _containers.in_order_of(X, self.init)
         X = self._validate(X, reset=True)
-        if issparse(X):
-            theirs = with_parameters_of(self, sklearn.cluster.KMeans())
-            theirs.fit(X, sample_weight=sample_weight)
-            fit = theirs.cluster_centers_, theirs.labels_, theirs.inertia_, theirs.n_iter_
-        else:
-            ours = kmeans(
-                X,
-                self.n_clusters,
-                init=init,
-                n_init=self.n_init,
-                max_iter=self.max_iter,
-                tol=self.tol,
-                sample_weight=sample_weight,
-                metric="euclidean",
-                random_state=self.random_state,
-                n_threads=self.n_threads,
-                progress=bool(self.verbose),
-            )
-            fit = ours.centers, ours.labels.astype(np.int32), ours.inertia, ours.n_iter
-        centres, self.labels_, self.inertia_, self.n_iter_ = fit
-        self.cluster_centers_ = centres.astype(X.dtype.char, copy=False)
+        fit = kmeans(
+            X,
+            self.n_clusters,
+            init=init,
+            n_init=self.n_init,
+            max_iter=self.max_iter,
+            tol=self.tol,
+            sample_weight=sample_weight,
+            metric=self.metric or "euclidean",
+            random_state=self.random_state,
+            n_threads=self.n_threads,
+            progress=bool(self.verbose),
+        )
+        centres = fit.centers
+        self.labels_ = fit.labels.astype(np.int32)
+        self.inertia_ = fit.inertia
+        self.n_iter_ = fit.n_iter
+        self.cluster_centers_ = centres.astype(_result_dtype(X), copy=False)
         is_rounded = self.cluster_centers_ is not centres
         self._rounding = (centres, self.cluster_centers_.copy()) if is_rounded else None
         self._n_features_out = len(centres)
@@ -131,10 +128,6 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             return np.asarray(self._rounding[0])
         return _input.real_matrix(self.cluster_centers_)
 
-    def _nearest(self, X: Data, gaps: Floats | None = None) -> Array:
-        with core.Job(self.n_threads) as job:
-            return nearest_centres(job, X, X, self._centres(), gaps=gaps)
-
     def fit_predict(self, X: Data, y: object = None, sample_weight: Any = None) -> Array:
         """Fit, and return `labels_`."""
         return np.asarray(self.fit(X, sample_weight=sample_weight).labels_)
@@ -142,34 +135,42 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def predict(self, X: Data) -> Array:
         """Return each row's nearest centre."""
         X = self._validate(X, reset=False)
-        if issparse(X):
-            labels: Array = euclidean_distances(X, self._centres()).argmin(axis=1)
-        else:
-            labels = self._nearest(X)
+        matrix, spherical = _dataset.matrix_of(X), self.metric == "cosine"
+        with core.Job(self.n_threads) as job:
+            # To check the unrounded centres would take longer than to label a few rows.
+            rounded = _input.real_matrix(self.cluster_centers_)
+            labels = _predict.clear_labels(job, matrix, rounded, spherical)
+            if labels is None:
+                labels = _predict.nearest_centres(job, matrix, X, self._centres(), spherical)
         return labels.astype(np.int32)
 
     def transform(self, X: Data) -> Array:
         """Return each row's distance from each centre."""
         X = self._validate(X, reset=False)
-        if issparse(X):
-            return np.asarray(euclidean_distances(X, self.cluster_centers_))
-        distances = cdist(X, self._centres(), dtype=X.dtype.char, n_threads=self.n_threads)
-        if not math.isfinite(distances[:, 0].max()):
-            _input.require_finite(X, X)
-        return distances
+        matrix, spherical = _dataset.matrix_of(X), self.metric == "cosine"
+        with core.Job(self.n_threads) as job:
+            return _predict.all_distances(
+                job,
+                matrix,
+                X,
+                self._centres(),
+                spherical,
+                dtype=_result_dtype(X),
+                n_threads=self.n_threads,
+            )
 
     def score(self, X: Data, y: object = None, sample_weight: Any = None) -> float:
-        """Return minus the weighted sum of squared distances to the nearest centres."""
+        """Return minus the inertia of X about the nearest centres."""
         sample_weight = _labels.aligned(sample_weight, X, "sample_weight")
         X = self._validate(X, reset=False)
-        if issparse(X):
-            squares = euclidean_distances(X, self._centres(), squared=True).min(axis=1)
-        else:
-            self._nearest(X, squares := np.empty(len(X)))
+        matrix, spherical = _dataset.matrix_of(X), self.metric == "cosine"
+        with core.Job(self.n_threads) as job:
+            squares = job.empty((len(matrix),))
+            _predict.nearest_centres(job, matrix, X, self._centres(), spherical, squares)
         if sample_weight is not None:
-            weights = weight_vector(sample_weight, len(squares))
+            weights = _dataset.weight_vector(sample_weight, len(squares))
             squares = np.where(weights > 0, squares, 0) * weights
-        return -float(squares.sum())
+        return -float(squares.sum()) / (2 if spherical else 1)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -9,12 +9,12 @@ import numpy as np
 
 from fastclust import _calls, _containers, _input, _labels, _observations, _table
 from fastclust._bindings import core
-from fastclust._types import Array, Data, Floats, Indices, KMeansMetric, Progress, Seed
-from fastclust.partition import _lloyd, _sample, _starts
+from fastclust._types import Data, Floats, Indices, KMeansMetric, Progress, Seed
+from fastclust.partition import _dataset, _lloyd, _local, _predict, _starts
 
 __all__ = ["KMeansResult", "kmeans"]
 
-_ADVICE = "Use fewer clusters, float32 data, or fastclust.distributed.kmeans."
+_ADVICE = "Use fewer clusters, or fastclust.distributed.kmeans."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,6 +48,41 @@ class KMeansResult:
             f"inertia={self.inertia:.6g}, n_iter={self.n_iter}, converged={self.converged})"
         )
 
+    @staticmethod
+    def from_centers(centers: Data, metric: KMeansMetric = "euclidean") -> "KMeansResult":
+        """Return a model that has only centres, for `predict` and `distances`.
+
+        Its `labels` are empty and its `inertia` is NaN. Under "cosine", the centres are scaled to
+        length 1. A frame's column names are kept.
+        """
+        spherical = _dataset.is_spherical(metric)
+        centres = np.array(_input.real_matrix(centers), dtype=np.float64, order="C")
+        if centres.size == 0:
+            raise ValueError(f"centers needs a row and a column, but has shape {centres.shape}")
+        _input.require_finite(centres, centers)
+        if spherical:
+            with core.Job() as job:
+                units = _dataset.directions(job, centres, "centers")
+            if not np.allclose(centres, units, rtol=1e-13, atol=0):  # a fit's keep their bits
+                centres = units
+        return KMeansResult(
+            centres,
+            labels=np.empty(0, dtype=np.int64),
+            inertia=math.nan,
+            n_iter=0,
+            converged=False,
+            metric=metric or "euclidean",
+            _columns=_containers.column_names(centers),
+        )
+
+    def _matrix(self, X: Data) -> _dataset.Matrix:
+        matrix = _dataset.matrix_of(X)
+        order = _table.column_order(_containers.column_names(X), self._columns)
+        if order is None or isinstance(matrix, core.SparseRows):
+            return matrix
+        _input.require_finite(matrix, X)
+        return matrix[:, order]
+
     @_calls.suggests_keywords
     def predict(
         self, X: Data, *, n_threads: int | None = None, progress: Progress = False
@@ -57,65 +92,22 @@ class KMeansResult:
         If both the fit and `X` had named columns, they are matched by name.
         """
         with core.Job(n_threads, progress, _ADVICE) as job:
-            matrix = _input.real_matrix(X)
-            order = _table.column_order(_containers.column_names(X), self._columns)
-            if order is not None:
-                _input.require_finite(matrix, X)
-                matrix = matrix[:, order]
-            return nearest_centres(job, matrix, X, self.centers, self.metric == "cosine")
+            spherical = self.metric == "cosine"
+            return _predict.nearest_centres(job, self._matrix(X), X, self.centers, spherical)
 
+    @_calls.suggests_keywords
+    def distances(
+        self, X: Data, *, n_threads: int | None = None, progress: Progress = False
+    ) -> Floats:
+        """Return each row's distance to each centre: ``cdist(X, centers, metric)``.
 
-def nearest_centres(
-    job: core.Job,
-    matrix: Array,
-    data: Data,
-    centres: Array,
-    spherical: bool = False,
-    gaps: Floats | None = None,
-) -> Indices:
-    """Return each row's nearest centre, and fill `gaps` with the squared distances."""
-    if matrix.shape[1] != centres.shape[1]:
-        raise ValueError(f"expected {centres.shape[1]} columns, got {matrix.shape[1]}")
-    if len(matrix) == 0:
-        return np.empty(0, dtype=np.int64)
-    rows = _sample.rows_of(job, matrix, data, spherical)
-    centres = _input.native(job, centres)
-    if (labels := core.label_rows(job, rows, centres, math.nan, gaps)) is not None:
-        return labels
-    _input.require_finite(rows, data)
-    if not math.isfinite(greatest := abs(centres).max()):
-        raise ValueError("the centres must be finite")
-    exponent = _sample.safe_exponent(greatest)  # so that other rows have no say
-    job.require(16 * rows.size)
-    near = _sample.within_reach(rows, exponent)
-    largest = max(near.max(), -near.min())
-    labels = core.label_rows(job, near, _sample.scaled(centres, exponent), largest)
-    assert labels is not None
-    if gaps is not None:
-        with np.errstate(over="ignore", under="ignore"):
-            np.square(np.subtract(rows, centres[labels], out=near), out=near).sum(1, out=gaps)
-    return labels
-
-
-def _same_clusters(labels: Indices, others: Indices, k: int) -> bool:
-    renamed = np.empty(k, dtype=np.int64)
-    renamed[labels] = others
-    return np.array_equal(renamed[labels], others)
-
-
-def true_inertia(inertia: float, exponent: int, spherical: bool) -> float:
-    """Undo the scaling. Between unit vectors, the cosine distance is half the squared one."""
-    try:
-        return math.ldexp(inertia, -exponent - spherical)
-    except OverflowError:
-        return math.inf
-
-
-def warn_of_empty(k: int, n_empty: int) -> None:
-    if n_empty:
-        _calls.warn(
-            f"only {k - n_empty} points are distinct, so some of the {k} clusters are empty"
-        )
+        Columns are matched as in `predict`.
+        """
+        with core.Job(n_threads, progress, "Pass fewer rows at a time.") as job:
+            spherical = self.metric == "cosine"
+            return _predict.all_distances(
+                job, self._matrix(X), X, self.centers, spherical, n_threads=n_threads
+            )
 
 
 @_calls.suggests_keywords
@@ -123,7 +115,7 @@ def kmeans(
     X: Data,
     n_clusters: int,
     *,
-    init: Literal["k-means++", "random"] | Data | Callable[..., Data] = "k-means++",
+    init: Literal["k-means++", "random", "optimal"] | Data | Callable[..., Data] = "k-means++",
     n_init: int | Literal["auto"] = "auto",
     max_iter: int = 300,
     tol: float = 1e-4,
@@ -141,11 +133,13 @@ def kmeans(
 
     Parameters
     ----------
-    X : array or frame of shape (n, d)
-        float32 data is not copied, and gives the result of its float64 values.
+    X : array, frame or sparse matrix of shape (n, d)
+        Rows of float32, float16, uint8 or int8 are not copied, and give the result of their
+        float64 values. Sparse rows stay sparse.
     n_clusters : int
-    init : {"k-means++", "random"}, array of shape (n_clusters, d), or callable
-        How to start. A callable is called as ``init(X, n_clusters, random_state=...)``.
+    init : {"k-means++", "random", "optimal"}, array of shape (n_clusters, d), or callable
+        How to start. "optimal" finds the global optimum of one column. A callable is called as
+        ``init(X, n_clusters, random_state=...)``.
     n_init : int or "auto"
         How many starts to make; the lowest inertia wins. "auto" is 10 for "random" and for a
         callable, and otherwise 1.
@@ -172,54 +166,30 @@ def kmeans(
     UserWarning
         If fewer than `n_clusters` rows are distinct.
     """
-    spherical = _sample.is_spherical(metric)
-    starts = _starts.count_starts(init, n_init, ("k-means++", "random"))
+    spherical = _dataset.is_spherical(metric)
+    count = _starts.count_starts(init, n_init, ("k-means++", "random", "optimal"))
     max_iter, columns = _starts.check_limits(max_iter, tol), _containers.column_names(X)
     with (
         core.Job(n_threads, progress, _ADVICE) as job,
         _input.borrowed_source(random_state, callable(init)) as random,
     ):
-        matrix = _observations.numeric(X, metric)
+        matrix = _observations.euclidean_rows(X, "euclidean" if spherical else metric)
+        is_sparse = isinstance(matrix, core.SparseRows)
         n, d = matrix.shape
         k = _input.cluster_count(n_clusters, n)
-        weights = _sample.read_weights(_labels.aligned(sample_weight, X, "sample_weight"), n)
-        given = _starts.given_starts(job, init, matrix, columns, k, starts, random, spherical)
-        rows, exponent, survey = _sample.read_sample(job, matrix, X, spherical)
-        digits = 24 if rows.itemsize == 4 else 53
-        grid = _lloyd.grid_for(n, survey.smallest, survey.largest, digits, weights.lightest)
-        tolerance = tol * survey.squares / (n * d)
-
-        job.expect(starts * max_iter)
-        best: tuple[float, Indices, _lloyd.Run] | None = None
-        for start in range(starts):
-            if given is not None:
-                centres = _sample.within_reach(given[start], exponent)
-            elif init == "random":
-                centres = rows[_starts.random_rows(n, weights.values, k, random)]
-            else:
-                centres = rows.take(
-                    _starts.greedy_rows(job, rows, weights.values, k, random), axis=0
-                )
-            lloyd = core.Lloyd(job, rows, k, survey.largest, grid)
-            local = _lloyd.Local(job, lloyd, rows, weights.values)
-            centres = _input.native(job, centres)
-            run = _lloyd.iterate(job, local, grid, centres, max_iter, tolerance, spherical)
-            labels, inertia = local.measure(run.centres)
-            del lloyd, local
-            if best is None or (inertia < best[0] and not _same_clusters(labels, best[1], k)):
-                best = inertia, labels, run
-        assert best is not None
-        inertia, labels, run = best
-        centres = _sample.scaled(run.centres, -exponent)
-        if exponent or _sample.safe_exponent(abs(centres).max()):  # squares may underflow
-            labels = nearest_centres(job, matrix, X, centres, spherical)
-    warn_of_empty(k, run.n_empty)
+        if isinstance(init, str) and init == "optimal":
+            _starts.require_one_column(d)
+        weights = _dataset.read_weights(_labels.aligned(sample_weight, X, "sample_weight"), n)
+        given = _starts.given_starts(
+            job, init, X if is_sparse else matrix, columns, k, count, random, spherical
+        )
+        problem = _local.LocalProblem(job, matrix, X, weights, given, spherical)
+        starts = problem.starts(job, init, k, count, random)
+        run = _lloyd.best_run(job, problem, starts, count, max_iter, tol)
+        centres, labels = problem.with_all_columns(job, run.centres), run.members
+        if problem.scale.exponent or _dataset.safe_exponent(_dataset.magnitude(run.centres)):
+            # Squares may underflow, and predict scales by the centres, so they could disagree.
+            labels = _predict.nearest_centres(job, matrix, X, centres, spherical)
     return KMeansResult(
-        centres,
-        labels,
-        true_inertia(inertia, 2 * exponent + weights.exponent, spherical),
-        run.n_iter,
-        run.converged,
-        metric or "euclidean",
-        columns,
+        centres, labels, run.inertia, run.n_iter, run.converged, metric or "euclidean", columns
     )

@@ -1,12 +1,15 @@
-"""Lloyd's iterations, over rows that are in memory or spread over a cluster of machines."""
+"""The k-means driver, for rows that are in memory or spread over a cluster of machines."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from fastclust import _calls
 from fastclust._bindings import core
 from fastclust._types import Array, Floats, Indices
+from fastclust.partition import _dataset
 
 
 class Grid(NamedTuple):
@@ -30,16 +33,26 @@ def grid_for(n: int, smallest: float, largest: float, digits: int, lightest: flo
     return Grid(math.ldexp(1, top), bits, -((max(bottom, -1074) - top) // bits))
 
 
-class Strays(NamedTuple):
+class Scale(NamedTuple):
+    """How the rows are read: times 2 ** `exponent`, with weights times 2 ** `weight_exponent`."""
+
+    exponent: int
+    weight_exponent: int
+    spherical: bool
+    grid: Grid
+    variance: float  # the mean of the columns'
+
+
+class FarRows(NamedTuple):
     """Rows with weight that are away from their centres: the farthest first, then by row."""
 
-    gaps: Floats
+    distances: Floats  # squared
     rows: Floats
     weights: Floats
     labels: Indices
 
 
-NO_STRAYS = Strays(np.empty(0), np.empty(0), np.empty(0), np.empty(0, np.int64))
+NO_FAR_ROWS = FarRows(np.empty(0), np.empty(0), np.empty(0), np.empty(0, np.int64))
 
 
 class Assigner(Protocol):
@@ -48,98 +61,144 @@ class Assigner(Protocol):
     def totals(self, centres: Floats) -> Floats:
         """Return the clusters' totals, which hold until the next call."""
 
-    def strays(self, centres: Floats, count: int) -> Strays:
+    def far_rows(self, centres: Floats, count: int) -> FarRows:
         """Return up to `count` rows, for the centres last given to `totals`."""
 
+    def measure(self, centres: Floats) -> tuple[Array, float]:
+        """Return the labels or the clusters' sizes, and the inertia, for those centres."""
 
-class Local:
-    """An Assigner of rows in memory."""
 
-    __slots__ = ("job", "lloyd", "rows", "weights")
+class Problem(Protocol):
+    scale: Scale
 
-    def __init__(
-        self, job: core.Job, lloyd: core.Lloyd, rows: Array, weights: Floats | None
-    ) -> None:
-        self.job, self.lloyd, self.rows, self.weights = job, lloyd, rows, weights
+    def assigner(self, job: core.Job, k: int) -> Assigner: ...
+
+
+class LocalAssigner(NamedTuple):
+    job: core.Job
+    lloyd: core.Lloyd
+    data: core.Dataset
 
     def totals(self, centres: Floats) -> Floats:
-        self.lloyd.step(self.job, self.rows, self.weights, centres)
+        self.lloyd.step(self.job, self.data, centres)
         return self.lloyd.totals
 
-    def measure(self, centres: Floats, gaps: Floats | None = None) -> tuple[Indices, float]:
-        return self.lloyd.measure(self.job, self.rows, self.weights, centres, gaps)
+    def measure(self, centres: Floats) -> tuple[Indices, float]:
+        return self.lloyd.measure(self.job, self.data, centres)
 
-    def strays(self, centres: Floats, count: int) -> Strays:
-        gaps = self.job.empty((len(self.rows),))
-        labels, _ = self.measure(centres, gaps)
-        if self.weights is not None:
-            gaps[self.weights == 0] = 0
-        count = min(count, len(gaps))
-        far = np.flatnonzero((gaps >= np.partition(gaps, -count)[-count]) & (gaps > 0))
-        far = far[np.argsort(-gaps[far], kind="stable")[:count]]
-        weights = np.ones(len(far)) if self.weights is None else self.weights[far]
-        return Strays(gaps[far], self.rows[far].astype(np.float64), weights, labels[far])
+    def far_rows(self, centres: Floats, count: int) -> FarRows:
+        distances, weights = self.job.empty((len(self.data.rows),)), self.data.weights
+        labels, _ = self.lloyd.measure(self.job, self.data, centres, distances)
+        if weights is not None:
+            distances[weights == 0] = 0
+        count = min(count, len(distances))
+        threshold = np.partition(distances, -count)[-count]
+        far = np.flatnonzero((distances >= threshold) & (distances > 0))
+        far = far[np.argsort(-distances[far], kind="stable")[:count]]
+        weights = np.ones(len(far)) if weights is None else weights[far]
+        return FarRows(distances[far], self.data.take(self.job, far), weights, labels[far])
 
 
 class Run(NamedTuple):
     centres: Floats
+    members: Array  # the labels, or the clusters' sizes
+    inertia: float
     n_iter: int
     converged: bool
     n_empty: int
 
 
-def _onto_sphere(job: core.Job, means: Floats, old: Floats) -> Floats:
-    """A cluster whose rows cancel has no direction, and keeps its centre."""
-    directions = core.unit_rows(job, means, None, False)
-    stays = np.isnan(directions[:, 0]) | (means == old).all(axis=1)
-    return np.where(stays[:, None], old, directions)
+def _refilled_means(
+    job: core.Job, scale: Scale, totals: Floats, centres: Floats, far: FarRows, empty: list[int]
+) -> Floats:
+    """Return the means after moving each far row into an empty cluster."""
+    job.require(totals.nbytes)
+    totals = totals.copy()
+    core.transfer_rows(scale.grid, far.rows, far.weights, far.labels.tolist(), empty, totals)
+    means = core.cluster_means(job, scale.grid, totals, centres, scale.spherical)[0]
+    means[empty] = far.rows
+    return means
 
 
-def iterate(
-    job: core.Job,
-    assigner: Assigner,
-    grid: Grid,
-    centres: Floats,
-    max_iter: int,
-    tolerance: float,
-    spherical: bool,
-) -> Run:
-    """Assign and re-centre until the squared shift of the centres is within the tolerance.
-
-    The assigner's last step is with the centres returned.
-    """
-    if spherical:  # scaling to length 1 rounds, which could keep parallel rows astir for ever
+def _iterate(
+    job: core.Job, assigner: Assigner, scale: Scale, centres: Floats, max_iter: int, tol: float
+) -> tuple[Run, Floats]:
+    """Run Lloyd's algorithm from one start. Return the run, and its clusters' totals."""
+    tolerance = tol * scale.variance
+    if scale.spherical:  # scaling to length 1 rounds, which could keep parallel rows moving
         tolerance = max(tolerance, len(centres) * 2.0**-100)
-    n_iter, settled = 0, False
+    n_iter, late_refills, converged = 0, 0, False
     while True:
         totals = assigner.totals(centres)
-        means, shift, empty = core.cluster_means(job, grid, totals, centres)
-        strays = assigner.strays(centres, len(empty)) if empty else NO_STRAYS
-        refilled = empty[: len(strays.rows)]
-        if not refilled and (settled or n_iter == max_iter):
+        means, shift, empty = core.cluster_means(
+            job, scale.grid, totals, centres, scale.spherical
+        )
+        far = assigner.far_rows(centres, len(empty)) if empty else NO_FAR_ROWS
+        refilled = empty[: len(far.rows)]
+        if not refilled and (converged or n_iter == max_iter):
             break
         if n_iter == max_iter:  # no more means, but no cluster may be left empty
-            centres, settled = centres.copy(), False
-            centres[refilled] = strays.rows
+            late_refills += 1
+            if late_refills > len(centres):  # though each puts a centre on a row for good
+                raise ValueError("the input changed during the call; pass a copy")
+            centres, converged = centres.copy(), False
+            centres[refilled] = far.rows
             continue
         n_iter += 1
         job.advance(1)
         if refilled:
-            totals, origins = totals.copy(), strays.labels.tolist()
-            core.transfer_rows(grid, strays.rows, strays.weights, origins, refilled, totals)
-            means = core.cluster_means(job, grid, totals, centres)[0]
-        if spherical:
-            means = _onto_sphere(job, means, centres)
-        if refilled:
-            means[refilled] = strays.rows
-        elif empty:  # every row is on its centre
+            means = _refilled_means(job, scale, totals, centres, far, refilled)
+        elif empty:  # every row is on its centre, so the spare centres repeat the first in use
             means = centres.copy()
             means[empty] = centres[min(set(range(len(empty) + 1)).difference(empty))]
-        if spherical or empty:
+        if empty:
             shift = float(np.square(means - centres).sum())
-        settled = shift <= tolerance or bool(empty and not refilled)
+        converged = shift <= tolerance or bool(empty and not refilled)
         if shift == 0 and not refilled and (means == centres).all():
             break
         centres = means
     job.advance(max_iter - n_iter)
-    return Run(centres, n_iter, settled, len(empty))
+    return Run(centres, *assigner.measure(centres), n_iter, converged, len(empty)), totals
+
+
+def _true_inertia(inertia: float, scale: Scale) -> float:
+    """Undo the scaling. Between unit vectors, the cosine distance is half the squared one."""
+    try:
+        return math.ldexp(
+            inertia, -2 * scale.exponent - scale.weight_exponent - scale.spherical
+        )
+    except OverflowError:
+        return math.inf
+
+
+def best_run(
+    job: core.Job,
+    problem: Problem,
+    starts: Iterable[Floats],
+    count: int,
+    max_iter: int,
+    tol: float,
+) -> Run:
+    """Run from each of `count` scaled starts, and return the best, in the data's own units.
+
+    As in scikit-learn, a run that finds the best one's clusters again does not replace it. The
+    totals are exact, so the same clusters have the same totals, whatever their order.
+    """
+    job.expect(count * max_iter)
+    best, best_clusters, scale = None, None, problem.scale
+    for centres in starts:
+        assigner = problem.assigner(job, len(centres))
+        run, totals = _iterate(job, assigner, scale, centres, max_iter, tol)
+        if best is None or run.inertia < best.inertia:
+            clusters = sorted(hash(total.tobytes()) for total in totals) if count > 1 else []
+            if clusters != best_clusters:
+                best, best_clusters = run, clusters
+        del assigner, run, totals  # before the next start takes its memory
+    assert best is not None
+    if best.n_empty:
+        k = len(best.centres)
+        _calls.warn(
+            f"only {k - best.n_empty} points are distinct, so some of the {k} clusters are empty"
+        )
+    centres = _dataset.scaled(best.centres, -scale.exponent)
+    return Run(centres, best.members, _true_inertia(best.inertia, scale), *best[3:])

@@ -9,7 +9,7 @@ from fastclust import _calls, _input, _labels, _table
 from fastclust._bindings import core
 from fastclust._types import Data, Floats, Indices, MedoidMethod, Metric, Progress, Seed
 from fastclust.distance import _metrics, _pairwise, _source
-from fastclust.partition import _clara, _medoids, _nearest, _sample
+from fastclust.partition import _clara, _dataset, _medoids, _nearest
 
 __all__ = ["PAMResult", "pam"]
 
@@ -98,7 +98,7 @@ def _masked_rows(candidates: Any, y: Data, n: int) -> Indices:
 def read_weights(sample_weight: Any, y: Data, n: int) -> Floats | None:
     if sample_weight is None:
         return None
-    weights = _sample.weight_vector(_labels.aligned(sample_weight, y, "sample_weight"), n)
+    weights = _dataset.weight_vector(_labels.aligned(sample_weight, y, "sample_weight"), n)
     if not weights.any():
         raise ValueError("sample_weight is all zero; at least one row needs a positive weight")
     return weights

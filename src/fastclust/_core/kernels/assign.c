@@ -1,266 +1,210 @@
-// The assignment step, in three sieves that each keep the float64 answer.
+// The assignment step, in three stages that each keep the float64 answer.
 //
 // 1. Bounds (Ding et al., "Yinyang k-means", 2015, without its local filter) rule out groups of
 //    centres, and often the whole row.
-// 2. float32 scores |c|^2 / 2 - x.c rule out all but the contenders: those that rounding could
-//    have put behind the best. Nearly always there is one.
-// 3. float64 distances decide among contenders, and a tie goes to the lowest centre.
+// 2. A filter, in bytes or in float32, rules out all but a few candidates.
+// 3. float64 distances decide among those, and a tie goes to the lowest centre.
 #include "kernels/assign.h"
 
+#include "kernels/byte_filter.h"
+#include "kernels/float_labels.h"
 #include "kernels/long_rows.h"
-#include "kernels/scores.h"
 
-// These outweigh the rounding of a bound's update, and any underflow.
-static const float UP = 1 + 0x1p-21f, DOWN = 1 - 0x1p-21f, TINY = 0x1p-90f;
+// Loosens the bounds of FLOAT_LANES rows from i on by the centres' drift, and returns a bit for
+// each row that another centre may now be nearer to. Meanwhile it fetches the next batch's.
+FC_INLINE uint64_t loosen_bounds(const fc_assignment *a, fc_index i) {
+    const fc_batch *batch = &a->batch;
+    const fc_index to_next = batch->capacity * (2 + a->centres.groups);
+    fvec drift, nearest = fsplat(INFINITY);
+    UNROLL
+    for (int lane = 0; lane < FLOAT_LANES; lane++)
+        drift[lane] = a->centres.drifts[batch->slots[i + lane]];
+    const fvec upper = (fload(batch->upper + i) + drift) * ROUND_UP;
+    fstore(batch->upper + i, upper);
+    __builtin_prefetch(batch->slots + i + to_next);
+    __builtin_prefetch(batch->upper + i + to_next);
+    for (fc_index g = 0; g < a->centres.groups; g++) {
+        float *bound = batch->lower + g * batch->capacity + i;
+        __builtin_prefetch(bound + to_next);
+        const fvec lower = (fload(bound) - a->centres.group_drifts[g]) * ROUND_DOWN;
+        fstore(bound, lower);
+        nearest = flesser(lower, nearest);
+    }
+    const uint64_t real_rows = (UINT64_C(1) << fc_min(batch->count - i, FLOAT_LANES)) - 1;
+    return fbits_at_most(nearest, upper) & real_rows;
+}
 
-// Loosens the bounds by the centres' drift. Marks the groups that each row must now search,
-// and after those the rows that must search any, which also search their own.
-FC_INLINE void loosen(const work *w) {
-    const fc_index count = fc_length(w->b.rows), capacity = w->b.capacity, groups = w->c.groups;
-    const fc_index next = capacity * (FC_ROW_FLOATS + groups);
-    memset(w->s.wanted, 0, (size_t)((groups + 1) * capacity / 8));
-    for (fc_index i = 0; i < count; i += FLOAT_LANES) {
-        fvec drift, nearest = fsplat(INFINITY);
-        UNROLL
-        for (int lane = 0; lane < FLOAT_LANES; lane++)
-            drift[lane] = w->c.drifts[w->b.slots[i + lane]];
-        fvec upper = (fload(w->b.upper + i) + drift) * UP;
-        fstore(w->b.upper + i, upper);
-        for (fc_index row = 0; row < FC_ROW_FLOATS; row++)
-            __builtin_prefetch(w->b.slots + next + row * capacity + i);
-        for (fc_index g = 0; g < groups; g++) {
-            float *bound = w->b.lower + g * capacity + i;
-            __builtin_prefetch(bound + next);
-            fvec lower = (fload(bound) - w->c.group_drifts[g]) * DOWN;
-            fstore(bound, lower);
-            nearest = flesser(lower, nearest);
-        }
-        uint64_t active = fbits_at_most(nearest, upper);
-        active &= (UINT64_C(1) << fc_min(count - i, FLOAT_LANES)) - 1;
-        wanted(w, groups)[i / 64] |= active << i % 64;
-        fmask slots = load_ints(w->b.slots + i);
-        store_ints(w->s.old_slots + i, slots);
-        for (int32_t g = 0; g < groups; g++) {
-            fvec lower = fload(w->b.lower + g * capacity + i);
-            lower = fchoose(slots >> w->c.shift == g, fsplat(0), lower);
-            wanted(w, g)[i / 64] |= (active & fbits_at_most(lower, upper)) << i % 64;
-            fstore(w->s.least + g * capacity + i, fsplat(INFINITY));
-        }
+// An active row searches each group whose bound has failed, and its own.
+FC_INLINE void mark_groups(const fc_assignment *a, fc_index i, uint64_t active) {
+    const fmask slots = load_ints(a->batch.slots + i);
+    const fvec upper = fload(a->batch.upper + i);
+    store_ints(a->scratch.old_slots + i, slots);
+    fstore(a->scratch.norms + i, fsplat(0));
+    wanted(a, a->centres.groups)[i / 64] |= active << i % 64;
+    for (int32_t g = 0; g < a->centres.groups; g++) {
+        fvec lower = fload(a->batch.lower + g * a->batch.capacity + i);
+        lower = fchoose(slots >> a->centres.shift == g, fsplat(0), lower);
+        wanted(a, g)[i / 64] |= (active & fbits_at_most(lower, upper)) << i % 64;
+        fstore(least_of(a, g, i), fsplat(INFINITY));
     }
 }
 
-// Finds each row's best group, its upper bound, and the limit on its contenders' scores.
-//
-// With N and C the squared norms and e the error, a squared distance D lies between L = 2 score
-// + (1 - e) N and L + 2 e (N + C). As C <= 9 N / 8 + 9 D, it is under (L + 4.25 e N) / (1 - 18
-// e).
-FC_INLINE void compare_groups(const work *w) {
-    const float error = w->c.error, widen = error < 0x1p-5f ? UP / (1 - 18 * error) : INFINITY;
-    for (fc_index i = 0; i < fc_length(w->b.rows); i += FLOAT_LANES) {
-        fvec best = fsplat(INFINITY), rival = best, winner = {0}, norm = fload(w->b.norms + i);
-        for (int32_t g = 0; g < w->c.groups; g++) {
-            fvec score = fload(w->s.least + g * w->b.capacity + i);
-            winner = fchoose(score < best, (fvec)(g + (fmask){0}), winner);
-            rival = flesser(fgreater(score, best), rival);
-            best = flesser(score, best);
-        }
-        fvec base = norm * (1 - error), slack = norm * (4.25f * error) + 2 * TINY;
-        fvec most = fgreater(2 * best + base + slack, fsplat(TINY)) * widen;
-        fvec upper = fchoose(best < INFINITY, froot(most) * UP, fload(w->b.upper + i));
-        fvec limit = (most - base) / 2;
-        fstore(w->b.upper + i, upper);
-        fstore(w->s.limits + i, limit);
-        fstore(w->s.lone_limits + i, fchoose(rival > limit, limit, fsplat(-INFINITY)));
-        store_ints(w->s.winners + i, (fmask)winner);
+static fc_workload prune(const fc_assignment *original) {
+    const fc_assignment a = *original;
+    const fc_index capacity = a.batch.capacity, groups = a.centres.groups;
+    if (a.batch.is_new) {
+        memset(a.batch.slots, 0, (size_t)capacity * sizeof(int32_t));
+        memset(a.batch.lower, 0, (size_t)(groups * capacity) * sizeof(float));
+        for (fc_index i = 0; i < capacity; i++)
+            a.batch.upper[i] = INFINITY;
+    }
+    memset(a.scratch.wanted, 0, (size_t)((groups + 1) * capacity / 8));
+    for (fc_index i = 0; i < a.batch.count; i += FLOAT_LANES)
+        mark_groups(&a, i, loosen_bounds(&a, i));
+    fc_workload work = {.rows = list_bits(wanted(&a, groups), capacity, a.scratch.active)};
+    for (const uint64_t *word = wanted(&a, 0); word < wanted(&a, groups); word++)
+        work.pairs += __builtin_popcountll(*word) * group_size(&a);
+    return work;
+}
+
+// Compiles a stage that reads the rows for each dtype.
+FC_INLINE void read_rows(void (*stage)(const fc_assignment *, fc_index), fc_assignment a,
+                         fc_index count) {
+    a.centres.format.d = a.x.d;
+    if (a.x.dtype == FC_FLOAT32) {
+        stage(&a, count);
+    } else {
+        a.x.dtype = FC_FLOAT64;
+        stage(&a, count);
     }
 }
 
-// Settles a near-tie by the definition. Repeated centres would otherwise cost that for every
-// row.
-FC_INLINE bool is_nearer(const fc_sample *x, fc_index row, const double *centres, fc_index new,
-                         fc_index old) {
-    const double *a = centres + new * x->d, *b = centres + old * x->d;
-    if (memcmp(a, b, (size_t)x->d * sizeof(double)) == 0)
-        return new < old;
-    return fc_beats((fc_best){fc_defining_gap(x, row, a), new},
-                    (fc_best){fc_defining_gap(x, row, b), old});
+// Out of line, so that each has all the registers.
+static __attribute__((noinline)) void copy_active(const fc_assignment *a, fc_index count) {
+    read_rows(copy_active_rows, *a, count);
 }
 
-static __attribute__((noinline)) int32_t decide(const fc_sample *x, const fc_centres *c,
-                                                const fc_batch *b, const fc_assign_scratch *s,
-                                                fc_index i) {
-    const fc_index row = b->rows.begin + i;
-    const double doubt = 1 + (double)x->d * 0x1p-50;
-    fc_best best = {INFINITY, b->slots[i]};
-    for (fc_index g = 0; g < c->groups; g++) {
-        if (s->least[g * b->capacity + i] > s->limits[i])
-            continue;
-        const fc_range slots = fc_chunk(g, (fc_index)1 << c->shift, c->k);
-        const float *scores = s->scores + slots.begin * b->capacity + (i << c->shift);
-        for (fc_index first = slots.begin; first < slots.end; first += FLOAT_LANES) {
-            unsigned bits =
-                fbits_at_most(fload(scores + first - slots.begin), fsplat(s->limits[i]));
-            for (; bits && first + first_bit(bits) < c->k; bits &= bits - 1) {
-                fc_index slot = first + first_bit(bits);
-                fc_index new = c->in_slot[slot], old = c->in_slot[best.index];
-                double gap = squared_gap(x, row, c->exact + new * x->d);
-                bool wins = gap < best.value;
-                if (gap <= best.value * doubt && best.value <= gap * doubt)
-                    wins = is_nearer(x, row, c->exact, new, old);
-                best = wins ? (fc_best){gap, slot} : best;
-            }
-        }
+static __attribute__((noinline)) void score_along(const fc_assignment *a, fc_index count) {
+    read_rows(score_long_rows, *a, count);
+}
+
+// The loops over a group are compiled for groups of one panel, of two, and of more.
+enum { PANEL_SHIFT = FLOAT_LANES == 16 ? 4 : FLOAT_LANES == 8 ? 3 : 2 };
+
+FC_INLINE void score_float_groups(fc_assignment a, int wide, int shift, fc_workload work,
+                                  fc_range groups) {
+    a.centres.shift = shift;
+    prefetch_stream stream = next_batch(&a, wide, work);
+    for (fc_index g = groups.begin; g < groups.end; g++)
+        score_group(&a, wide, g, &stream);
+}
+
+static void score_floats(const fc_assignment *a, fc_workload work, fc_range groups) {
+    if (groups.begin == 0)
+        copy_active(a, work.rows);
+    if (a->centres.shift == PANEL_SHIFT)
+        score_float_groups(*a, 1, PANEL_SHIFT, work, groups);
+    else if (a->centres.shift == PANEL_SHIFT + 1)
+        score_float_groups(*a, 2, PANEL_SHIFT + 1, work, groups);
+    else
+        score_float_groups(*a, 2, a->centres.shift, work, groups);
+}
+
+static void score(const fc_assignment *a, fc_precision precision, fc_workload work,
+                  fc_range groups) {
+    if (precision == FC_BYTE_COPY)
+        for (fc_index g = groups.begin; g < groups.end; g++)
+            score_byte_group(a, g);
+    else if (a->centres.is_along_rows)
+        score_along(a, work.rows);
+    else
+        score_floats(a, work, groups);
+}
+
+FC_INLINE void label_float_groups(const fc_assignment *original, int wide, int shift,
+                                  fc_index count) {
+    fc_assignment a = *original;
+    a.centres.shift = shift;
+    label_rows(&a, wide, original, count);
+}
+
+static bool label_by_floats(const fc_assignment *original, fc_workload work) {
+    const fc_assignment a = *original;
+    if (!set_limits(&a))
+        return false;
+    if (a.centres.shift == PANEL_SHIFT)
+        label_float_groups(original, 1, PANEL_SHIFT, work.rows);
+    else if (a.centres.shift == PANEL_SHIFT + 1)
+        label_float_groups(original, 2, PANEL_SHIFT + 1, work.rows);
+    else
+        label_float_groups(original, 2, a.centres.shift, work.rows);
+    return true;
+}
+
+static fc_index label_by_bytes(const fc_assignment *original, fc_workload work) {
+    const fc_assignment a = *original;
+    float *best = a.scratch.limits; // which only the float32 filter needs
+    for (fc_index i = 0; i < a.batch.count; i += FLOAT_LANES)
+        fstore(best + i, compare_groups(&a, i));
+    fc_index undecided = 0;
+    for (fc_index at = 0; at < work.rows; at++) {
+        const int32_t i = a.scratch.active[at];
+        if (!(fabsf(best[i]) < FLT_MAX))
+            return FC_NONE;
+        a.scratch.list[undecided] = i;
+        undecided += !label_by_bounds(&a, i, best[i]);
     }
-    return (int32_t)best.index;
+    return undecided;
 }
 
-// Labels an active row, and returns its group's scores without that of a lone contender.
-FC_INLINE fvec settle_row(const work *w, int wide, const work *original, fc_index i) {
-    const fc_index size = (fc_index)1 << w->c.shift, first = w->s.winners[i] * size;
-    const float *scores = w->s.scores + first * w->b.capacity + i * size;
-    fvec limit = fsplat(w->s.lone_limits[i]), others = fsplat(FLT_MAX);
-    fc_index contenders = 0, slot = 0, at = 0;
-    do {
-        unsigned bits = 0;
-        UNROLL
-        for (int v = 0; v < wide; v++) {
-            fvec score = fload(scores + at + v * FLOAT_LANES);
-            bits |= fbits_at_most(score, limit) << v * FLOAT_LANES;
-            others = flesser(fchoose(score <= limit, others, score), others);
-        }
-        contenders += __builtin_popcount(bits);
-        slot = bits ? first + at + first_bit(bits) : slot;
-    } while ((at += wide * FLOAT_LANES) < size && first + at < w->c.k);
-    if (__builtin_expect(contenders != 1 || slot >= w->c.k, 0)) {
-        slot = decide(&original->x, &original->c, &original->b, &original->s, i);
-        others = fsplat(w->s.least[w->s.winners[i] * w->b.capacity + i]);
+FC_INLINE fc_index measure_rows(const fc_assignment *a, fc_index count, fc_index most) {
+    fc_index measured = 0;
+    for (fc_index at = 0; at < count && measured <= most; at++) {
+        prefetch_row(&a->x, a->scratch.list[fc_min(at + 1, count - 1)]);
+        measured += label_by_measuring(a, a->scratch.list[at]);
     }
-    w->b.slots[i] = (int32_t)slot;
-    return others;
+    return measured;
 }
 
-FC_INLINE void settle(const work *w, int wide, const work *original, fc_index count) {
-    for (const int32_t *list = w->s.active; list < w->s.active + count; list += FLOAT_LANES) {
-        fvec others[FLOAT_LANES];
-        for (int r = 0; r < FLOAT_LANES; r++)
-            others[r] = list + r < w->s.active + count ? settle_row(w, wide, original, list[r])
-                                                       : others[r - 1];
-        fvec by_row = least_of_each(others);
-        UNROLL
-        for (int r = 0; r < FLOAT_LANES; r++)
-            w->s.least[w->s.winners[list[r]] * w->b.capacity + list[r]] = by_row[r];
+static fc_index measure_listed(const fc_assignment *original, fc_index count, fc_index most) {
+    fc_assignment a = *original;
+    if (a.x.dtype == FC_FLOAT32)
+        return measure_rows(&a, count, most);
+    a.x.dtype = FC_FLOAT64;
+    return measure_rows(&a, count, most);
+}
+
+// Renews the bounds of the groups that FLOAT_LANES rows from i on have searched.
+FC_INLINE void renew_lower_bounds(const fc_assignment *a, fc_precision precision, fc_index i) {
+    const bool is_float = precision == FC_FLOAT_COPY;
+    const fvec norms = fload(a->scratch.norms + i) * (1 - a->centres.error) - FC_UNDERFLOW;
+    for (fc_index g = 0; g < a->centres.groups; g++) {
+        float *bound = a->batch.lower + g * a->batch.capacity + i;
+        const fvec least = fload(least_of(a, g, i)),
+                   square = is_float ? 2 * least + norms : least;
+        const fvec lower = froot(fgreater(square, fsplat(0))) * ROUND_DOWN;
+        fstore(bound, fchoose(least < INFINITY, lower, fload(bound)));
     }
 }
 
-// Renews the lower bounds of the groups that were searched, and lists the moves.
-FC_INLINE fc_index conclude(const work *w) {
-    const fc_index count = fc_length(w->b.rows);
+static fc_index conclude(const fc_assignment *original, fc_precision precision) {
+    const fc_assignment a = *original;
     fc_index moved = 0;
-    for (int32_t i = 0; i < count; i += FLOAT_LANES) {
-        fvec base = fload(w->b.norms + i) * (1 - w->c.error) - TINY;
-        for (fc_index g = 0; g < w->c.groups; g++) {
-            float *bound = w->b.lower + g * w->b.capacity + i;
-            fvec score = fload(w->s.least + g * w->b.capacity + i);
-            fvec lower = froot(fgreater(2 * score + base, fsplat(0))) * DOWN;
-            fstore(bound, fchoose(score < INFINITY, lower, fload(bound)));
-        }
-        fmask stayed = load_ints(w->b.slots + i) == load_ints(w->s.old_slots + i);
-        unsigned bits = fbits_at_most((fvec)stayed, fsplat(0)); // all ones is a NaN
-        moved += list_lanes(w->s.list + moved, bits, i);
+    for (int32_t i = 0; i < a.batch.count; i += FLOAT_LANES) {
+        renew_lower_bounds(&a, precision, i);
+        const fmask stayed = load_ints(a.batch.slots + i) == load_ints(a.scratch.old_slots + i);
+        const unsigned bits = fbits_at_most((fvec)stayed, fsplat(0)); // all ones is a NaN
+        moved += list_lanes(a.scratch.list + moved, bits, i);
     }
-    moved = w->b.is_new ? count : moved;
+    moved = a.batch.is_new ? a.batch.count : moved;
     for (fc_index m = 0; m < moved; m++) {
-        const fc_index i = w->b.is_new ? m : w->s.list[m];
-        w->s.moves[m] = (fc_move){w->b.rows.begin + i,
-                                  w->b.is_new ? FC_NONE : w->c.in_slot[w->s.old_slots[i]],
-                                  w->c.in_slot[w->b.slots[i]]};
+        const fc_index i = a.batch.is_new ? m : a.scratch.list[m];
+        const int32_t from =
+            a.batch.is_new ? FC_NONE : a.centres.in_slot[a.scratch.old_slots[i]];
+        a.scratch.moves[m] = (fc_move){i, from, a.centres.in_slot[a.batch.slots[i]]};
     }
     return moved;
 }
 
-// Each stage is a function of its own, so that it has all the registers.
-#define STAGE static __attribute__((noinline))
-
-STAGE fc_index sift(work w) {
-    for (fc_index i = 0; w.b.is_new && i < w.b.capacity; i++)
-        w.b.slots[i] = 0, w.b.norms[i] = 0, w.b.upper[i] = INFINITY;
-    if (w.b.is_new)
-        memset(w.b.lower, 0, (size_t)(w.c.groups * w.b.capacity) * sizeof(float));
-    loosen(&w);
-    return list_bits(wanted(&w, w.c.groups), w.b.capacity, w.s.active);
-}
-
-// Compiles a stage for each precision, with and without the norms.
-FC_INLINE void read_rows(void (*read)(const work *, fc_index), work w, fc_index count) {
-    if (w.x.is_float32 && w.b.is_new)
-        w.x.is_float32 = true, w.b.is_new = true, read(&w, count);
-    else if (w.x.is_float32)
-        w.x.is_float32 = true, w.b.is_new = false, read(&w, count);
-    else if (w.b.is_new)
-        w.x.is_float32 = false, w.b.is_new = true, read(&w, count);
-    else
-        w.x.is_float32 = false, w.b.is_new = false, read(&w, count);
-}
-
-STAGE void frame(const work *w, fc_index count) { read_rows(frame_rows, *w, count); }
-STAGE void score_along(const work *w, fc_index count) { read_rows(score_long_rows, *w, count); }
-
-// Whether no score can have overflowed.
-FC_INLINE bool is_within_range(const work *w) {
-    unsigned bits = ~0u;
-    for (fc_index i = 0; i < fc_length(w->b.rows); i += FLOAT_LANES)
-        bits &= fbits_at_most(fload(w->b.norms + i), fsplat(0x1p122f));
-    return __builtin_popcount(bits) == FLOAT_LANES;
-}
-
-FC_INLINE void score_groups(work w, int wide, int shift, fc_index count) {
-    w.c.shift = shift;
-    stream coming = next_rows(&w, wide, count);
-    for (fc_index g = 0; g < w.c.groups; g++)
-        score_group(&w, wide, g, &coming);
-}
-
-FC_INLINE void settle_by(const work *original, int wide, int shift, fc_index count) {
-    work w = *original;
-    w.c.shift = shift;
-    settle(&w, wide, original, count);
-}
-
-enum { PANEL_SHIFT = FLOAT_LANES == 16 ? 4 : FLOAT_LANES == 8 ? 3 : 2 };
-
-STAGE void score(const work *w, fc_index count) {
-    if (w->c.shift == PANEL_SHIFT)
-        score_groups(*w, 1, PANEL_SHIFT, count);
-    else if (w->c.shift == PANEL_SHIFT + 1)
-        score_groups(*w, 2, PANEL_SHIFT + 1, count);
-    else
-        score_groups(*w, 2, w->c.shift, count);
-}
-
-STAGE void label(const work *w, fc_index count) {
-    if (w->c.shift == PANEL_SHIFT)
-        settle_by(w, 1, PANEL_SHIFT, count);
-    else if (w->c.shift == PANEL_SHIFT + 1)
-        settle_by(w, 2, PANEL_SHIFT + 1, count);
-    else
-        settle_by(w, 2, w->c.shift, count);
-}
-
-static fc_index assign(const fc_sample *x, const fc_centres *centres, const fc_batch *batch,
-                       const fc_assign_scratch *scratch) {
-    const work w = {*x, *centres, *batch, *scratch}, original = w;
-    const fc_index count = sift(w);
-    if (count == 0)
-        return 0;
-    if (w.c.is_along_rows)
-        score_along(&original, count);
-    else
-        frame(&original, count), score(&original, count);
-    if (w.b.is_new && !is_within_range(&w))
-        return FC_NONE;
-    compare_groups(&w);
-    label(&original, count);
-    return w.s.moves ? conclude(&w) : 0;
-}
-
-FC_KERNEL_TABLE(assign) = {FLOAT_LANES, assign};
+FC_KERNEL_TABLE(assign) = {FLOAT_LANES,    prune,          score,   label_by_floats,
+                           label_by_bytes, measure_listed, conclude};

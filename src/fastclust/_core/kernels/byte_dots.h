@@ -8,7 +8,7 @@
 // sum is under 2^15.
 //
 // Where one instruction adds four products into 32 bits (AVX-512 VNNI, Arm's dot product), it
-// takes the place of the 16-bit sums, on the same bytes.
+// takes the place of the 16-bit sums, on the same bytes, and the whole row is one run.
 #pragma once
 
 #include "kernels/dots.h"
@@ -64,26 +64,23 @@ FC_INLINE words dot_instruction(words sums, words biased, words panel) {
     return sums;
 }
 
-// Adds the products of each word's bytes to its one 32-bit sum, or to its two 16-bit sums.
-FC_INLINE words add_byte_products(bool in_32_bits, words sums, words biased, words panel) {
-    if (in_32_bits)
-        return dot_instruction(sums, biased, panel);
+// The products of each pair of neighbouring bytes, added into 16 bits.
+FC_INLINE short_sums pair_products(words biased, words panel) {
 #ifdef __AVX2__
-    short_sums products = (short_sums)X86(maddubs_epi16)((x86_ints)biased, (x86_ints)panel);
+    return (short_sums)X86(maddubs_epi16)((x86_ints)biased, (x86_ints)panel);
 #else
-    short_sums low = (short_sums)((signed_shorts)((short_sums)panel << 8) >> 8);
-    short_sums high = (short_sums)((signed_shorts)panel >> 8);
-    short_sums products = ((short_sums)biased & 255) * low + ((short_sums)biased >> 8) * high;
+    const short_sums low = (short_sums)((signed_shorts)((short_sums)panel << 8) >> 8);
+    const short_sums high = (short_sums)((signed_shorts)panel >> 8);
+    return ((short_sums)biased & 255) * low + ((short_sums)biased >> 8) * high;
 #endif
-    return (words)((short_sums)sums + products);
 }
 
 // Adds the two 16-bit sums in each word.
-FC_INLINE fmask widen_sums(words sums) {
+FC_INLINE fmask widen_sums(short_sums sums) {
 #ifdef X86
     return (fmask)X86(madd_epi16)((x86_ints)sums, X86(set1_epi16)(1));
 #else
-    return ((fmask)(sums << 16) >> 16) + ((fmask)sums >> 16);
+    return ((fmask)((words)sums << 16) >> 16) + ((fmask)sums >> 16);
 #endif
 }
 
@@ -92,49 +89,78 @@ FC_INLINE fc_index starting_sums_at(fc_index d) {
     return fc_round_up(fc_chunks(d, 4), 4) * VECTOR_BYTES;
 }
 
-FC_INLINE void multiply_bytes(bool in_32_bits, int tall, int wide, const uint8_t *const *rows,
-                              const uint8_t *const *panels, fc_index d,
-                              fmask dots[][DOT_WIDE]) {
+FC_INLINE void multiply_in_32_bits(int tall, int wide, const uint8_t *const *rows,
+                                   const uint8_t *const *panels, fc_index d,
+                                   fmask dots[][DOT_WIDE]) {
+    words sums[DOT_TALL][DOT_WIDE];
     UNROLL
     for (int r = 0; r < tall; r++) {
         UNROLL
         for (int v = 0; v < wide; v++)
-            dots[r][v] = (fmask){0};
+            sums[r][v] = load_words(panels[v] + starting_sums_at(d));
     }
-    const fc_index length = fc_chunks(d, 4);
-    for (fc_index run = 0; run * RUN_WORDS < length; run++) {
-        words sums[DOT_TALL][DOT_WIDE];
+    for (fc_index w = 0; w < fc_chunks(d, 4); w++) {
         UNROLL
         for (int r = 0; r < tall; r++) {
+            const words biased = splat_word(rows[r] + 4 * w);
             UNROLL
             for (int v = 0; v < wide; v++)
-                sums[r][v] = load_words(panels[v] + starting_sums_at(d) + run * VECTOR_BYTES);
+                sums[r][v] = dot_instruction(sums[r][v], biased,
+                                             load_words(panels[v] + w * VECTOR_BYTES));
         }
-        const fc_range span = fc_chunk(run, RUN_WORDS, length);
-        for (fc_index w = span.begin; w < span.end; w++) {
+    }
+    UNROLL
+    for (int r = 0; r < tall; r++) {
+        UNROLL
+        for (int v = 0; v < wide; v++)
+            dots[r][v] = (fmask)sums[r][v];
+    }
+}
+
+// Adds one run's products to `dots`.
+FC_INLINE void add_run(int tall, int wide, const uint8_t *const *rows,
+                       const uint8_t *const *panels, fc_index d, fc_index run,
+                       fmask dots[][DOT_WIDE]) {
+    short_sums sums[DOT_TALL][DOT_WIDE];
+    UNROLL
+    for (int r = 0; r < tall; r++) {
+        UNROLL
+        for (int v = 0; v < wide; v++)
+            sums[r][v] =
+                (short_sums)load_words(panels[v] + starting_sums_at(d) + run * VECTOR_BYTES);
+    }
+    const fc_range span = fc_chunk(run, RUN_WORDS, fc_chunks(d, 4));
+    for (fc_index w = span.begin; w < span.end; w++) {
+        UNROLL
+        for (int r = 0; r < tall; r++) {
+            const words biased = splat_word(rows[r] + 4 * w);
             UNROLL
-            for (int r = 0; r < tall; r++) {
-                const words biased = splat_word(rows[r] + 4 * w);
-                UNROLL
-                for (int v = 0; v < wide; v++)
-                    sums[r][v] = add_byte_products(in_32_bits, sums[r][v], biased,
-                                                   load_words(panels[v] + w * VECTOR_BYTES));
+            for (int v = 0; v < wide; v++) {
+                sums[r][v] += pair_products(biased, load_words(panels[v] + w * VECTOR_BYTES));
             }
         }
+    }
+    UNROLL
+    for (int r = 0; r < tall; r++) {
         UNROLL
-        for (int r = 0; r < tall; r++) {
-            UNROLL
-            for (int v = 0; v < wide; v++)
-                dots[r][v] += in_32_bits ? (fmask)sums[r][v] : widen_sums(sums[r][v]);
-        }
+        for (int v = 0; v < wide; v++)
+            dots[r][v] += widen_sums(sums[r][v]);
     }
 }
 
 // dots[r][v] = the products of the values rows[r] with the FLOAT_LANES points of panels[v].
 FC_INLINE void byte_tile(int tall, int wide, const uint8_t *const *rows,
                          const uint8_t *const *panels, fc_index d, fmask dots[][DOT_WIDE]) {
-    if (has_dot_instruction())
-        multiply_bytes(true, tall, wide, rows, panels, d, dots);
-    else
-        multiply_bytes(false, tall, wide, rows, panels, d, dots);
+    if (__builtin_expect(has_dot_instruction(), 1)) {
+        multiply_in_32_bits(tall, wide, rows, panels, d, dots);
+        return;
+    }
+    UNROLL
+    for (int r = 0; r < tall; r++) {
+        UNROLL
+        for (int v = 0; v < wide; v++)
+            dots[r][v] = (fmask){0};
+    }
+    for (fc_index run = 0; run < fc_chunks(d, FC_BYTE_RUN); run++)
+        add_run(tall, wide, rows, panels, d, run, dots);
 }

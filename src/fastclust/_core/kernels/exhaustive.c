@@ -2,7 +2,7 @@
 // few rows, less than to prepare the filter. Ties go to the lowest centre.
 #include "kernels/exhaustive.h"
 
-#include "kernels/gaps.h"
+#include "kernels/point_distances.h"
 
 typedef int32_t narrow_ints __attribute__((vector_size(VECTOR_BYTES / 2)));
 
@@ -13,55 +13,57 @@ typedef struct {
     fc_index *moved;
 } search;
 
-// Centres are numbered in doubles. As the numbers rise, the last to improve is the greatest.
+// By lane. Centres are numbered in doubles, so that they share the distances' masks.
 typedef struct {
-    vec least, nearest, centre;
-} contest;
+    vec least, nearest, next_centre;
+} nearest_so_far;
 
-FC_INLINE void compete(void *state, fc_index target, vec gaps) {
+// The numbers rise, so the last centre to come nearer is the greatest that did.
+FC_INLINE void keep_nearest(void *state, fc_index target, vec distances) {
     (void)target;
-    contest *c = state;
-    c->nearest = greater(keep(gaps < c->least, c->centre), c->nearest);
-    c->least = lesser(gaps, c->least);
-    c->centre += 1;
+    nearest_so_far *found = state;
+    found->nearest =
+        greater(keep(distances < found->least, found->next_centre), found->nearest);
+    found->least = lesser(distances, found->least);
+    found->next_centre += 1;
 }
 
-FC_INLINE void search_batch(const fc_sample *x, const void *arguments) {
+FC_INLINE void search_batch(const fc_rows *x, const void *arguments) {
     const search s = *(const search *)arguments;
-    const fc_row_list rows = fc_row_list_of(s.batch.rows);
+    const fc_row_list rows = {.count = s.batch.count};
     fc_index moved = 0;
-    unsigned measured = ALL_LANES;
+    unsigned finite = ALL_LANES;
     for (fc_index at = 0; at < rows.count; at += LANES) {
-        contest c = {splat(INFINITY), splat(0), splat(0)};
+        nearest_so_far found = {splat(INFINITY), splat(0), splat(0)};
         for (fc_index first = 0; first < s.centres.count; first += MOST_TARGETS) {
             const fc_targets some = {s.centres.values + first * x->d,
                                      fc_min(s.centres.count - first, MOST_TARGETS)};
-            gap_tile(x, rows, at, some, compete, &c);
+            distance_tile(x, rows, at, some, keep_nearest, &found);
         }
-        measured &= bits_below(c.least, splat(INFINITY));
+        finite &= bits_below(found.least, splat(INFINITY));
 
         narrow_ints old = (int32_t)FC_NONE + (narrow_ints){0};
         if (!s.batch.is_new)
             memcpy(&old, s.batch.slots + at, sizeof old);
-        const narrow_ints new = __builtin_convertvector(c.nearest, narrow_ints);
+        const narrow_ints new = __builtin_convertvector(found.nearest, narrow_ints);
         memcpy(s.batch.slots + at, &new, sizeof new);
         if (!s.moves)
             continue;
-        const vec change = c.nearest - __builtin_convertvector(old, vec);
-        unsigned bits = bits_below(splat(0), absolute(change));
-        for (bits &= (1u << fc_min(rows.count - at, LANES)) - 1; bits; bits &= bits - 1) {
+        const vec change = found.nearest - __builtin_convertvector(old, vec);
+        const unsigned real_rows = (1u << fc_min(rows.count - at, LANES)) - 1;
+        unsigned bits = bits_below(splat(0), absolute(change)) & real_rows;
+        for (; bits; bits &= bits - 1) {
             const int r = first_bit(bits);
-            s.moves[moved++] = (fc_move){rows.first + at + r, old[r], new[r]};
+            s.moves[moved++] = (fc_move){at + r, old[r], new[r]};
         }
     }
-    *s.moved = measured == ALL_LANES ? moved : FC_NONE;
+    *s.moved = finite == ALL_LANES ? moved : FC_NONE;
 }
 
-static fc_index assign(const fc_sample *x, const fc_centres *centres, const fc_batch *batch,
-                       const fc_assign_scratch *scratch) {
+static fc_index assign(const fc_assignment *a) {
     fc_index moved;
-    for_shape(search_batch, x,
-              &(search){{centres->exact, centres->k}, *batch, scratch->moves, &moved});
+    const fc_targets centres = {a->centres.exact, a->centres.k};
+    for_shape(search_batch, &a->x, &(search){centres, a->batch, a->scratch.moves, &moved});
     return moved;
 }
 

@@ -4,9 +4,10 @@
 #include "kernels/assign.h"
 
 typedef struct {
-    // Of the centres it reads only `k` and `exact`; of the batch, `rows`, `is_new` and `slots`;
-    // and of the scratch, `moves`.
-    fc_assignment *assign;
+    // Sets the batch's slots to the centres' own numbers, and returns how many moves it left in
+    // the scratch, if that takes them; or FC_NONE if a row's distances are not finite. It needs
+    // no copies, bounds or other scratch.
+    fc_index (*assign)(const fc_assignment *);
 } fc_exhaustive_kernels;
 
 FC_DECLARE_KERNELS(exhaustive)

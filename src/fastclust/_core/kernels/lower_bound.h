@@ -23,6 +23,12 @@ FC_INLINE panel_terms terms_of_panel(const void *panel) {
                          fload(terms + 2 * FLOAT_LANES), fload(terms + 3 * FLOAT_LANES)};
 }
 
+FC_INLINE fc_copy terms_of_lane(const void *panel, fc_index lane) {
+    const float *terms = (const float *)panel + lane;
+    return (fc_copy){terms[0], terms[FLOAT_LANES], terms[2 * FLOAT_LANES],
+                     terms[3 * FLOAT_LANES]};
+}
+
 FC_INLINE const void *panel_values(const void *panel) {
     return (const char *)panel + sizeof(panel_terms);
 }

@@ -9,7 +9,6 @@
 static const float SMALLEST_TERM = 0x1p-50f;
 
 enum {
-    MOST_COLUMNS = 1 << 20, // beyond which fc_relative_error() would be too small
     LARGEST_LEVEL = FC_BYTE_BIAS - 1,
     LARGEST_RUN_NORM = 176, // rounding half a run's 64 values adds at most 4, and 181^2 < 2^15
 };
@@ -104,7 +103,7 @@ FC_INLINE float write_bytes(const fc_copy_format *f, source_row row, fc_copy *co
 FC_INLINE void write_copy(fc_copy_format f, source_row row, fc_copy *copy) {
     const bool is_bytes = f.precision == FC_BYTE_COPY;
     const float square = is_bytes ? write_bytes(&f, row, copy) : write_floats(&f, row, copy);
-    if (square <= FC_LARGEST_SQUARE && f.d <= MOST_COLUMNS)
+    if (square <= FC_LARGEST_SQUARE && f.d <= FC_MOST_COPY_COLUMNS)
         return;
     memset(copy, is_bytes ? FC_BYTE_BIAS : 0, (size_t)fc_copy_size(f.precision, f.d));
     *copy = (fc_copy){.square = -INFINITY};
@@ -148,14 +147,19 @@ FC_INLINE void transpose_quads(const fc_copy *const copies[4], fc_index word, fl
 static void remove_bias(uint8_t *values, fc_index d) {
     const words bias = (words)(FC_BYTE_BIAS + (all_bytes){0});
     const bool in_32_bits = has_dot_instruction();
-    for (fc_index run = 0; run < fc_chunks(d, FC_BYTE_RUN); run++) {
-        const fc_range span = fc_chunk(run, RUN_WORDS, fc_chunks(d, 4));
+    const fc_index length = fc_chunks(d, 4);
+    const fc_index run_words = in_32_bits ? length : RUN_WORDS;
+    for (fc_index run = 0; run * run_words < length; run++) {
+        const fc_range span = fc_chunk(run, run_words, length);
         words sums = {0};
         for (fc_index w = span.begin; w < span.end; w++) {
             const all_bytes levels =
                 (all_bytes)load_words(values + w * VECTOR_BYTES) - FC_BYTE_BIAS;
             memcpy(values + w * VECTOR_BYTES, &levels, sizeof levels);
-            sums = add_byte_products(in_32_bits, sums, bias, (words)-levels);
+            if (in_32_bits)
+                sums = dot_instruction(sums, bias, (words)-levels);
+            else
+                sums = (words)((short_sums)sums + pair_products(bias, (words)-levels));
         }
         memcpy(values + starting_sums_at(d) + run * VECTOR_BYTES, &sums, sizeof sums);
     }

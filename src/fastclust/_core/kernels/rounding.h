@@ -13,8 +13,9 @@ typedef enum { FC_FLOAT_COPY, FC_BYTE_COPY } fc_precision;
 
 enum {
     FC_COPY_EXPONENT = 40, // a scale should bring the largest values to about 2 to this power
-    FC_BYTE_RUN = 128,     // columns whose byte products are added up in 16 bits
-    FC_BYTE_BIAS = 64,     // a byte holds this plus an integer from -63 to 63
+    FC_MOST_COPY_COLUMNS = 1 << 20, // longer rows are out of range
+    FC_BYTE_RUN = 128,              // columns whose byte products are added up in 16 bits
+    FC_BYTE_BIAS = 64,              // a byte holds this plus an integer from -63 to 63
 };
 
 // Two copies can be compared if they were made in the same format.
@@ -88,7 +89,8 @@ typedef struct {
     void (*round_row)(const fc_copy_format *format, const fc_rows *x, fc_index i,
                       fc_copy *copy);
 
-    // Packs 1 to `lanes` copies. Spare lanes get a `square` of NaN.
+    // Packs up to `lanes` copies. Spare lanes get the values of copies[0] and a `square` of
+    // NaN.
     void (*pack)(const fc_copy_format *format, const fc_copy *const *copies, int count,
                  void *panel);
 

@@ -3,48 +3,47 @@
 // and leave a cluster in any order, on any thread or machine, and its mean has the same bits.
 #include "kernels/totals.h"
 
-#include "kernels/features.h"
+#include "kernels/row_loads.h"
 
 enum { RUN = 32 }; // rows that stay in cache while their columns take turns
 
-enum { MEDIAN_OF = 15 };
-
-static void middle(const fc_sample *x, double *out) {
-    const fc_index count = fc_min(x->n, MEDIAN_OF);
-    fc_index rows[MEDIAN_OF];
-    for (fc_index i = 0; i < count; i++)
-        rows[i] = i * x->n / count;
-    for (fc_index j = 0; j < fc_round_up(x->d, FC_STRANDS); j += LANES) {
-        vec sorted[MEDIAN_OF];
-        for (fc_index i = 0; i < count; i++) {
-            vec value = load_features(x, rows[i], j, 0);
+// By insertion sort, a column to a lane.
+static void medians(const fc_rows *x, double *out) {
+    for (fc_index j = 0; j < fc_round_up(x->d, FC_ACCUMULATORS); j += LANES) {
+        vec sorted[FC_MEDIAN_ROWS];
+        for (fc_index i = 0; i < x->n; i++) {
+            vec value = load_columns(x, i, j, 0);
             for (fc_index at = 0; at < i; at++) {
                 vec old = sorted[at];
-                sorted[at] = lesser(old, value), value = greater(old, value);
+                sorted[at] = lesser(old, value);
+                value = greater(old, value);
             }
             sorted[i] = value;
         }
-        store(out + j, sorted[count / 2]);
+        store(out + j, sorted[x->n / 2]);
     }
 }
 
-static void moments(const fc_sample *sample, fc_range rows, const double *origin, double *sums,
+static void moments(const fc_rows *block, fc_range rows, const double *origin, double *sums,
                     double *squares, fc_magnitudes *seen) {
-    const fc_sample x = *sample;
+    const fc_rows x = *block;
     vec low = splat(seen->smallest), high = splat(seen->largest);
     for (fc_index first = rows.begin; first < rows.end; first += RUN) {
         fc_index end = fc_min(first + RUN, rows.end), ahead = end;
         for (fc_index j = 0; j < x.d; j += LANES) {
             vec sum = load(sums + j), square = load(squares + j), from = load(origin + j);
+            // The next run is fetched at the pace at which this one's columns are read.
             for (; (ahead - end) * x.d < (j + LANES) * RUN && ahead < x.n; ahead++)
                 prefetch_row(&x, ahead);
             for (fc_index i = first; i < end; i++) {
-                vec value = load_features(&x, i, j, 0), size = absolute(value);
+                vec value = load_columns(&x, i, j, 0), size = absolute(value);
                 high = greater(size, high);
                 low = lesser(choose(size == 0, splat(INFINITY), size), low);
-                sum += value - from, square += (value - from) * (value - from);
+                sum += value - from;
+                square += (value - from) * (value - from);
             }
-            store(sums + j, sum), store(squares + j, square);
+            store(sums + j, sum);
+            store(squares + j, square);
         }
     }
     *seen = (fc_magnitudes){least_lane(low), greatest_lane(high)};
@@ -53,31 +52,36 @@ static void moments(const fc_sample *sample, fc_range rows, const double *origin
 // A number held as high + low.
 typedef struct {
     vec high, low;
-} twofold;
+} double_double;
 
-FC_INLINE twofold halves(vec a) {
+// Veltkamp's split into two halves of 26 bits.
+FC_INLINE double_double halves(vec a) {
     vec stretched = a * (0x1p27 + 1), high = stretched - (stretched - a);
-    return (twofold){high, a - high};
+    return (double_double){high, a - high};
 }
 
 // Dekker's product, which needs no FMA.
-FC_INLINE twofold exact_product(vec a, vec b) {
-    twofold p = halves(a), q = halves(b);
+FC_INLINE double_double exact_product(vec a, vec b) {
+    double_double p = halves(a), q = halves(b);
     vec high = a * b;
-    return (twofold){high,
-                     p.high * q.high - high + p.high * q.low + p.low * q.high + p.low * q.low};
+    return (double_double){high, p.high * q.high - high + p.high * q.low + p.low * q.high +
+                                     p.low * q.low};
 }
 
-FC_INLINE twofold exact_sum(vec a, vec b) {
+// Knuth's two-sum.
+FC_INLINE double_double exact_sum(vec a, vec b) {
     vec high = a + b, from_b = high - a;
-    return (twofold){high, (a - (high - from_b)) + (b - from_b)};
+    return (double_double){high, (a - (high - from_b)) + (b - from_b)};
 }
 
+// Splits a value over the levels, by adding and taking away a number that rounds it to each
+// level's grid, and moves the pieces from one total to another.
 FC_INLINE void deposit(vec value, double rounder, double step, fc_index size, fc_index width,
                        double *from, double *to) {
-    for (fc_index at = 0; at < size; at += width, rounder *= step) {
+    for (fc_index at = 0; at < size; at += width) {
         vec piece = (value + rounder) - rounder;
         value -= piece;
+        rounder *= step;
         store(to + at, load(to + at) + piece);
         if (from)
             store(from + at, load(from + at) - piece);
@@ -85,15 +89,16 @@ FC_INLINE void deposit(vec value, double rounder, double step, fc_index size, fc
 }
 
 typedef struct {
+    const double *weights;
     fc_grid grid;
     const fc_move *moves;
     fc_index count;
     double *totals;
-} transferring;
+} transfer_request;
 
-FC_INLINE void transfer_rows(const fc_sample *sample, const void *arguments) {
-    const transferring t = *(const transferring *)arguments;
-    const fc_sample x = *sample;
+FC_INLINE void transfer_rows(const fc_rows *block, const void *arguments) {
+    const transfer_request t = *(const transfer_request *)arguments;
+    const fc_rows x = *block;
     const fc_index width = fc_total_width(x.d), size = t.grid.levels * width;
     const double step = ldexp(1, -t.grid.bits), rounder = 0x1.8p52 * t.grid.top * step;
     for (fc_index m = 0; m < t.count; m++) {
@@ -101,9 +106,9 @@ FC_INLINE void transfer_rows(const fc_sample *sample, const void *arguments) {
         for (fc_index j = 0; j <= x.d; j += LANES) {
             double *from = move.from == FC_NONE ? NULL : t.totals + move.from * size + j;
             double *to = t.totals + move.to * size + j;
-            vec value = load_features(&x, move.row, j, t.grid.top);
-            if (x.weights) {
-                twofold product = exact_product(value, splat(x.weights[move.row]));
+            vec value = load_columns(&x, move.row, j, t.grid.top);
+            if (t.weights) {
+                double_double product = exact_product(value, splat(t.weights[move.row]));
                 deposit(product.low, rounder, step, size, width, from, to);
                 value = product.high;
             }
@@ -112,28 +117,58 @@ FC_INLINE void transfer_rows(const fc_sample *sample, const void *arguments) {
     }
 }
 
-static void transfer(const fc_sample *x, fc_grid grid, const fc_move *moves, fc_index count,
-                     double *totals) {
-    for_shape(transfer_rows, x, &(transferring){grid, moves, count, totals});
+static void transfer(const fc_rows *x, const double *weights, fc_grid grid,
+                     const fc_move *moves, fc_index count, double *totals) {
+    for_shape(transfer_rows, x, &(transfer_request){weights, grid, moves, count, totals});
 }
 
-FC_INLINE twofold gather_levels(const double *total, int levels, fc_index width) {
-    twofold sum = {load(total), splat(0)};
+// As deposit(), for values in any columns.
+FC_INLINE void scatter(vec value, const int32_t *columns, fc_index count, fc_grid grid,
+                       double step, fc_index width, double *total) {
+    double rounder = 0x1.8p52 * grid.top * step;
+    for (int level = 0; level < grid.levels; level++) {
+        const vec piece = (value + rounder) - rounder;
+        value -= piece;
+        rounder *= step;
+        for (fc_index lane = 0; lane < count; lane++)
+            total[level * width + columns[lane]] += piece[lane];
+    }
+}
+
+// Pieces round to even, so those of a negated value are the negated pieces.
+static void add_sparse(fc_sparse_row row, fc_index d, double weight, fc_grid grid,
+                       double *total) {
+    const fc_index width = fc_total_width(d);
+    const double step = 1 / (double)(INT64_C(1) << grid.bits);
+    for (fc_index e = 0; e < row.count; e += LANES) {
+        const fc_index count = fc_min(row.count - e, LANES);
+        const double_double product =
+            exact_product(load_some(row.values + e, count, 0), splat(weight));
+        scatter(product.high, row.columns + e, count, grid, step, width, total);
+        if (fabs(weight) != 1)
+            scatter(product.low, row.columns + e, count, grid, step, width, total);
+    }
+    scatter(splat(grid.top * weight), &(int32_t){(int32_t)d}, 1, grid, step, width, total);
+}
+
+FC_INLINE double_double add_levels(const double *total, int levels, fc_index width) {
+    double_double sum = {load(total), splat(0)};
     for (int level = 1; level < levels; level++) {
-        twofold next = exact_sum(sum.high, load(total + level * width));
-        sum = (twofold){next.high, sum.low + next.low};
+        double_double next = exact_sum(sum.high, load(total + level * width));
+        sum = (double_double){next.high, sum.low + next.low};
     }
     return exact_sum(sum.high, sum.low);
 }
 
+// A quotient, and one step of Newton's method on the exact remainder.
 static bool mean(fc_grid grid, const double *total, fc_index d, double *out) {
     const fc_index width = fc_total_width(d);
-    twofold last = gather_levels(total + d / LANES * LANES, grid.levels, width);
+    double_double last = add_levels(total + d / LANES * LANES, grid.levels, width);
     double high = last.high[d % LANES] / grid.top, low = last.low[d % LANES] / grid.top;
     for (fc_index j = 0; j < d && high > 0; j += LANES) {
-        twofold sum = gather_levels(total + j, grid.levels, width);
+        double_double sum = add_levels(total + j, grid.levels, width);
         vec guess = sum.high / high;
-        twofold back = exact_product(guess, splat(high));
+        double_double back = exact_product(guess, splat(high));
         vec rest = (sum.high - back.high - back.low) + (sum.low - guess * low);
         store_some(out + j, d - j, guess + rest / high);
     }
@@ -141,33 +176,36 @@ static bool mean(fc_grid grid, const double *total, fc_index d, double *out) {
 }
 
 typedef struct {
-    fc_range rows;
-    const double *centres;
+    fc_index count;
+    const double *weights, *centres;
     const fc_index *labels;
-    double *gaps, *sum;
-} measuring;
+    double *distances, *sum;
+} inertia_request;
 
-FC_INLINE void measure_rows(const fc_sample *x, const void *arguments) {
-    const measuring m = *(const measuring *)arguments;
+FC_INLINE void measure_rows(const fc_rows *x, const void *arguments) {
+    const inertia_request m = *(const inertia_request *)arguments;
     double sum = 0;
-    for (fc_index i = m.rows.begin; i < m.rows.end; i++) {
-        double gap = squared_gap(x, i, m.centres + m.labels[i] * x->d);
-        sum += fc_weight(x, i) * gap;
-        if (m.gaps)
-            m.gaps[i] = gap;
+    for (fc_index i = 0; i < m.count; i++) {
+        const double distance =
+            squared_distance(x, i, m.centres + (m.labels ? m.labels[i] * x->d : 0));
+        sum += m.weights ? m.weights[i] * distance : distance;
+        if (m.distances)
+            m.distances[i] = distance;
     }
     *m.sum = sum;
 }
 
-static double inertia(const fc_sample *x, fc_range rows, const double *centres,
-                      const fc_index *labels, double *out) {
+static double inertia(const fc_rows *x, const double *weights, fc_index count,
+                      const double *centres, const fc_index *labels, double *out) {
     double sum;
-    for_shape(measure_rows, x, &(measuring){rows, centres, labels, out, &sum});
+    for_shape(measure_rows, x, &(inertia_request){count, weights, centres, labels, out, &sum});
     return sum;
 }
 
-static double gap(const fc_sample *x, fc_index row, const double *centre) {
-    return squared_gap(x, row, centre);
+static double point_distance(const double *x, const double *y, fc_index d) {
+    const fc_rows row = fc_dense_rows(x, 1, d);
+    return squared_distance(&row, 0, y);
 }
 
-FC_KERNEL_TABLE(totals) = {middle, moments, transfer, mean, inertia, gap};
+FC_KERNEL_TABLE(totals) = {medians, moments, transfer,      add_sparse,
+                           mean,    inertia, point_distance};

@@ -4,25 +4,29 @@
 #include "base/threads.h"
 #include "kernels/totals.h"
 
+enum { MOST_LANES = 16 };
+
 // A walk from each centre to the nearest one not yet visited, which keeps a tight cluster
 // together. With few rows to pay for that, it takes the several nearest at each step.
-void fc_group_centres(fc_job *job, fc_centres *c, fc_index d, fc_index rows) {
-    const fc_sample all = fc_sample_of(c->exact, c->k, d);
+void fc_group_centres(fc_job *job, fc_centres *c, fc_index rows) {
+    const fc_index d = c->format.d;
     const fc_index stride = fc_min(fc_chunks(100 * c->k, rows + 1), (fc_index)1 << c->shift);
-    const fc_index last_group = rows > 4 * c->k ? (c->groups - 1) << c->shift : 0;
+    const fc_index walked = rows > 4 * c->k ? (c->groups - 1) << c->shift : 0;
     fc_best *order = FC_NEW(job, fc_best, c->k);
     for (fc_index slot = 0; order && slot < c->k; slot++)
         order[slot].index = slot;
-    for (fc_index at = 0; at < last_group && fc_proceed(job, 0); at += stride) {
+    for (fc_index at = 0; at < walked && fc_proceed(job, 0); at += stride) {
+        const double *here = c->exact + order[at].index * d;
         fc_index nearest = at + 1;
         order[at].value = 0;
         for (fc_index slot = at + 1; slot < c->k; slot++) {
-            order[slot].value =
-                fc_totals()->gap(&all, order[slot].index, c->exact + order[at].index * d);
+            const double *there = c->exact + order[slot].index * d;
+            order[slot].value = fc_totals()->squared_distance(there, here, d);
             nearest = order[slot].value < order[nearest].value ? slot : nearest;
         }
-        fc_best next = order[nearest];
-        order[nearest] = order[at + 1], order[at + 1] = next;
+        const fc_best next = order[nearest];
+        order[nearest] = order[at + 1];
+        order[at + 1] = next;
         if (stride > 1)
             fc_sort(job, order + at, c->k - at);
     }
@@ -31,43 +35,77 @@ void fc_group_centres(fc_job *job, fc_centres *c, fc_index d, fc_index rows) {
 }
 
 typedef struct {
-    const fc_centres *c;
+    const fc_centres *centres;
     const double *previous;
-    fc_index d, lanes;
+    int lanes;
+    char *copies; // a panel's worth for each worker
 } packing;
 
-static void pack_panel(void *context, fc_index panel, int worker) {
-    (void)worker;
-    const packing *p = context;
-    const fc_centres c = *p->c;
-    const fc_index d = p->d, lanes = p->lanes;
-    const fc_index length = c.is_along_rows ? fc_filter_stride(d) : d;
-    const fc_sample all = fc_sample_of(c.exact, c.k, d);
-    float *floats = c.panels + panel * lanes * length;
-    if (c.is_along_rows || (panel + 1) * lanes > c.k)
-        memset(floats, 0, (size_t)(lanes * length) * sizeof(float));
-    for (fc_index lane = 0, slot = panel * lanes; lane < lanes; lane++, slot++) {
-        c.half_norms[slot] = INFINITY;
-        if (slot >= c.k)
-            continue;
-        const fc_index centre = c.in_slot[slot];
-        const double *values = c.exact + centre * d;
-        double moved =
-            p->previous ? fc_totals()->gap(&all, centre, p->previous + centre * d) : 0;
-        double norm = fc_totals()->gap(&all, centre, c.origin) * c.scale * c.scale;
-        c.drifts[slot] = (float)(sqrt(moved) * c.scale * (1 + 0x1p-20) + 0x1p-60);
-        c.half_norms[slot] = (float)(norm * (1 - c.error) / 2);
-        for (fc_index j = 0; j < d; j++)
-            floats[c.is_along_rows ? lane * length + j : j * lanes + lane] =
-                (float)((values[j] - c.origin[j]) * c.scale);
-    }
+static const double *centre_in(const fc_centres *c, fc_index slot) {
+    return c->exact + c->in_slot[slot] * c->format.d;
 }
 
-void fc_pack_centres(fc_job *job, fc_centres *c, const double *previous, fc_index d,
-                     int lanes) {
-    packing p = {c, previous, d, lanes};
-    if (!fc_parallel(job, fc_start_workers(job, (double)(c->k * d)),
-                     (c->groups << c->shift) / lanes, pack_panel, &p))
+static void measure_centre(const packing *p, fc_index slot) {
+    const fc_centres *c = p->centres;
+    const fc_index d = c->format.d;
+    const double *centre = centre_in(c, slot), scale = c->format.scale;
+    const double *before = p->previous ? p->previous + c->in_slot[slot] * d : NULL;
+    const double drift = before ? sqrt(fc_totals()->squared_distance(centre, before, d)) : 0;
+    const double norm =
+        fc_totals()->squared_distance(centre, c->format.origin, d) * scale * scale;
+    c->drifts[slot] = (float)(drift * scale * (1 + 0x1p-20) + 0x1p-60);
+    c->half_norms[slot] = (float)(norm * (1 - c->error) / 2);
+}
+
+// Writes the copies of a panel's centres, of which there may be none.
+static void write_panel(const packing *p, fc_precision precision, fc_index panel, int worker) {
+    const fc_centres *c = p->centres;
+    const fc_index d = c->format.d, size = fc_copy_size(FC_FLOAT_COPY, d);
+    const fc_range slots = fc_chunk(panel, p->lanes, c->k);
+    const int count = (int)fc_length(slots);
+    fc_copy_format format = c->format;
+    format.precision = precision;
+    const fc_copy *copies[MOST_LANES];
+    for (int lane = 0; lane < fc_max(count, 1); lane++) {
+        fc_copy *copy = (fc_copy *)(p->copies + (worker * p->lanes + lane) * size);
+        fc_rounding()->round(&format, count ? centre_in(c, slots.begin + lane) : format.origin,
+                             copy);
+        copies[lane] = copy;
+    }
+    if (precision == FC_FLOAT_COPY && c->is_along_rows) {
+        const fc_index stride = fc_filter_stride(d);
+        float *rows = (float *)c->float_panels + panel * p->lanes * stride;
+        memset(rows, 0, (size_t)(p->lanes * stride) * sizeof(float));
+        for (int lane = 0; lane < count; lane++)
+            memcpy(rows + lane * stride, fc_copy_values(copies[lane]),
+                   (size_t)d * sizeof(float));
+        return;
+    }
+    char *panels = precision == FC_FLOAT_COPY ? c->float_panels : c->byte_panels;
+    fc_rounding()->pack(&format, copies, count,
+                        panels + panel * fc_panel_size(precision, d, p->lanes));
+}
+
+static void pack_panel(void *context, fc_index panel, int worker) {
+    const packing *p = context;
+    for (fc_index slot = panel * p->lanes; slot < (panel + 1) * p->lanes; slot++) {
+        if (slot < p->centres->k)
+            measure_centre(p, slot);
+        else
+            p->centres->half_norms[slot] = INFINITY;
+    }
+    write_panel(p, FC_FLOAT_COPY, panel, worker);
+    if (p->centres->byte_panels)
+        write_panel(p, FC_BYTE_COPY, panel, worker);
+}
+
+void fc_pack_centres(fc_job *job, fc_centres *c, const double *previous) {
+    const int lanes = fc_rounding()->lanes;
+    const fc_index d = c->format.d, panels = (c->groups << c->shift) / lanes;
+    const int workers = (int)fc_min(fc_start_workers(job, (double)(c->k * d)), panels);
+    const fc_index scratch = workers * lanes * fc_copy_size(FC_FLOAT_COPY, d);
+    packing p = {c, previous, lanes, FC_NEW(job, char, scratch)};
+    if (!fc_parallel(job, workers, panels, pack_panel, &p))
         return;
     memset(c->group_drifts, 0, (size_t)c->groups * sizeof(float));
     for (fc_index slot = 0; slot < c->k; slot++)

@@ -1,12 +1,12 @@
-// Prepares centres for the assignment kernel.
+// Prepares centres for the assignment kernel, in the format that `c` has.
 #pragma once
 
 #include "base/job.h"
 #include "kernels/assign.h"
 
-// Deals the centres into groups of neighbours, with an effort that suits the rows whose bounds
-// will be used again. Any dealing gives the same labels.
-void fc_group_centres(fc_job *job, fc_centres *c, fc_index d, fc_index rows);
+// Deals the centres into groups of neighbours, with an effort that suits the number of rows
+// whose bounds will be used again. Any dealing gives the same labels.
+void fc_group_centres(fc_job *job, fc_centres *c, fc_index rows);
 
-// Packs the centres for the filter, and notes how far each is from the `previous`, if any.
-void fc_pack_centres(fc_job *job, fc_centres *c, const double *previous, fc_index d, int lanes);
+// Packs the centres for the filters, and notes how far each is from the `previous`, if any.
+void fc_pack_centres(fc_job *job, fc_centres *c, const double *previous);

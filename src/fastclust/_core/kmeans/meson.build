@@ -1,8 +1,20 @@
-driver_sources += files('centres.c', 'finder.c', 'labels.c', 'lloyd.c', 'seeding.c', 'summary.c')
+driver_sources += files(
+    'assignment.c',
+    'centres.c',
+    'dataset.c',
+    'labels.c',
+    'lloyd.c',
+    'optimal.c',
+    'seeding.c',
+    'sparse.c',
+    'summary.c',
+)
 kernel_sources += files(
-  '../kernels/assign.c',
-  '../kernels/exhaustive.c',
-  '../kernels/rounding.c',
-  '../kernels/totals.c',
-  '../kernels/trials.c',
+    '../kernels/assign.c',
+    '../kernels/exhaustive.c',
+    '../kernels/intervals.c',
+    '../kernels/rounding.c',
+    '../kernels/sparse_centres.c',
+    '../kernels/totals.c',
+    '../kernels/trials.c',
 )

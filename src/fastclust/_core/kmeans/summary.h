@@ -1,19 +1,27 @@
-// Passes over a sample or its clusters' totals that need no search.
+// Passes over the rows, or over their clusters' totals, that need no search.
 #pragma once
 
-#include "base/job.h"
 #include "kernels/totals.h"
+#include "kmeans/dataset.h"
 
 // Each column's unweighted mean, and the sum of all squared deviations from them, which is not
 // finite if any value is not.
-fc_magnitudes fc_sample_moments(fc_job *job, const fc_sample *x, double *means,
+fc_magnitudes fc_column_moments(fc_job *job, const fc_dataset *data, double *means,
                                 double *squares);
 
-// Writes the mean of each cluster that has weight, or else its `old` centre, and says which
-// have. Returns the sum of the centres' squared shifts.
-double fc_cluster_means(fc_job *job, fc_grid grid, const double *totals, const double *old,
-                        fc_index k, fc_index d, double *means, bool *has_weight);
+typedef struct {
+    fc_grid grid;
+    const double *totals;
+    fc_targets old; // centres
+    fc_index d;
+    bool is_spherical;
+} fc_clusters;
 
-// The weighted sum of squared distances to the labels' centres. `gaps` may be NULL.
-double fc_inertia(fc_job *job, const fc_sample *x, const double *centres,
-                  const fc_index *labels, double *gaps);
+// Writes each cluster's mean, or if it is spherical, the mean's direction. One that has none
+// keeps its old centre. Says which have weight, and returns the sum of the squared shifts.
+double fc_cluster_means(fc_job *job, fc_clusters clusters, double *means, bool *has_weight);
+
+// The weighted sum of squared distances to the labels' centres. `distances` takes each row's,
+// unless it is NULL. Dense rows need no labels if there is one centre.
+double fc_inertia(fc_job *job, const fc_dataset *data, fc_targets centres,
+                  const fc_index *labels, double *distances);

@@ -12,7 +12,7 @@ from fastclust import _input
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats
 from fastclust.distributed._blocks import Blocks, Task, as_dask, counting_from, task
-from fastclust.partition import _lloyd, _sample
+from fastclust.partition import _dataset, _lloyd
 
 
 @dataclass(frozen=True)
@@ -22,20 +22,24 @@ class Reader:
     spherical: bool
     exponent: int = 0
     weight_exponent: int = 0
+    largest: float = math.nan  # over all blocks, once they are checked
 
-    def __call__(
-        self, job: core.Job, block: Array, weights: Array | None
-    ) -> tuple[Array, Floats | None]:
-        rows = _sample.rows_of(job, _input.real_matrix(block), block, self.spherical)
-        return _sample.scaled(rows, self.exponent), self.weights(weights)
+    def rows(self, job: core.Job, block: Array) -> _dataset.Matrix:
+        rows = _dataset.readable(job, _input.real_matrix(block), self.spherical)
+        return _dataset.scaled_rows(job, rows, self.exponent)
+
+    def __call__(self, job: core.Job, block: Array, weights: Array | None) -> core.Dataset:
+        return core.Dataset(
+            self.rows(job, block), self.weights(weights), self.spherical, self.largest
+        )
 
     def weights(self, given: Array | None) -> Floats | None:
-        return None if given is None else _sample.scaled_weights(given, self.weight_exponent)
+        return None if given is None else _dataset.scaled_weights(given, self.weight_exponent)
 
 
-def _survey(reader: Reader, block: Array, span: slice) -> _sample.Survey:
+def _moments(reader: Reader, block: Array, span: slice) -> _dataset.Moments:
     with core.Job(1) as job, counting_from(span):
-        return _sample.survey_of(job, reader(job, block, None)[0], block)
+        return _dataset.moments_of(job, reader.rows(job, block), block, reader.spherical)
 
 
 def _weight_range(weights: Array, span: slice) -> tuple[float, float]:
@@ -44,28 +48,27 @@ def _weight_range(weights: Array, span: slice) -> tuple[float, float]:
     return values.min(where=values > 0, initial=np.inf), values.max()
 
 
-class Sample:
-    """Surveys the blocks, in one pass unless their magnitude needs scaling."""
+class Dataset:
+    """Checks the blocks, in one pass unless their magnitude needs scaling."""
 
     def __init__(self, blocks: Blocks, sample_weight: Data, spherical: bool) -> None:
         self.blocks = blocks
         self.weights: list[Task | None] = [None] * len(blocks.parts)
         weight_exponent, lightest = self._weigh(sample_weight)
-        self.reader = Reader(spherical, 0, weight_exponent)
-        surveys = self._survey()
-        largest = max(survey.largest for survey in surveys)
-        if exponent := _sample.safe_exponent(largest):
-            self.reader = Reader(spherical, exponent, weight_exponent)
-            surveys = self._survey()
-        smallest, largest, means, squares = map(np.array, zip(*surveys, strict=True))
-        self.largest = float(largest.max())
-        self.grid = _lloyd.grid_for(blocks.n, smallest.min(), self.largest, 53, lightest)
+        by_block = self._moments(Reader(spherical))
+        exponent = _dataset.safe_exponent(max(moments.largest for moments in by_block))
+        if exponent:
+            by_block = self._moments(Reader(spherical, exponent))
+        smallest, largest, means, squares = map(np.array, zip(*by_block, strict=True))
+        self.reader = Reader(spherical, exponent, weight_exponent, float(largest.max()))
+        grid = _lloyd.grid_for(blocks.n, smallest.min(), self.reader.largest, 53, lightest)
         shares = np.array(blocks.array.chunks[0]) / blocks.n
         between = shares @ (means - means[0] - shares @ (means - means[0])) ** 2
-        self.variance = float(squares.sum() / blocks.n + between.sum()) / blocks.d
+        variance = float(squares.sum() / blocks.n + between.sum()) / blocks.d
+        self.scale = _lloyd.Scale(exponent, weight_exponent, spherical, grid, variance)
 
-    def _survey(self) -> Any:
-        return dask.compute(*(task(_survey, self.reader, *side) for side in self.blocks))
+    def _moments(self, reader: Reader) -> Any:
+        return dask.compute(*(task(_moments, reader, *side) for side in self.blocks))
 
     def _weigh(self, sample_weight: Data) -> tuple[int, float]:
         if sample_weight is None:
@@ -80,5 +83,5 @@ class Sample:
         self.weights = weights.rechunk(self.blocks.array.chunks[:1]).to_delayed().tolist()
         sides = zip(self.weights, self.blocks.spans, strict=True)
         lows, highs = zip(*dask.compute(*(task(_weight_range, *s) for s in sides)), strict=True)
-        exponent = _sample.weight_exponent(max(highs))
-        return exponent, max(math.ldexp(min(lows), exponent), _sample.LIGHTEST)
+        exponent = _dataset.weight_exponent(max(highs))
+        return exponent, max(math.ldexp(min(lows), exponent), _dataset.LIGHTEST)

@@ -1,0 +1,127 @@
+// The float32 filter of the assignment kernel: scores |c|^2 / 2 - x.c of the active rows
+// against the groups that they must search. Rows are rounded anew for each step.
+#pragma once
+
+#include "kernels/batch.h"
+#include "kernels/float_copy.h"
+#include "kernels/lower_bound.h"
+
+enum { TALL = REGISTERS / 4 < FLOAT_LANES ? REGISTERS / 4 : FLOAT_LANES };
+
+// Writes the copy of row i, padded with zeros to whole vectors, and its norm.
+FC_INLINE void copy_row(const fc_assignment *a, fc_index i, float *out, lookahead ahead) {
+    const fc_copy_format *format = &a->centres.format;
+    const source_row row = source_row_of(format, &a->x, i);
+    fvec last;
+    if (__builtin_expect(row.by_vector, 1))
+        a->scratch.norms[i] = round_to_floats(
+            format, (source_row){row.values, row.dtype, .by_vector = true}, out, &last, ahead);
+    else
+        a->scratch.norms[i] = round_to_floats(format, row, out, &last, (lookahead){0});
+    fstore(out + last_vector_at(format->d), last);
+}
+
+// Whether this many active rows touch most of the batch's cache lines.
+FC_INLINE bool is_dense(const fc_assignment *a, fc_index active) {
+    const fc_index bytes = row_bytes(&a->x);
+    return 2 * active * (bytes + CACHE_LINE) > a->batch.count * bytes;
+}
+
+// A row's padding may overwrite the start of the next, so they go in rising order.
+FC_INLINE void copy_active_rows(const fc_assignment *a, fc_index count) {
+    const fc_index stride = fc_filter_stride(a->x.d);
+    const fc_index ahead = fc_clamp(256 / a->x.d, 1, FLOAT_LANES);
+    const bool is_scattered = !is_dense(a, count);
+    const int32_t *active = a->scratch.active;
+    for (fc_index at = 0; at < count; at++) {
+        if (is_scattered)
+            prefetch_row(&a->x, active[at + ahead]);
+        copy_row(a, active[at], a->scratch.rows + active[at] * stride, (lookahead){0});
+    }
+}
+
+// The next batch's rows, which are fetched a share at a time while the multipliers are busy.
+typedef struct {
+    const char *next, *end;
+    fc_index share;
+} prefetch_stream;
+
+FC_INLINE prefetch_stream next_batch(const fc_assignment *a, int wide, fc_workload work) {
+    const fc_index bytes = row_bytes(&a->x), first = a->batch.count;
+    const fc_index count =
+        is_dense(a, work.rows) ? fc_min(a->batch.capacity, a->x.n - first) : 0;
+    const fc_index tiles =
+        fc_chunks(work.pairs, TALL * wide * FLOAT_LANES) * fc_chunks(a->x.d, FC_FILTER_TERMS);
+    const char *start = (const char *)a->x.values + first * bytes;
+    return (prefetch_stream){start, start + count * bytes, count * bytes / fc_max(tiles, 1)};
+}
+
+FC_INLINE void fetch_share(prefetch_stream *stream) {
+    const char *end = stream->next + fc_min(stream->share, stream->end - stream->next);
+    for (; stream->next < end; stream->next += CACHE_LINE)
+        __builtin_prefetch(stream->next, 0, 2);
+}
+
+// Scores TALL listed rows against `wide` panels from `slot` on, and lowers each row's `least`.
+// `scores` is where those of row 0 would go.
+FC_INLINE void score_tile(const fc_assignment *a, int wide, fc_index slot, const int32_t *list,
+                          float *scores, fvec least[TALL], prefetch_stream *stream) {
+    const fc_index d = a->x.d, stride = fc_filter_stride(d);
+    const fc_index slot_bytes = fc_copy_size(FC_FLOAT_COPY, d);
+    fvec sums[TALL][2];
+    UNROLL
+    for (int r = 0; r < TALL; r++) {
+        UNROLL
+        for (int v = 0; v < wide; v++)
+            sums[r][v] = fload(a->centres.half_norms + slot + v * FLOAT_LANES);
+    }
+    for (fc_index j = 0; j < d; j += FC_FILTER_TERMS) {
+        const float *rows[TALL], *panels[DOT_WIDE];
+        fvec dots[TALL][DOT_WIDE];
+        UNROLL
+        for (int r = 0; r < TALL; r++)
+            rows[r] = a->scratch.rows + list[r] * stride + j;
+        UNROLL
+        for (int v = 0; v < wide; v++) {
+            const char *panel = a->centres.float_panels + (slot + v * FLOAT_LANES) * slot_bytes;
+            panels[v] = (const float *)panel_values(panel) + j * FLOAT_LANES;
+        }
+        fetch_share(stream);
+        dot_tile(TALL, wide, rows, panels, fc_min(d - j, FC_FILTER_TERMS), dots);
+        UNROLL
+        for (int r = 0; r < TALL; r++) {
+            UNROLL
+            for (int v = 0; v < wide; v++)
+                sums[r][v] -= dots[r][v];
+        }
+    }
+    UNROLL
+    for (int r = 0; r < TALL; r++) {
+        UNROLL
+        for (int v = 0; v < wide; v++) {
+            fstore(scores + list[r] * group_size(a) + v * FLOAT_LANES, sums[r][v]);
+            least[r] = flesser(sums[r][v], least[r]);
+        }
+    }
+}
+
+FC_INLINE void score_group(const fc_assignment *a, int wide, fc_index g,
+                           prefetch_stream *stream) {
+    const int32_t *end =
+        a->scratch.list + list_bits(wanted(a, g), a->batch.capacity, a->scratch.list);
+    const fc_index size = group_size(a), first = g * size;
+    float *scores = scores_of(a, g, 0);
+    for (const int32_t *list = a->scratch.list; list < end; list += FLOAT_LANES) {
+        fvec least[FLOAT_LANES];
+        UNROLL
+        for (int r = 0; r < FLOAT_LANES; r++)
+            least[r] = fsplat(INFINITY);
+        for (fc_index at = 0; at < size && first + at < a->centres.k; at += wide * FLOAT_LANES)
+            for (int r = 0; r < FLOAT_LANES && list + r < end; r += TALL)
+                score_tile(a, wide, first + at, list + r, scores + at, least + r, stream);
+        const fvec by_row = least_of_each(least);
+        UNROLL
+        for (int r = FLOAT_LANES - 1; r >= 0; r--) // the last row's repeats may be unscored
+            *least_of(a, g, list[r]) = by_row[r];
+    }
+}
