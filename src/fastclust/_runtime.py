@@ -15,9 +15,8 @@ from fastclust._types import Progress
 
 def available_memory() -> float:
     """Return the budget of a job, in bytes."""
-    return max(
-        0.0, 0.97 * _machine.free_memory() - 16e6
-    )  # page tables and Python need some too
+    # Page tables and Python need some too.
+    return max(0.0, 0.97 * _machine.free_memory() - 16e6)
 
 
 def _size(n_bytes: float) -> str:

@@ -136,7 +136,7 @@ def test_times_keep_their_nanoseconds_and_every_clock_is_numeric():
     table = pd.DataFrame({"t": pd.to_timedelta([0, 750], "ns")})
     assert_allclose(fc.pdist(table, "gower", ranges={"t": pd.Timedelta(1500, "ns")}), 0.5)
     periods = pd.DataFrame(
-        {"t": pd.PeriodIndex(["2020-01-01", "2020-01-02", "2020-01-05"], "D")}
+        {"t": pd.PeriodIndex(["2020-01-01", "2020-01-02", "2020-01-05"], freq="D")}
     )
     clock = {"t": [dt.time(8), dt.time(9), dt.time(12)]}
     for times in (periods, pd.DataFrame(clock), pl.DataFrame(clock)):
