@@ -71,5 +71,15 @@ CALLS = {
     "angles": lambda X, **k: fc.silhouette(X, np.arange(len(X)) % 300, "cosine", **k),
     "scatter": lambda X, **k: fc.scatter(X, _labels(X), **k).within,
     "dunn": lambda X, **k: fc.dunn(X, _labels(X), **k),
+    "stability": lambda X, **k: (
+        fc.stability(X[: len(X) // 2], 3, "pam", n_resamples=3, random_state=0, **k).jaccard
+    ),
+    "gap": lambda X, **k: fc.choose_k(
+        X[: len(X) // 4], [1, 2], "average", criterion="gap", n_resamples=2, random_state=0, **k
+    ).scores["gap"],
+    "coordinates": lambda X, **k: (
+        fc.principal_coordinates(X[: len(X) // 4, :3], 2, "sqeuclidean", **k).coordinates
+    ),
+    "assign": lambda X, **k: fc.assign(X, X, _labels(X), **k),
     "choose_k": lambda X, **k: fc.choose_k(X, method="ward", **k).labels,
 }

@@ -3,6 +3,8 @@
 The tests in tests/input run through these lists, so a new function needs one line here.
 """
 
+from functools import partial
+
 import numpy as np
 
 import fastclust as fc
@@ -18,6 +20,10 @@ def _heat(X, c, **k):
     picture = fc.plot.heatmap(X, row_colors=c, **k)
     strip = picture.panels["row_colors"].images[0].get_array()
     return np.append(picture.row_order, strip)
+
+
+def _stability(X, c, method="pam", **k):
+    return fc.stability(X, 2, method, n_resamples=3, random_state=0, **k).jaccard
 
 
 def _estimator(name, **fixed):
@@ -46,6 +52,9 @@ ON_DISTANCES = {
     "silhouette": fc.silhouette,
     "dunn": fc.dunn,
     "scatter": lambda X, c, **k: fc.scatter(X, c, **k).within,
+    "stability": _stability,
+    "principal_coordinates": lambda X, c, **k: fc.principal_coordinates(X, **k).coordinates,
+    "plot.clusters": lambda X, c, **k: _drawn(fc.plot.clusters(X, c, **k)),
     "plot.silhouette": lambda X, c, **k: _drawn(fc.plot.silhouette(X, c, **k)),
 }
 
@@ -61,7 +70,7 @@ ON_OBSERVATIONS = {
     "sum_of_squares": lambda X, c, **k: fc.sum_of_squares(X, c, **k).within,
     "group_distances": fc.group_distances,
     "profile": lambda X, c, **k: _medoids_and_diameters(fc.profile(X, c, **k)),
-    "plot.clusters": lambda X, c, **k: _drawn(fc.plot.clusters(X, c, **k)),
+    "stability kmeans": partial(_stability, method="kmeans"),
     "plot.heatmap": _heat,
     "distributed.kmeans": lambda X, c, **k: fc.distributed.kmeans(X, 1, **k).centers,
     "distributed.single_linkage": lambda X, c, **k: fc.distributed.single_linkage(X, **k),
@@ -75,6 +84,8 @@ ON_OBSERVATIONS = {
 OTHERS = {
     "cdist": lambda X, c, **k: fc.cdist(X, X, **k),
     "scale": lambda X, c, **k: fc.pdist(fc.scale(X, **k)),
+    "assign": lambda X, c, **k: fc.assign(X, X, c, **k),
+    "plot.profile": lambda X, c, **k: fc.plot.profile(X, c, **k).collections[0].get_array(),
     "mahalanobis_scores": _with(fc.mahalanobis_scores),
     "column_kinds": lambda X, c, **k: np.asarray(fc.column_kinds(X, **k)["range"]),
     "KMeansResult.predict": lambda X, c, **k: fc.kmeans(ROWS, 2, init=ROWS[:2]).predict(X, **k),

@@ -8,7 +8,7 @@ import pytest
 EXAMPLES = Path(__file__).parents[1] / "examples"
 EXPECTED = {
     "wine": ("0     64", "wine.png"),
-    "segment_customers": ("Choice(best=3)", None),
+    "penguins": ("Stability(n_clusters=8)", "penguins.png"),
     "kmeans_or_ward": ("ward: k = 4", "kmeans_or_ward.png"),
 }
 
@@ -31,7 +31,7 @@ def test_example(run, path):
     words, picture = EXPECTED[path.stem]
     output, files = run(path)
     assert words in output
-    assert files == ([picture] if picture else [])
+    assert files == [picture]
 
 
 def test_an_argument_names_the_picture(run):

@@ -5,12 +5,15 @@ import functools
 import inspect
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from types import FrameType
 from typing import ParamSpec, TypeVar
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
+_MAY_WARN = ContextVar("may_warn", default=True)
 
 # What other libraries call our arguments, where the spelling gives no clue.
 _SYNONYMS = {
@@ -45,7 +48,18 @@ def _our_frames() -> list[FrameType]:
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
-    warnings.warn(message, category, stacklevel=len(_our_frames()) + 1)
+    if _MAY_WARN.get():
+        warnings.warn(message, category, stacklevel=len(_our_frames()) + 1)
+
+
+@contextmanager
+def no_warnings() -> Iterator[None]:
+    """Silence `warn` in this thread alone, which `warnings.catch_warnings` cannot do."""
+    token = _MAY_WARN.set(False)
+    try:
+        yield
+    finally:
+        _MAY_WARN.reset(token)
 
 
 def unknown_keyword(

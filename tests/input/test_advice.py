@@ -54,7 +54,10 @@ def test_both_readings_of_a_square(name):
         assert name not in ON_DISTANCES
 
 
-@pytest.mark.parametrize("name", sorted(CALLS.keys() - {"profile", "scale", "column_kinds"}))
+TAKE_TEXT = {"profile", "plot.profile", "scale", "column_kinds"}
+
+
+@pytest.mark.parametrize("name", sorted(CALLS.keys() - TAKE_TEXT))
 def test_a_column_of_text(name):
     call = CALLS[name]
     message = message_of(call, MIXED, LABELS)
@@ -77,7 +80,7 @@ def test_a_missing_value(name):
             assert np.isfinite(call(gappy, LABELS, **keywords)).any()
     else:
         lenient = ("pdist", "cdist", "distributed.cdist", "scale", "profile", "plot.heatmap")
-        assert name in lenient
+        assert name in (*lenient, "plot.clusters", "plot.profile")
 
 
 def single(D):

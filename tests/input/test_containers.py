@@ -91,7 +91,7 @@ def test_a_sparse_matrix_gives_the_same_answer_or_a_clear_error(name):
 
 def test_no_public_function_is_left_out():
     shortcuts = "single complete average weighted ward centroid median"
-    others = "patch_scipy unpatch_scipy show_config is_valid_linkage partition_matrix"
+    others = "patch_scipy unpatch_scipy show_config is_valid_linkage partition_matrix compare"
     covered = {name.split()[0] for name in EVERY_CALL}
     covered |= {*shortcuts.split(), *others.split(), "plot.choose_k"}
     public = {

@@ -32,7 +32,7 @@ def texts_of(figure):
 
 
 def legend_colours(owner):
-    box = owner.legends[0] if hasattr(owner, "legends") else owner.get_legend()
+    box = owner.get_legend()
     pairs = zip(box.get_texts(), box.legend_handles, strict=True)
     return {text.get_text().split(" (n")[0]: to_rgba(key.get_color()) for text, key in pairs}
 
@@ -132,16 +132,20 @@ def test_silhouettes_from_widths_or_distances():
         assert_allclose(ax.lines[0].get_xdata(), widths.mean())
 
 
-def test_choose_k_draws_its_scores_and_the_best():
-    choice = fc.choose_k(X, range(1, 7), "pam")
+def test_choose_k_draws_a_panel_for_each_score_and_marks_the_best():
+    choice = fc.choose_k(X, range(1, 7), "pam", criterion="gap", n_resamples=5, random_state=0)
+    panels = plot.choose_k(choice).figure.axes
+    names = "gap", "silhouette", "calinski_harabasz", "davies_bouldin", "inertia", "loss"
+    curves = [*(choice.scores[name] for name in names), [*choice.smallest.values()]]
+    for ax, curve in zip(panels, curves, strict=True):
+        assert_array_equal(ax.lines[0].get_ydata(), curve)
+        assert ax.lines[1].get_xdata()[0] == 3
+    bars = np.array(panels[0].collections[0].get_segments())[..., 1]
+    assert_allclose(np.ptp(bars, axis=1), 2 * choice.scores["gap_se"])
     given = plt.subplots()[1]
     assert plot.choose_k(choice, ax=given) is given
-    assert_array_equal(given.lines[0].get_ydata(), choice.scores["silhouette"])
-    assert len(given.lines) == len(choice.scores) + 1
-    assert given.lines[-1].get_xdata()[0] == 3
-    assert_array_equal(
-        plot.choose_k(choice, "loss").lines[0].get_ydata(), choice.scores["loss"]
-    )
+    assert_array_equal(given.lines[0].get_ydata(), choice.scores["gap"])
+    assert_array_equal(plot.choose_k(choice, "loss").lines[0].get_ydata(), curves[5])
 
 
 @pytest.mark.parametrize("data", [X, X.T, X + 1e9, X * 1e200])
@@ -198,7 +202,7 @@ def test_the_colour_scale_and_given_colours():
         (lambda: plot.dendrogram(Z, orientation="up"), "orientation"),
         (lambda: plot.silhouette(X[:, 0], LABELS), "between -1 and 1"),
         (lambda: plot.choose_k(fc.choose_k(X, method="ward"), "gap"), "score must be"),
-        (lambda: plot.clusters(X * np.nan, LABELS), "row 0, column 0"),
+        (lambda: plot.clusters(X * np.inf, LABELS), "row 0, column 0"),
         (lambda: plot.heatmap(X, col_linkage=Z), "col_linkage has 30 leaves"),
         (lambda: plot.heatmap(X, row_colors=[0]), "each of 30 rows"),
         (lambda: plot.heatmap(X, vmin=1, vmax=0), "vmin must not exceed"),

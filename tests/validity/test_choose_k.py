@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import euclidean
-from sklearn.datasets import make_blobs
+from sklearn.datasets import load_wine, make_blobs
 
 import fastclust as fc
 from fastclust._bindings import core
@@ -15,7 +15,7 @@ NOISE = np.random.default_rng(0).normal(size=(700, 8))
 
 def labels_by(method, data, k):
     if method == "kmeans":
-        return fc.kmeans(data, k, random_state=0).labels
+        return fc.kmeans(data, k, n_init=10, random_state=0).labels
     if method in ("pam", "fasterpam"):
         return fc.pam(data, k, method=method, random_state=0).labels
     return fc.cut(fc.diana(data) if method == "diana" else fc.linkage(data, method), k)
@@ -47,6 +47,35 @@ def test_scores_are_those_of_separate_fits(method, data):
         assert_allclose(choice.scores[name], [score(data, fits[k]) for k in choice.ks], 1e-11)
     assert choice.best == (4 if data is X else 2 + choice.scores["silhouette"].argmax())
     assert_array_equal(choice.labels, fits[choice.best])
+    for k, labels in fits.items():
+        assert_array_equal(choice.partitions[k], labels)
+        assert choice.smallest[k] == np.bincount(labels).min()
+
+
+def test_restarts_find_the_three_cultivars_of_wine_from_any_seed():
+    wine = fc.scale(load_wine().data)
+    assert {fc.choose_k(wine, range(2, 6), random_state=seed).best for seed in range(8)} == {3}
+
+
+def test_min_size_keeps_an_outlier_from_being_the_answer():
+    data = np.r_[X, [[90, 90]]]
+    assert fc.choose_k(data, method="average").smallest[2] == 1
+    assert fc.choose_k(data, method="average").best == 2
+    choice = fc.choose_k(data, method="average", min_size=40)
+    assert (choice.ks.tolist(), choice.best, choice.labels[-1]) == ([2, 3, 4], 4, -1)
+    assert repr(choice).split()[-2:] == ["50", "1"]
+    widths = [np.nanmean(fc.silhouette(data, cut)) for cut in choice.partitions.values()]
+    assert_allclose(choice.scores["silhouette"], widths)
+    assert fc.choose_k(X, method="pam", min_size=51).best == 2
+
+
+def test_the_options_of_a_method_pass_through():
+    mask = np.arange(200) < 9
+    medoids = fc.choose_k(X, [4], "pam", candidates=mask).model.medoids
+    assert_array_equal(medoids, fc.pam(X, 4, candidates=mask).medoids)
+    assert fc.choose_k(NOISE, [4], max_iter=1).model.n_iter == 1
+    with pytest.raises(TypeError, match="unexpected keyword argument 'candidates'"):
+        fc.choose_k(X, [4], "ward", candidates=mask)
 
 
 def test_the_model_is_the_best_fit_or_the_tree():
@@ -102,6 +131,9 @@ def test_odd_lists_of_k():
         (X, {"ks": []}, "2 or more"),
         (X, {"ks": [1]}, "2 or more"),
         (X, {"ks": [201]}, "between 1 and the 200 rows"),
+        (X, {"criterion": "elbow"}, "criterion must be"),
+        (X, {"min_size": 101}, "lower min_size"),
+        (X, {"min_size": 201, "method": "ward"}, "lower min_size"),
         (X, {"method": "dbscan"}, "method must be one of"),
         (X, {"metric": "cityblock"}, "k-means needs"),
         (X, {"w": [1, 2]}, "k-means needs"),

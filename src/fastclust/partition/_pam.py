@@ -84,7 +84,7 @@ def default_candidates(y: Data, metric: Metric | None, distances: _source.Distan
     return np.flatnonzero(2 * gaps.sum(axis=1) <= gaps.shape[1]).astype(np.int64)
 
 
-def _masked_rows(candidates: Any, y: Data, n: int) -> Indices:
+def masked_rows(candidates: Any, y: Data, n: int) -> Indices:
     candidates = _labels.aligned(candidates, y, "candidates")
     mask = np.asarray(_labels.one_column(candidates, "candidates"))
     if mask.dtype != bool or mask.shape != (n,):
@@ -110,7 +110,7 @@ def _require_candidates(rows: Indices, k: int, reason: str) -> Indices:
     return rows
 
 
-def _solve(
+def solve(
     job: core.Job, problem: _medoids.Problem, method: str, random_state: Seed
 ) -> _medoids.Solution:
     if method == "pam":
@@ -139,7 +139,7 @@ def fit(
     k = _input.cluster_count(n_clusters, source.n)
     weights = read_weights(sample_weight, y, source.n)
     if candidates is not None:
-        rows = _require_candidates(_masked_rows(candidates, y, source.n), k, "are candidates")
+        rows = _require_candidates(masked_rows(candidates, y, source.n), k, "are candidates")
     else:
         advice = "; name others with candidates="
         rows = default_candidates(y, metric, distances)
@@ -147,7 +147,7 @@ def fit(
         if weights is not None:
             rows = rows[weights[rows] > 0]
             _require_candidates(rows, k, "have a positive weight and enough values" + advice)
-    found = _solve(job, _medoids.Problem(source, k, rows, weights), method, random_state)
+    found = solve(job, _medoids.Problem(source, k, rows, weights), method, random_state)
     ruler = _nearest.ruler(job, y, metric, keywords, distances, found.medoids.copy())
     return PAMResult(found.medoids, found.labels, found.loss, ruler)
 

@@ -7,7 +7,6 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from fastclust._types import Floats, Indices
@@ -22,7 +21,7 @@ HUES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
 _PLAIN = to_rgba_array([*HUES, "#332288", "#882255", "#f0e442"])  # yellow is faint, so last
 _PALETTE = np.concatenate([_PLAIN, _PLAIN * (0.6, 0.6, 0.6, 1), 0.45 + 0.55 * _PLAIN])
 _MARKERS = "os^Dv"
-_LEGEND_ENTRIES = 12
+LEGEND_ENTRIES = 12
 
 
 def _places(partition: Partition) -> Indices:
@@ -58,36 +57,42 @@ def axes(ax: Axes | None) -> Axes:
     return ax
 
 
-def cluster_keys(partition: Partition, shapes: list[str] | None = None) -> list[Line2D]:
+def key(colour: Any, label: str, marker: str = "s") -> Line2D:
+    return Line2D([], [], color=colour, marker=marker, linestyle="", label=label)
+
+
+def heading(label: str) -> Line2D:
+    return Line2D([], [], linestyle="", label=label, gid="heading")
+
+
+def cluster_keys(
+    partition: Partition, shapes: list[str] | None = None, tones: Floats | None = None
+) -> list[Line2D]:
     """Return legend entries with the clusters' names and sizes, unless there are too many."""
     entries = [*zip(range(partition.k), partition.names, partition.sizes, strict=True)]
-    entries = entries if partition.k <= _LEGEND_ENTRIES else []
+    entries = entries if partition.k <= LEGEND_ENTRIES else []
     if loose := len(partition.codes) - len(partition.rows):
         entries.append((-1, "no cluster", loose))
-    tones = colours(partition)
+    tones = colours(partition) if tones is None else tones
     return [
-        Line2D(
-            [],
-            [],
-            color=tones[code],
-            marker=shapes[code] if shapes else "s",
-            linestyle="",
-            label=f"{_text.shorten(name)} (n = {size:,})",
+        key(
+            tones[code],
+            f"{_text.shorten(name)} (n = {size:,})",
+            shapes[code] if shapes else "s",
         )
         for code, name, size in entries
     ]
 
 
-def legend(owner: Axes | Figure, keys: list[Line2D]) -> None:
+def legend(ax: Axes, keys: list[Line2D], **place: Any) -> None:
     """Put a legend beside the plot, where it hides nothing."""
     if not keys:
         return
     blanks = [" "] * len(keys)  # matplotlib would skip a label that starts with an underscore
-    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
-    if isinstance(owner, Figure):
-        place = {"loc": "outside lower center", "ncols": 4}
-    box = owner.legend(keys, blanks, frameon=False, fontsize="small", **place)
-    labels = [str(key.get_label()) for key in keys]
+    place = {"loc": "upper left", "bbox_to_anchor": (1, 1)} | place
+    box = ax.legend(keys, blanks, frameon=False, fontsize="small", **place)
+    labels = [str(entry.get_label()) for entry in keys]
     properties = _text.literal(labels)
-    for text, label in zip(box.get_texts(), labels, strict=True):
-        text.set(text=label, **properties)
+    for text, entry, label in zip(box.get_texts(), keys, labels, strict=True):
+        weight = "bold" if entry.get_gid() == "heading" else "normal"
+        text.set(text=label, fontweight=weight, **properties)

@@ -47,15 +47,17 @@ def label_ticks(axis: Axis, places: Any, labels: Sequence[Any]) -> None:
     axis.set_tick_params(length=0)
 
 
-def label_leaves(axis: Axis, order: Any, names: Sequence[Any] | None) -> None:
-    """Name as many evenly spaced leaves as can be read. Row numbers show only if all fit."""
+def label_leaves(axis: Axis, places: Any, names: Sequence[Any], *, if_all_fit: bool) -> None:
+    """Name as many evenly spaced leaves as can be read, each at a tick of its own."""
     box, is_across = axis.axes.get_window_extent(), isinstance(axis, XAxis)
-    room = (box.width if is_across else box.height) * 72 / axis.axes.figure.dpi / len(order)
+    points = (box.width if is_across else box.height) * 72 / axis.axes.figure.dpi
+    room = points / (places[-1] - places[0] + 1)
     step = int(np.ceil(_SMALLEST_FONT * _LINE_SPACING / room))
-    places = np.arange(0, len(order) if names is not None or step == 1 else 0, step)
-    labels = [row if names is None else names[row] for row in order[places]]
-    label_ticks(axis, places, labels)
+    shown = slice(0) if if_all_fit and step > 1 else slice(None, None, step)
+    label_ticks(axis, places[shown], names[shown])
     size = min(room * step / _LINE_SPACING, 0.9 * mpl.rcParams["font.size"])
-    widest = max((len(str(label)) for label in labels), default=0)
+    widest = max((len(shorten(name)) for name in names[shown]), default=0)
     turned = is_across and 0.7 * size * widest > room * step
-    axis.set_tick_params(labelsize=size, labelrotation=90 if turned else 0)
+    axis.set_tick_params(
+        labelsize=size, labelrotation=90 if turned else 0, length=2.5, width=0.5, pad=2
+    )

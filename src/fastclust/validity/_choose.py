@@ -2,40 +2,25 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import numpy as np
 
-from fastclust import _input, _square
+from fastclust import _input
 from fastclust._bindings import core
-from fastclust._types import (
-    Data,
-    Floats,
-    Indices,
-    KMeansMetric,
-    LinkageMethod,
-    MedoidMethod,
-    Metric,
-    Progress,
-    Seed,
-)
-from fastclust.distance import _source
-from fastclust.hierarchy import _cut, _diana, _linkage, _tree
-from fastclust.hierarchy._rules import BUILT_IN, LanceWilliams
-from fastclust.partition import _kmeans, _medoids, _nearest, _pam
-from fastclust.validity import _angles, _pairs, _sums
+from fastclust._types import Data, Floats, Indices, Metric, Progress, Seed
+from fastclust.validity import _gap, _pairs
 from fastclust.validity._centroids import Centroids
+from fastclust.validity._methods import MEDOID_METHODS, Clustering, Fit, Method, positive
 from fastclust.validity._partition import Partition
+from fastclust.validity._report import as_table
 
-_USUAL_KS = range(2, 11)
-_MEDOID_METHODS = get_args(MedoidMethod)
-_METHODS = ("kmeans", *_MEDOID_METHODS, "diana", *BUILT_IN)
+_USUAL_KS = {"silhouette": range(2, 11), "gap": range(1, 11)}
 
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """The scores of several numbers of clusters, and the fit with the best silhouette.
+    """The scores of several numbers of clusters, and the fit with the best.
 
     Attributes
     ----------
@@ -44,12 +29,15 @@ class Choice:
     scores : dict of ndarray of shape (m,)
         Always ``"silhouette"``, the mean width. Under plain Euclidean distance,
         ``"calinski_harabasz"``, ``"davies_bouldin"`` and ``"inertia"``; for k-medoids,
-        ``"loss"``. A score is NaN where it is undefined, as for one cluster.
+        ``"loss"``; by that criterion, ``"gap"`` and its standard error ``"gap_se"``. A score is
+        NaN where it is undefined, as for one cluster.
     best : int
-        The k of the highest mean silhouette; the smallest on a tie.
+        The k that the criterion picks; the smallest on a tie.
     labels : ndarray of shape (n,)
     model : KMeansResult, PAMResult or ndarray
         The fit at that k, or the linkage matrix.
+    partitions : dict of ndarray of shape (n,)
+        The labels at each k.
     """
 
     ks: Indices
@@ -57,51 +45,46 @@ class Choice:
     best: int
     labels: Indices = field(repr=False)
     model: Any = field(repr=False)
+    partitions: dict[int, Indices] = field(default_factory=dict, repr=False)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Release 0.1.0 kept only the best partition."""
+        vars(self).update({"partitions": {state["best"]: state["labels"]}} | state)
+
+    @property
+    def criterion(self) -> str:
+        """The name of the score that picked `best`."""
+        return "gap" if "gap" in self.scores else "silhouette"
+
+    @property
+    def smallest(self) -> dict[int, int]:
+        """The size of the smallest cluster at each k."""
+        return {k: _smallest(labels, k) for k, labels in self.partitions.items()}
 
     def __repr__(self) -> str:
-        columns = [["k", *map(str, self.ks)]]
-        columns += [[name, *(f"{v:.6g}" for v in line)] for name, line in self.scores.items()]
-        padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
-        table = "\n".join(map("  ".join, zip(*padded, strict=True)))
-        return f"Choice(best={self.best})\n{table}"
+        scores = [(name, [f"{v:.6g}" for v in line]) for name, line in self.scores.items()]
+        smallest = self.smallest
+        sizes = [smallest.get(k, "") for k in self.ks]
+        columns: list[tuple[str, Any]] = [("k", self.ks), *scores, ("smallest", sizes)]
+        loose = [np.count_nonzero(labels < 0) for labels in self.partitions.values()]
+        if any(loose):
+            columns.append(("no_cluster", loose))
+        return f"Choice(best={self.best})\n{as_table(columns)}"
 
 
-def _read_ks(ks: Iterable[int], n: int) -> list[int]:
+def _smallest(labels: Indices, k: int) -> int:
+    return int(np.bincount(labels + 1, minlength=k + 1)[1:].min())
+
+
+def _read_ks(ks: Iterable[int] | None, n: int, criterion: str) -> list[int]:
+    if ks is None:
+        ks = [k for k in _USUAL_KS[criterion] if k < n]
     if not isinstance(ks, Iterable):
         raise TypeError(f"ks must list the numbers to try, as range(2, 11) does, not be {ks!r}")
-    if ks is _USUAL_KS:
-        ks = [k for k in ks if k < n]
     counts = sorted({_input.cluster_count(k, n) for k in ks})
     if not counts or counts[-1] < 2:
         raise ValueError(f"ks needs a number of 2 or more, but for {n} rows it is {counts}")
     return counts
-
-
-def _plain_metric(
-    distances: _source.Distances, metric: Metric | None, keywords: dict[str, Any]
-) -> str | None:
-    """Return the metric's name, if it is a built-in on observations as they are."""
-    measure = distances.measure
-    if measure is None or measure.omit or any(keyword != "nan_policy" for keyword in keywords):
-        return None
-    return _nearest.definition_of(metric, keywords).name
-
-
-def _kmeans_fits(
-    job: core.Job, X: Data, ks: list[int], metric: str | None, seed: Seed, n_threads: int | None
-) -> list[Any]:
-    if metric not in ("euclidean", "cosine"):
-        raise ValueError(
-            "k-means needs complete observations under the plain Euclidean or cosine metric; "
-            'for other distances, use method="pam" or a linkage'
-        )
-    name: KMeansMetric = "cosine" if metric == "cosine" else "euclidean"
-    job.expect(len(ks))
-    fits = []
-    for k in ks:
-        fits.append(_kmeans.kmeans(X, k, metric=name, random_state=seed, n_threads=n_threads))
-        job.advance(1)
-    return fits
 
 
 def _centroid_scores(
@@ -116,38 +99,48 @@ def _centroid_scores(
     return dict(zip(("calinski_harabasz", "davies_bouldin", "inertia"), scores, strict=True))
 
 
-def _mean_silhouettes(
-    job: core.Job,
-    distances: _source.Distances,
-    source: core.Source,
-    partitions: list[Partition],
-) -> Floats:
-    sums: Iterable[_sums.ClusterSums]
-    if _angles.suits(distances, sum(partition.k for partition in partitions)):
-        sums = (_angles.cluster_sums(job, distances.source.array, each) for each in partitions)
-    else:
-        sums = _sums.of_several(job, source, partitions)
-    pairs = zip(partitions, sums, strict=True)
-    return np.array(
-        [_pairs.widths(*pair).mean() if pair[0].k > 1 else np.nan for pair in pairs]
-    )
+def _scores(job: core.Job, clustering: Clustering, fits: dict[int, Fit]) -> dict[str, Floats]:
+    distances = clustering.distances
+    partitions = [Partition(fit.labels) for fit in fits.values()]
+    sums = _pairs.sums_of_several(job, distances, clustering.source, partitions)
+    means = [
+        each.widths(partition.clusters, partition.sizes).mean() if partition.k > 1 else np.nan
+        for partition, each in zip(partitions, sums, strict=True)
+    ]
+    scores = {"silhouette": np.array(means)}
+    if clustering.plain_metric == "euclidean":
+        scores |= _centroid_scores(job, clustering.y, distances.source.array, partitions)
+    if clustering.method in MEDOID_METHODS:
+        scores["loss"] = np.array([fit.model.loss for fit in fits.values()])
+    return scores
+
+
+def _best_place(scores: dict[str, Floats], is_allowed: Any, criterion: str) -> int:
+    places = np.flatnonzero(is_allowed & ~np.isnan(scores[criterion]))
+    if not len(places):
+        raise ValueError("all rows are alike, so no k gives more than one cluster")
+    values = scores[criterion][places]
+    if criterion == "gap":
+        return int(places[_gap.best_place(values, scores["gap_se"][places])])
+    return int(places[values.argmax()])
 
 
 def choose_k(
     y: Data,
-    ks: Iterable[int] = _USUAL_KS,
-    method: Literal["kmeans", "diana"]
-    | MedoidMethod
-    | LinkageMethod
-    | LanceWilliams = "kmeans",
+    ks: Iterable[int] | None = None,
+    method: Method = "kmeans",
     metric: Metric | None = None,
     *,
+    criterion: Literal["silhouette", "gap"] = "silhouette",
+    n_init: int = 10,
+    min_size: int = 1,
+    n_resamples: int = 50,
     random_state: Seed = None,
     n_threads: int | None = None,
     progress: Progress = False,
     **metric_kw: Any,
 ) -> Choice:
-    """Cluster for each number of clusters in `ks`, and pick the best mean silhouette.
+    """Cluster for each number of clusters in `ks`, and pick the best.
 
     A tree is built once, and all its cuts are scored in one pass over the distances.
 
@@ -155,54 +148,59 @@ def choose_k(
     ----------
     y : array or frame
         A condensed vector, observations of shape (n, d), or a square matrix with
-        ``metric="precomputed"``. k-means needs observations.
-    ks : iterable of int
-        By default 2 to 10, or to n - 1 if that is less.
+        ``metric="precomputed"``. k-means and the gap need observations.
+    ks : iterable of int, optional
+        By default 2 to 10, or to n - 1 if that is less; for the gap, from 1.
     method : str or LanceWilliams
         ``"kmeans"``, ``"diana"``, or any method of `pam` or `linkage`.
     metric : str or callable, optional
         As in `pdist`; Euclidean by default. k-means also takes ``"cosine"``.
+    criterion : {"silhouette", "gap"}
+        The highest mean silhouette; or the gap statistic, which can answer 1. That compares the
+        clusters with those of uniform points in the box of the principal components, or under
+        a metric other than Euclidean, with those of the columns shuffled one by one.
+    n_init : int
+        Starts of k-means at each k.
+    min_size : int
+        A tree is cut as by `cut`, which labels smaller clusters -1, and a k that no cut gives
+        is left out. With other methods, a k with a smaller cluster is not picked.
+    n_resamples : int
+        Reference tables for the gap. They run side by side.
     random_state : int, RandomState or Generator, optional
-        Passed to each fit of k-means or k-medoids.
+        Passed to each fit of k-means or k-medoids, and seeds the reference tables.
     n_threads, progress, **metric_kw
-        As in `pdist`.
+        As in `pdist`. The method's own options go here too: ``init``, ``max_iter`` and ``tol``
+        of `kmeans`, and ``candidates`` of `pam`.
 
     Returns
     -------
     Choice
     """
-    if not isinstance(method, LanceWilliams) and method not in _METHODS:
-        raise ValueError(f"method must be one of {_METHODS}, not {method!r}")
-    switch = 'method="pam" and ' if method in ("kmeans", "ward", "centroid", "median") else ""
-    if method == "kmeans" and metric is None:
-        _square.refuse(y, f'pass {switch}metric="precomputed"')
+    if criterion not in _USUAL_KS:
+        raise ValueError(f'criterion must be "silhouette" or "gap", not {criterion!r}')
+    if positive(n_resamples, "n_resamples") < 2:
+        raise ValueError("n_resamples must be at least 2, to give a standard error")
     with core.Job(n_threads, progress) as job:
-        distances = _source.read(job, y, metric, metric_kw, switch=switch)
-        counts = _read_ks(ks, distances.source.n)
-        plain, source = _plain_metric(distances, metric, metric_kw), distances.source
-        if method == "kmeans":
-            models = _kmeans_fits(job, y, counts, plain, random_state, n_threads)
-            labels = [model.labels for model in models]
-        elif method in _MEDOID_METHODS:
-            fit = partial(_pam.fit, method=method, random_state=random_state)
-            source = _medoids.source_for(job, source)
-            models = [fit(job, y, distances, source, k, metric, metric_kw) for k in counts]
-            labels = [model.labels for model in models]
-        else:
-            if method == "diana":
-                Z = _diana.divide(job, distances)
-            else:
-                Z = _linkage.agglomerate(job, distances, method, metric)
-            tree, models = _tree.read(Z), [Z] * len(counts)
-            labels = [_cut.flatten(tree, _cut.kept_for_count(tree, k)) for k in counts]
-
-        partitions = [*map(Partition, labels)]
-        scores = {"silhouette": _mean_silhouettes(job, distances, source, partitions)}
-        if plain == "euclidean":
-            scores |= _centroid_scores(job, y, distances.source.array, partitions)
-    if method in _MEDOID_METHODS:
-        scores["loss"] = np.array([model.loss for model in models])
-    if np.isnan(scores["silhouette"]).all():
-        raise ValueError("all rows are alike, so no k gives more than one cluster")
-    at = int(np.nanargmax(scores["silhouette"]))
-    return Choice(np.array(counts), scores, counts[at], labels[at], models[at])
+        clustering = Clustering(
+            job, y, method, metric, metric_kw, n_init=n_init, min_size=min_size
+        )
+        if criterion == "gap":
+            _gap.require_observations(clustering)
+        counts = _read_ks(ks, clustering.source.n, criterion)
+        fits = clustering.fit(job, counts, random_state, n_threads)
+        is_allowed = [Partition(fit.labels).sizes.min() >= min_size for fit in fits.values()]
+        least = _USUAL_KS[criterion].start
+        if not any(allowed and k >= least for k, allowed in zip(fits, is_allowed, strict=True)):
+            raise ValueError(
+                f"no k of {counts} gives clusters of {min_size} or more rows; lower min_size"
+            )
+        scores = _scores(job, clustering, fits)
+        if criterion == "gap":
+            scores["gap"], scores["gap_se"] = _gap.gaps(
+                job, clustering, fits, n_resamples, random_state, n_threads
+            )
+    partitions = {k: fit.labels for k, fit in fits.items()}
+    best = [*fits][_best_place(scores, np.array(is_allowed), criterion)]
+    return Choice(
+        np.array([*fits]), scores, best, fits[best].labels, fits[best].model, partitions
+    )

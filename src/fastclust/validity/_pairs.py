@@ -1,5 +1,7 @@
 """Scores from the distances between pairs of rows, under any metric."""
 
+from collections.abc import Iterable
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,19 @@ def _cluster_sums(
     if _angles.suits(distances, partition.k):
         return _angles.cluster_sums(job, distances.source.array, partition)
     return _sums.of_one(job, distances.source, partition, allow_negative=allow_negative)
+
+
+def sums_of_several(
+    job: core.Job,
+    distances: _source.Distances,
+    source: core.Source,
+    partitions: list[Partition],
+) -> Iterable[_sums.ClusterSums]:
+    """`source` holds the same distances as `distances`, but may have stored them."""
+    if _angles.suits(distances, sum(partition.k for partition in partitions)):
+        return (_angles.cluster_sums(job, distances.source.array, each) for each in partitions)
+    runs = groupby(partitions, lambda partition: partition.rows.tobytes())  # of the same rows
+    return chain.from_iterable(_sums.of_several(job, source, [*run]) for _, run in runs)
 
 
 def widths(partition: Partition, sums: _sums.ClusterSums) -> Floats:

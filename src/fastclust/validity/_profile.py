@@ -1,15 +1,15 @@
 """A table that describes each cluster."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from fastclust import _containers, _square, _table, _text
+from fastclust import _containers, _input, _labels, _square, _table
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Indices, Metric, Progress
-from fastclust.distance import _gower, _source
+from fastclust.distance import _metrics, _source
 from fastclust.partition import _pam
-from fastclust.validity import _summaries, _sums
+from fastclust.validity import _contrasts, _summaries, _sums
 from fastclust.validity._partition import Partition
 
 
@@ -33,11 +33,23 @@ def _medoids(partition: Partition, sums: Floats, may_lead: Array) -> Indices:
     return partition.least(rows)
 
 
+def _name_of(metric: Metric) -> str:
+    if callable(metric):
+        return str(getattr(metric, "__name__", type(metric).__name__))
+    return metric if metric == "precomputed" else _metrics.look_up(metric).name
+
+
 def _geometry(
     job: core.Job, data: Data, metric: Metric, keywords: dict[str, Any], partition: Partition
 ) -> dict[str, Array]:
     """Describe the clusters, then the rows in none if there are any, then all."""
-    distances = _source.from_observations(job, data, metric, keywords)
+    if metric == "precomputed":
+        keywords = {name: value for name, value in keywords.items() if name != "kinds"}
+    distances = _source.read(job, data, metric, keywords)
+    if distances.source.n != len(partition.codes):
+        raise ValueError(
+            f"distances is for {distances.source.n} rows, but the table has {len(partition.codes)}"
+        )
     measure = distances.measure
     has_gaps = measure is not None and (measure.omit or measure.formula == "gower")
     sums, extremes = _sums.with_extremes(job, distances.source, partition, skip_nan=has_gaps)
@@ -53,7 +65,47 @@ def _geometry(
         "medoid": np.array([*medoids, *[-1] * len(blank), centre]),
         "diameter": np.array([*diameters, *blank, extremes.max_overall.max()]),
         "separation": np.array([*separations, *blank, np.nan]),
+        "metric": np.full(len(medoids) + len(blank) + 1, _name_of(metric)),
     }
+
+
+def _measured(
+    table: Data,
+    read: _table.Table,
+    distances: Data,
+    metric: Metric | None,
+    keywords: dict[str, Any],
+) -> tuple[Data, Metric, dict[str, Any]]:
+    """Return what to take the distances from, with its metric and keywords."""
+    if distances is not True:
+        is_square = metric is None and _square.looks_like_distances(distances)
+        if is_square or metric == "precomputed" or _input.is_flat(distances):
+            return distances, metric or "precomputed", keywords
+        table = _labels.aligned(distances, table, "distances")
+        read = _table.read_table(table)
+    elif metric == "precomputed":
+        raise ValueError(
+            "a profile describes the columns of a table, so it needs observations; pass those, "
+            "and the matrix as distances="
+        )
+    return (table, metric, keywords) if metric else (table, *_default_metric(read, keywords))
+
+
+def _wide_columns(
+    typed: list[tuple[_table.Column, bool]], partition: Partition, geometry: dict[str, Array]
+) -> dict[str, Array]:
+    groups, names = _contrasts.groups_of(partition)
+    sizes = np.append(np.bincount(groups), len(groups))
+    columns = {"cluster": np.array([*names, "all"]), "size": sizes} | geometry
+    for place, (column, is_numeric) in enumerate(typed):
+        each = _summaries.summarise(column, is_numeric, groups, len(names))
+        overall = _summaries.summarise(column, is_numeric, np.zeros_like(groups), 1)
+        name = str(column.name)
+        while f"{name}_missing" in columns:  # two columns of one name
+            name += f"_{place}"
+        for what, values in each.items():
+            columns[f"{name}_{what}"] = np.concatenate([values, overall[what]])
+    return columns
 
 
 def profile(
@@ -61,6 +113,8 @@ def profile(
     labels: Any,
     metric: Metric | None = None,
     *,
+    layout: Literal["wide", "long"] = "wide",
+    distances: Data | bool = True,
     n_threads: int | None = None,
     progress: Progress = False,
     **metric_kw: Any,
@@ -75,52 +129,64 @@ def profile(
     metric : str or callable, optional
         As in `pdist`. By default Euclidean, omitting missing values, or Gower if a column holds
         categories or times.
+    layout : {"wide", "long"}
+        A row for each cluster; or for each cluster and variable or level, those that set the
+        cluster apart the most first.
+    distances : array, frame or bool
+        What was clustered, if that was not `table`: a condensed vector, a square matrix, or
+        other observations, such as scaled ones. False leaves out the four columns that need
+        distances, which take all the time on a large table.
     n_threads, progress, **metric_kw
-        As in `pdist`. A column that ``kinds`` makes non-numeric is summarised by its mode.
+        As in `pdist`. A column that ``kinds`` makes non-numeric is summarised by its levels.
 
     Returns
     -------
     A frame of the library of `table`, or a structured array
-        A row for each cluster in the order of the sorted labels, one for the rows labelled -1
-        if there are any, and one for all rows. The columns are:
+        Clusters are in the order of the sorted labels, and the rows labelled -1 follow. Both
+        layouts have these columns:
 
-        - ``cluster``: the label as text, or ``"all"``.
+        - ``cluster``: the label as text.
         - ``size``.
         - ``medoid``: the position of the member with the least sum of distances to the others.
         - ``diameter``: the greatest distance between two members.
         - ``separation``: the least distance from a member to another cluster.
+        - ``metric``: the name of the one that those three are in.
+
+        The wide layout ends with a row ``"all"``, and has:
+
         - ``x_mean`` and ``x_median`` for a column x of numbers or times; for any other,
           ``x_mode`` and ``x_mode_share``, its share of the values present.
         - ``x_missing``: the share of values that are missing.
 
+        The long layout has:
+
+        - ``variable``, and for a category, ``level``.
+        - ``mean`` and ``sd`` of numbers, or a level's ``share`` of the values present. Times are
+          in days; those of dates count from 1970, and ``level`` spells out their mean.
+        - ``overall``: the mean or the share in all rows.
+        - ``effect``: the difference from that, in standard deviations of all rows.
+        - ``missing``: the share of values that are missing.
+
         Rows labelled -1 take no part in distances, and their own medoid is -1. Pairs of
         rows with no column in common are skipped.
     """
+    if layout not in ("wide", "long"):
+        raise ValueError(f'layout must be "wide" or "long", not {layout!r}')
     read = _table.read_table(table)
     partition = Partition(labels, read.n_rows, table).require(1, "a profile")
-    if metric == "precomputed":
-        raise ValueError("a profile describes the columns of a table, so it needs observations")
     if metric is None:
         _square.refuse(table, "pass the table that it was computed from")
-        metric, metric_kw = _default_metric(read, metric_kw)
-    groups = np.where(partition.codes < 0, partition.k, partition.codes)
-    sizes = np.bincount(groups)
-    columns: dict[str, Array] = {
-        "cluster": np.array([*map(str, [*partition.names, -1][: len(sizes)]), "all"]),
-        "size": np.append(sizes, read.n_rows),
-    }
+    geometry = {}
     with core.Job(n_threads, progress) as job:
-        columns |= _geometry(job, table, metric, metric_kw, partition)
-
-    kinds = _gower.read_kinds(metric_kw.get("kinds"), read.names)
-    for place, (column, kind) in enumerate(zip(read.columns, kinds, strict=True)):
-        numeric = kind == "numeric" if kind else column.kind in ("number", "time")
-        column = _text.as_numbers(column) if numeric else column
-        each = _summaries.summarise(column, numeric, groups, len(sizes))
-        overall = _summaries.summarise(column, numeric, np.zeros_like(groups), 1)
-        name = str(column.name)
-        while f"{name}_missing" in columns:  # two columns of one name
-            name += f"_{place}"
-        for what, values in each.items():
-            columns[f"{name}_{what}"] = np.concatenate([values, overall[what]])
+        if distances is not False:
+            distances = True if distances is None else distances
+            measured = _measured(table, read, distances, metric, metric_kw)
+            geometry = _geometry(job, *measured, partition)
+        elif not callable(metric):
+            _metrics.look_up(metric or "gower").check_keywords(metric_kw)
+    typed = _contrasts.typed_columns(read, metric_kw.get("kinds"))
+    if layout == "wide":
+        return _containers.table_like(table, _wide_columns(typed, partition, geometry))
+    columns, groups = _contrasts.long_columns(typed, partition)
+    columns |= {name: values[groups] for name, values in geometry.items()}
     return _containers.table_like(table, columns)

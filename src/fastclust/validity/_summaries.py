@@ -1,5 +1,8 @@
 """Summaries of one column within each of several groups of rows, skipping missing values."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from fastclust import _input
@@ -43,18 +46,24 @@ def _of_times(times: Array, groups: Indices, counts: Indices) -> list[Array]:
     return [np.where(counts > 0, summary.astype(dtype), nat) for summary in (mean, median)]
 
 
+def shown_levels(column: Column) -> Sequence[Any]:
+    """Return the levels in the type that they had in the user's table."""
+    levels = column.factorized()[1]
+    if column.kind == "boolean":
+        return [*map(bool, levels)]
+    if column.kind == "number" and all(x % 1 == 0 and abs(x) <= 2**53 for x in levels):
+        return [*map(int, levels)]  # codes, which were read as floats
+    return levels
+
+
 def _mode(column: Column, groups: Indices, present: Indices) -> tuple[Array, Floats]:
     """Of tied values, the mode is the one that the group meets first."""
-    (codes, levels), k = column.factorized(), len(present)
+    codes, levels, k = column.factorized()[0], shown_levels(column), len(present)
     keys = groups * len(levels) + codes[~column.missing].astype(np.int64)
     keys, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
     owners, codes = np.divmod(keys, max(len(levels), 1))
     order = np.lexsort((firsts, -counts, owners))
     winners = order[np.unique(owners[order], return_index=True)[1]]
-    if column.kind == "boolean":
-        levels = [*map(bool, levels)]
-    elif column.kind == "number" and all(x % 1 == 0 and abs(x) <= 2**53 for x in levels):
-        levels = [*map(int, levels)]  # codes, which were read as floats
     modes = np.full(k, None)
     for group, code in zip(owners[winners], codes[winners], strict=True):
         modes[group] = levels[code]

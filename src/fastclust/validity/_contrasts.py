@@ -1,0 +1,119 @@
+"""What sets each cluster apart: its mean of each variable, or its share of each level."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastclust import _input, _table, _text
+from fastclust._table import Column
+from fastclust._types import Array, Floats, Indices
+from fastclust.distance import _gower
+from fastclust.validity import _summaries
+from fastclust.validity._partition import Partition, ratio
+
+_DAY = np.timedelta64(1, "D")
+
+
+class Contrast(NamedTuple):
+    """Each array has a row for each group, and a column for each level, or one for a number."""
+
+    level: Array
+    mean: Floats
+    sd: Floats
+    share: Floats
+    overall: Floats
+    effect: Floats
+
+
+def typed_columns(table: _table.Table, kinds: Any) -> list[tuple[Column, bool]]:
+    """Pair each column with whether it is to be summarised as numbers."""
+    typed = []
+    for column, kind in zip(table.columns, _gower.read_kinds(kinds, table.names), strict=True):
+        is_numeric = kind == "numeric" if kind else column.kind in ("number", "time")
+        typed.append((_text.as_numbers(column) if is_numeric else column, is_numeric))
+    return typed
+
+
+def groups_of(partition: Partition) -> tuple[Indices, list[str]]:
+    """Return each row's group, and the groups' names: the clusters, then -1 if any row has it."""
+    groups = np.where(partition.codes < 0, partition.k, partition.codes)
+    return groups, [*map(str, [*partition.names, -1][: groups.max() + 1])]
+
+
+def _of_numbers(column: Column, groups: Indices, k: int) -> Contrast:
+    present, level = ~column.missing, np.full(k, "")
+    if column.kind == "time":
+        means = _summaries.summarise(column, True, groups, k)["mean"]
+        if means.dtype.kind == "M":
+            level = np.where(np.isnat(means), "", np.datetime_as_string(means, "s"))
+        values = (column.values[present] - np.zeros((), column.values.dtype)) / _DAY
+    else:
+        values = _input.numbers_of(column)[present]
+    groups = groups[present]
+    counts = np.bincount(groups, minlength=k)
+    with np.errstate(all="ignore"):
+        # From one of the values, and in units of the largest, a constant stays exact and
+        # squares stay finite.
+        origin = values[0] if len(values) else np.nan
+        unit = np.ldexp(0.5, np.frexp(abs(values).max(initial=0))[1])
+        values = values / unit - origin / unit
+        mean = np.bincount(groups, values, k) / counts
+        squares = np.bincount(groups, np.square(values - mean[groups]), k)
+        sd = np.sqrt(squares / np.maximum(counts - 1, 0))
+        overall = ratio(values.sum(), len(values))
+        spread = np.sqrt(ratio(np.square(values - overall).sum(), len(values)))
+        effect = (mean - overall) / (spread or 1.0)
+        mean, overall = (origin / unit + mean) * unit, (origin / unit + overall) * unit
+    fields = level, mean, sd * unit, np.full(k, np.nan), np.full(k, overall), effect
+    return Contrast(*(field[:, None] for field in fields))
+
+
+def _of_levels(column: Column, groups: Indices, k: int) -> Contrast:
+    codes, present = column.factorized()[0], ~column.missing
+    levels = [*map(str, _summaries.shown_levels(column))]
+    _input.reserve(k * len(levels), 30)
+    cells = groups[present] * len(levels) + codes[present].astype(np.int64)
+    counts = np.bincount(cells, minlength=k * len(levels)).reshape(k, len(levels))
+    share = ratio(counts, counts.sum(axis=1, keepdims=True))
+    overall = ratio(counts.sum(axis=0), counts.sum())
+    spread = np.sqrt(overall * (1 - overall))
+    effect = (share - overall) / np.where(spread > 0, spread, 1)
+    fields = np.broadcast_arrays(np.array(levels, str), np.nan, np.nan, share, overall, effect)
+    return Contrast(*fields)
+
+
+def contrast(column: Column, is_numeric: bool, groups: Indices, k: int) -> Contrast:
+    return (_of_numbers if is_numeric else _of_levels)(column, groups, k)
+
+
+def long_columns(
+    typed: list[tuple[Column, bool]], partition: Partition
+) -> tuple[dict[str, Array], Indices]:
+    """Return the columns of the long profile, and the group of each of its rows."""
+    groups, names = groups_of(partition)
+    k, sizes = len(names), np.bincount(groups)
+    parts: list[dict[str, Array]] = []
+    seen: set[str] = set()
+    for place, (column, is_numeric) in enumerate(typed):
+        found = contrast(column, is_numeric, groups, k)
+        name = str(column.name)
+        while name in seen:
+            name += f"_{place}"
+        seen.add(name)
+        missing = np.bincount(groups, column.missing, k) / sizes
+        shape = found.effect.shape
+        parts.append(
+            {
+                "variable": np.full(shape, name),
+                **found._asdict(),
+                "missing": np.broadcast_to(missing[:, None], shape),
+            }
+        )
+    if not parts:
+        raise ValueError("the table has no columns to describe")
+    grid = {name: np.hstack([part[name] for part in parts]) for name in parts[0]}
+    # Of two levels that mirror each other, up to rounding, the commoner one comes first.
+    order = np.lexsort((grid["effect"] < 0, -abs(grid["effect"]).round(9)))
+    owners = np.repeat(np.arange(k), order.shape[1])
+    columns = {name: np.take_along_axis(each, order, 1).ravel() for name, each in grid.items()}
+    return {"cluster": np.array(names)[owners], "size": sizes[owners]} | columns, owners
