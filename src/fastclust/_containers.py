@@ -140,10 +140,11 @@ def as_list(values: Any) -> list[Any]:
     """List a sequence's values as Python's own objects, with None for what is null."""
     if is_dask(values):
         values = values.compute()
-    if defines(type(values), "to_pylist"):
-        return list(values.to_pylist())
-    if defines(type(values), "to_list"):
-        return list(values.to_list())
+    if isinstance(values, np.ndarray):  # whose `tolist` would turn times into integers
+        return list(values)
+    for method in ("to_pylist", "tolist", "to_list"):  # of Arrow, pandas and polars
+        if defines(type(values), method):
+            return list(getattr(values, method)())
     if defines(type(values), "dims"):  # xarray's items are arrays themselves
         return list(values.to_index() if values.dtype.kind in "mM" else values.values.tolist())
     return list(values)
