@@ -1,19 +1,31 @@
-"""Forcing a row of the plan, and seeing which one ran."""
+"""Forcing a row of the plan or a kind of neighbour index, and seeing which ran."""
 
 from contextlib import contextmanager
 from unittest import mock
 
-from fastclust.hierarchy import _linkage
+from fastclust import _plan
+
+PRUNING_INDEXES = ["kd-tree", "int8 filter", "float32 filter"]
+INDEXES = [*PRUNING_INDEXES, "brute force"]
 
 
 @contextmanager
+def _recording(pick):
+    seen = []
+    with mock.patch.object(_plan, "report", lambda *names: seen.append(names[pick])):
+        yield seen
+
+
 def watching():
     """Yield a list that gets the name of each engine that finishes."""
-    finished = []
-    with mock.patch.object(_linkage._log, "debug", finished.append):
-        yield finished
+    return _recording(0)
 
 
-def forcing(engine):
-    """Let only this engine run. A call that it cannot finish raises ValueError."""
-    return mock.patch.object(_linkage, "_forced", engine)
+def watching_indexes():
+    """Yield a list that gets the index of each engine that finishes, or None."""
+    return _recording(1)
+
+
+def forcing(engine=None, index=None):
+    """Let only this engine run, on this index. A call that it cannot finish raises ValueError."""
+    return mock.patch.multiple(_plan, forced_engine=engine, forced_index=index)

@@ -44,6 +44,8 @@ from fastclust.hierarchy import (
     ward,
     weighted,
 )
+from fastclust.neighbors._nearest import Neighbors, nearest_neighbors
+from fastclust.neighbors._within import Pairs, pairs_within
 from fastclust.partition._kmeans import KMeansResult, kmeans
 from fastclust.partition._pam import PAMResult, pam
 from fastclust.validity import (
@@ -77,7 +79,9 @@ __all__ = [
     "FallbackWarning",
     "KMeansResult",
     "LanceWilliams",
+    "Neighbors",
     "PAMResult",
+    "Pairs",
     "PrincipalCoordinates",
     "Stability",
     "assign",
@@ -108,7 +112,9 @@ __all__ = [
     "linkage_vector",
     "mahalanobis_scores",
     "median",
+    "nearest_neighbors",
     "optimal_leaf_ordering",
+    "pairs_within",
     "pam",
     "partition_matrix",
     "patch_scipy",

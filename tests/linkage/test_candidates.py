@@ -10,13 +10,13 @@ from scipy.cluster import hierarchy
 from scipy.spatial import distance
 
 import fastclust as fc
-from fastclust.hierarchy import _vector
+from fastclust.hierarchy import _linkage
 
 METHODS = ["average", "weighted", "complete"]
 
 
 def link(X, method, metric="euclidean", **options):
-    free_ties = mock.patch.object(_vector, "SCIPY_TIES_UP_TO", 0)
+    free_ties = mock.patch.object(_linkage, "SCIPY_TIES_UP_TO", 0)
     with free_ties, forcing("candidates"), watching() as finished:
         Z = fc.linkage(X, method, metric, **options)
     assert finished == ["candidates"]

@@ -1,4 +1,4 @@
-"""Single linkage at sizes where distances are winnowed in one pass."""
+"""Single linkage at sizes where distances are filtered in one pass."""
 
 import numpy as np
 import pytest
@@ -66,10 +66,18 @@ def test_float32():
     assert_array_equal(fc.single(y), scipy.single(y.astype(float)))
 
 
-@pytest.mark.parametrize("fault", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("fault", [np.nan, -np.inf])
 @pytest.mark.parametrize(("i", "j"), [(0, 1), (7, 2999), (1499, 1500), (2998, 2999)])
 def test_a_fault_is_found_wherever_it_lies(i, j, fault):
     y = fc.pdist(points("real", 3000, 2))
     y[i * (2 * 3000 - i - 3) // 2 - 1 + j] = fault
     with pytest.raises(ValueError, match=f"rows {i} and {j} "):
         fc.single(y)
+
+
+@pytest.mark.parametrize("n", [9, 3000])
+def test_rows_that_nothing_finite_joins(n):
+    y = fc.pdist(points("integer", n, 2) + 100 * (np.arange(n)[:, None] % 3))
+    expected = scipy.single(np.minimum(y, 50))
+    expected[-2:, 2] = np.inf
+    assert_array_equal(fc.single(np.where(y < 50, y, np.inf)), expected)

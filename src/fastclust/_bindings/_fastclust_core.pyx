@@ -9,7 +9,7 @@ cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport sqrt
 from libc.stdint cimport int64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 import numpy as np
 
@@ -20,9 +20,9 @@ ctypedef int64_t fc_index
 include "buffers.pxi"
 include "job.pxi"
 include "distance.pxi"
+include "neighbors.pxi"
 include "hierarchy.pxi"
 include "kmeans.pxi"
 include "medoids.pxi"
 include "validity.pxi"
 include "tree.pxi"
-include "vector.pxi"

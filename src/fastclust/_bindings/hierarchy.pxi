@@ -15,6 +15,7 @@ cdef extern from "hierarchy/plan.h" nogil:
         double* workspace
         c_bool (*rule)(void*, const fc_union*, fc_index, double*) noexcept nogil
         void* rule_context
+        fc_index_kind* index_kind
     const char* fc_linkage(
         fc_job*, const fc_source*, fc_linkage_options, const char* forced, double* Z)
     const char* fc_plan_row(fc_index row)
@@ -62,13 +63,15 @@ def plan_rows():
 
 def linkage(
     Job job not None, Source source not None, method, *, bint squared, weights=None,
-    bint ward_start=False, bint overwrite=False, bint scipy_ties=True, str forced=None
+    bint ward_start=False, bint overwrite=False, bint scipy_ties=True, str forced=None,
+    str index=None
 ):
-    """Return the linkage matrix, and the name of the plan's row that made it.
+    """Return the linkage matrix, the plan's row that made it, and the index that it used.
 
     `method` is a built-in's name, or a function that returns a union's distances.
     """
     cdef fc_index n = source.state.n
+    cdef fc_index_kind kind = INDEX_KINDS.index(index)
     cdef tuple context = (job, method)
     cdef fc_linkage_options options = fc_linkage_options(
         method=FC_USER_RULE,
@@ -79,6 +82,7 @@ def linkage(
         workspace=NULL,
         rule=call_rule,
         rule_context=<void*>context,
+        index_kind=&kind,
     )
     if isinstance(method, str):
         options.method = METHODS[method]
@@ -95,7 +99,7 @@ def linkage(
         row = fc_linkage(&job.state, &source.state, options, row, z)
     if not job.finish():
         raise ValueError(f"the engine {forced!r} cannot do this problem")
-    return Z, row.decode()
+    return Z, row.decode(), INDEX_KINDS[kind]
 
 
 cdef extern from "graph/kruskal.h" nogil:

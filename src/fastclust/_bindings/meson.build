@@ -24,8 +24,8 @@ py.install_sources(
     'job.pyi',
     'kmeans.pyi',
     'medoids.pyi',
+    'neighbors.pyi',
     'tree.pyi',
     'validity.pyi',
-    'vector.pyi',
     subdir: 'fastclust/_bindings',
 )

@@ -14,13 +14,13 @@ driver_sources = []
 kernel_sources = []
 subdir('base')
 subdir('distance')
+subdir('neighbors')
 subdir('graph')
 subdir('hierarchy')
 subdir('kmeans')
 subdir('medoids')
 subdir('tree')
 subdir('validity')
-subdir('vector')
 
 # Each kernel file is built once for each instruction set; base/cpu.c picks one at import.
 instruction_sets = {'baseline': []}

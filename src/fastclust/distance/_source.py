@@ -51,7 +51,7 @@ def _explain_sparse(table: core.SparseRows, measure: Measure, i: int, j: int) ->
     return _BOTH_ZERO if table[[i, j]].size == 0 else _NO_KNOWN_CAUSE
 
 
-def _explain(data: Data, table: Any, measure: Measure, can_omit: bool, i: int, j: int) -> str:
+def explain(data: Data, table: Any, measure: Measure, can_omit: bool, i: int, j: int) -> str:
     if isinstance(table, core.SparseRows):
         return _explain_sparse(table, measure, i, j)
     remedy = "drop the row or fill it in" + ', or pass nan_policy="omit"' * can_omit
@@ -102,7 +102,7 @@ def from_observations(
         return Distances(core.stored(vector, len(X)), is_private=True)
     measure, (table,) = _metrics.fit(job, metric, (X,), keywords, switch=switch)
     can_omit = can_omit and not _metrics.look_up(metric).needs_whole_rows
-    job.explain = partial(_explain, X, table, measure, can_omit)
+    job.explain = partial(explain, X, table, measure, can_omit)
     gaps = _metrics.overlooked_rows(measure, table)
     if gaps is not None and len(gaps) > 1:
         raise job.not_finite(0, max(1, int(gaps.argmax())))

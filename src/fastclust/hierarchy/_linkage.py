@@ -1,23 +1,20 @@
 """Agglomerative clustering."""
 
-import logging
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from fastclust import _graph, _input, _labels
+from fastclust import _graph, _input, _labels, _plan
 from fastclust._bindings import core
 from fastclust._types import Data, Floats, LinkageMethod, Metric, Progress
 from fastclust.distance import _metrics, _source
-from fastclust.hierarchy import _of_graph, _ordering, _vector
+from fastclust.hierarchy import _of_graph, _ordering
 from fastclust.hierarchy._rules import BUILT_IN, LanceWilliams
 
-_log = logging.getLogger("fastclust.plan")
-_forced: str | None = None  # the row of the plan that a test insists on
-_ADVICE = (
-    "linkage_vector needs no distance matrix: it offers single, Ward, centroid and median "
-    "linkage, complete with Euclidean, and average with cosine, correlation or sqeuclidean."
+SCIPY_TIES_UP_TO = 32_768  # observations
+ADVICE = (
+    "Pass observations and a built-in metric, which need no distance matrix, or fewer rows."
 )
 
 
@@ -31,10 +28,27 @@ def require_euclidean(method: str, metric: Metric | None) -> None:
         )
 
 
+def switch_for(method: object) -> str:
+    """Return what else must change for the method to take another metric, for advice."""
+    return 'method="average" and ' if method in ("ward", "centroid", "median") else ""
+
+
 def require_rows(distances: _source.Distances) -> None:
     source = distances.source
     if source.n == 0 or (source.array.shape == (0,) and not distances.is_private):
         raise ValueError("y is empty, so there is nothing to cluster")
+
+
+def _moderate(weights: Floats, method: str) -> tuple[Floats, int]:
+    """Return the weights over a power of 4 that keeps their products in range, and that power."""
+    lowest, highest = np.frexp([weights.min(), weights.max()])[1].tolist()
+    if method == "centroid" and highest - lowest > 200:
+        raise ValueError(
+            "centroid linkage multiplies weights, so the greatest sample_weight may be at most "
+            "1e60 times the least; raise the least, or drop its rows"
+        )
+    power = (lowest + highest) // 4 if max(-lowest, highest) > 100 else 0
+    return np.ldexp(weights, -2 * power), power
 
 
 def agglomerate(
@@ -44,27 +58,21 @@ def agglomerate(
     metric: Metric | None,
     sample_weight: Any = None,
     overwrite: bool = False,
+    *,
+    free_ties: bool = False,
 ) -> Floats:
-    source, weights = distances.source, None
+    source = distances.source
     rule = method if isinstance(method, LanceWilliams) else LanceWilliams.named(method)
     require_rows(distances)
+    is_of_observations = not source.is_stored or (callable(metric) and distances.is_private)
+    if isinstance(method, str) and rule.squared and is_of_observations:
+        require_euclidean(method, metric)
+    weights, power = None, 0
     if sample_weight is not None:
         weights = _input.weight_vector(sample_weight, source.n, "sample_weight", positive=True)
-        exponent = int(np.frexp(weights.max())[1]) // 2
-        # Products of such sizes would leave the range of a float.
-        if abs(exponent) > 50 and isinstance(method, str):
-            moderate = np.ldexp(weights, -2 * exponent)
-            Z = agglomerate(job, distances, method, metric, moderate, overwrite)
-            Z[:, 2] = np.ldexp(Z[:, 2], exponent if method == "ward" else 0)
-            return Z
-    if isinstance(method, str):
-        if rule.squared and (not source.is_stored or callable(metric)):
-            require_euclidean(method, metric)
-        if source.n > 128 and not source.is_stored and _forced is None:
-            tree = _vector.attempt(job, distances, method, weights)
-            if tree is not None:
-                return tree
-    Z, engine = core.linkage(
+        if isinstance(method, str):
+            weights, power = _moderate(weights, method)
+    Z, engine, index = core.linkage(
         job,
         source,
         method if isinstance(method, str) else rule._unite,
@@ -72,10 +80,13 @@ def agglomerate(
         weights=weights,
         ward_start=weights is not None and rule == BUILT_IN["ward"],
         overwrite=overwrite,
-        scipy_ties=source.is_stored or source.n <= _vector.SCIPY_TIES_UP_TO,
-        forced=_forced,
+        scipy_ties=source.is_stored or not (free_ties or source.n > SCIPY_TIES_UP_TO),
+        forced=_plan.forced_engine,
+        index=_plan.forced_index,
     )
-    _log.debug(engine)
+    _plan.report(engine, index)
+    if power and method == "ward":
+        Z[:, 2] = np.ldexp(Z[:, 2], power)
     return Z
 
 
@@ -120,7 +131,7 @@ def linkage(
     ndarray of shape (n - 1, 4)
         Row k merges two clusters, at a height, into cluster n + k of that many rows.
     """
-    with core.Job(n_threads, progress, _ADVICE) as job:
+    with core.Job(n_threads, progress, ADVICE) as job:
         if _graph.is_graph(y, metric):
             _of_graph.check_options(method, optimal_ordering)
             graph = _graph.read(y, metric_kw)
@@ -129,8 +140,7 @@ def linkage(
             return _of_graph.single_linkage(job, graph)
         if callable(metric):
             metric = None if _input.is_flat(y) else _metrics.prefer_name(metric, metric_kw)
-        switch = 'method="average" and ' if method in ("ward", "centroid", "median") else ""
-        distances = _source.read(job, y, metric, metric_kw, switch=switch)
+        distances = _source.read(job, y, metric, metric_kw, switch=switch_for(method))
         sample_weight = _labels.aligned(sample_weight, y, "sample_weight")
         overwrite = distances.is_private
         if not preserve_input:

@@ -5,15 +5,22 @@ static void put(fc_heap *heap, fc_index at, fc_best entry) {
     heap->position[entry.index] = at;
 }
 
+FC_INLINE bool is_less(const fc_heap *heap, fc_best a, fc_best b) {
+    if (heap->exact_value && fabs(a.value - b.value) < heap->tolerance * a.value)
+        return heap->exact_value(heap->context, a.index) <
+               heap->exact_value(heap->context, b.index);
+    return a.value < b.value;
+}
+
 // Stores `entry` at position `at`, or as far below it as smaller children require.
 static void sift_down(fc_heap *heap, fc_index at, fc_best entry) {
     const fc_best *entries = heap->entries;
     while (2 * at + 1 < heap->size) {
         fc_index left = 2 * at + 1;
         bool right_wins =
-            left + 1 < heap->size && entries[left + 1].value < entries[left].value;
+            left + 1 < heap->size && is_less(heap, entries[left + 1], entries[left]);
         fc_index child = left + right_wins;
-        if (!(entries[child].value < entry.value))
+        if (!is_less(heap, entries[child], entry))
             break;
         put(heap, at, entries[child]);
         at = child;
@@ -25,7 +32,7 @@ static void sift_down(fc_heap *heap, fc_index at, fc_best entry) {
 static void sift_up(fc_heap *heap, fc_index at, fc_best entry) {
     while (at > 0) {
         fc_index parent = (at - 1) / 2;
-        if (!(entry.value < heap->entries[parent].value))
+        if (!is_less(heap, entry, heap->entries[parent]))
             break;
         put(heap, at, heap->entries[parent]);
         at = parent;
@@ -50,9 +57,10 @@ void fc_heap_pop(fc_heap *heap) {
 }
 
 void fc_heap_update(fc_heap *heap, fc_index item, double value) {
-    fc_index at = heap->position[item];
-    if (value < heap->entries[at].value)
-        sift_up(heap, at, (fc_best){value, item});
+    const fc_index at = heap->position[item];
+    const fc_best entry = {value, item};
+    if (at > 0 && is_less(heap, entry, heap->entries[(at - 1) / 2]))
+        sift_up(heap, at, entry);
     else
-        sift_down(heap, at, (fc_best){value, item});
+        sift_down(heap, at, entry);
 }

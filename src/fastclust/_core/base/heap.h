@@ -10,6 +10,12 @@ typedef struct {
     fc_index size;
     fc_best *entries;   // entries[0] is the smallest
     fc_index *position; // of each item in `entries`
+
+    // NULL if the values are exact. Otherwise two that are within `tolerance` of each other,
+    // relative to their size, are compared by what this gives for their items.
+    double (*exact_value)(void *context, fc_index item);
+    void *context;
+    double tolerance;
 } fc_heap;
 
 fc_heap fc_heap_new(fc_job *job, const double *values, fc_index count);

@@ -1,15 +1,12 @@
-// Single linkage as Prim's spanning tree (Gower and Ross 1969). O(n^2) time, O(nd) memory.
+// Prim's spanning tree (for single linkage, Gower and Ross 1969). O(n^2) time, O(nd) memory.
 //
-// The tree grows from row 0 and takes the lowest row on a tie. Like SciPy, it links each new
-// row to the one added before it: once sorted, that yields the same clusters as the true edges.
+// The tree grows from row 0 and takes the lowest row on a tie, as SciPy's does.
+#include "base/threads.h"
+#include "distance/block.h"
 #include "graph/spanning_forest.h"
 #include "kernels/reductions.h"
 
-#include "base/threads.h"
-#include "distance/block.h"
-#include "distance/scan.h"
-
-enum { RUN = 64 }; // rows are dealt to the shares in runs
+enum { RUN = 64 }; // rows are dealt to the partitions in runs
 
 // One worker's part of the rows outside the tree. A row that has joined stays for a while,
 // with NaN as its bound.
@@ -18,75 +15,105 @@ typedef struct {
     double *bounds, *values;
     fc_index joined;
     fc_best nearest;
-    bool finite;
-} share;
+    fc_index culprit; // a row at an invalid distance from the newest, or FC_NONE
+} partition;
 
 typedef struct {
-    share *shares;
-    fc_index count, newest;
-} growth;
+    const double *core;
+    partition *partitions;
+    fc_index count;
+    fc_index newest;
+} tree;
 
-static void drop_joined(share *s) {
+static void drop_joined(partition *p) {
     fc_index kept = 0;
-    for (fc_index c = 0; c < s->block.count; c++) {
-        s->block.ids[kept] = s->block.ids[c], s->bounds[kept] = s->bounds[c];
-        kept += s->bounds[c] == s->bounds[c];
+    for (fc_index c = 0; c < p->block.count; c++) {
+        p->block.ids[kept] = p->block.ids[c];
+        p->bounds[kept] = p->bounds[c];
+        kept += !isnan(p->bounds[c]);
     }
-    fc_block_pack(&s->block, kept);
-    s->joined = 0;
+    fc_block_pack(&p->block, kept);
+    p->joined = 0;
 }
 
-static void relax_share(void *context, fc_index task, int worker) {
+static fc_index find_culprit(const partition *p) {
+    if (fc_reductions()->extent(p->values, p->block.count).finite)
+        return FC_NONE;
+    const double allowed = p->block.source->stored ? INFINITY : DBL_MAX;
+    for (fc_index c = 0; c < p->block.count; c++)
+        if (!(p->values[c] > -INFINITY && p->values[c] <= allowed))
+            return p->block.ids[c];
+    return FC_NONE;
+}
+
+static void relax_partition(void *context, fc_index task, int worker) {
     (void)worker;
-    const growth *g = context;
-    share *s = &g->shares[task];
-    if (g->newest / RUN % g->count == task) {
-        s->bounds[fc_block_find(&s->block, g->newest)] = NAN;
-        if (++s->joined > 8 + s->block.count / 32)
-            drop_joined(s);
+    const tree *t = context;
+    partition *p = &t->partitions[task];
+    if (t->newest / RUN % t->count == task) {
+        p->bounds[fc_block_find(&p->block, t->newest)] = NAN;
+        p->joined++;
+        if (p->joined > 8 + p->block.count / 32)
+            drop_joined(p);
     }
-    fc_block_row(&s->block, g->newest, s->values);
-    s->finite = fc_reductions()->extent(s->values, s->block.count).finite;
-    s->nearest = fc_reductions()->relax(s->bounds, s->values, s->block.count);
-    if (s->nearest.index != FC_NONE)
-        s->nearest.index = s->block.ids[s->nearest.index];
+    const fc_index *ids = p->block.ids;
+    const fc_index count = p->block.count;
+    fc_block_row(&p->block, t->newest, p->values);
+    p->culprit = find_culprit(p);
+    for (fc_index c = 0; t->core && c < count; c++)
+        p->values[c] =
+            fc_greater(fc_greater(t->core[t->newest], t->core[ids[c]]), p->values[c]);
+    p->nearest = fc_reductions()->relax(p->bounds, p->values, count);
+    if (p->nearest.index == FC_NONE)
+        p->nearest.index = fc_reductions()->find(p->bounds, count, INFINITY);
+    p->nearest.index = p->nearest.index == FC_NONE ? INT64_MAX : ids[p->nearest.index];
 }
 
-void fc_prim(fc_job *job, const fc_source *source, fc_edge *merges) {
+static void deal_rows(fc_job *job, const fc_source *source, tree *t) {
     const fc_index n = source->n;
-    int workers = fc_row_workers(job, source);
-    growth g = {FC_ZEROS(job, share, workers), workers, 0};
-    fc_index capacity = fc_min(n, fc_chunks(fc_chunks(n, RUN), workers) * RUN);
-    for (int w = 0; w < workers && !fc_failed(job); w++) {
-        share *s = &g.shares[w];
-        s->block = fc_block_new(job, source, capacity);
-        s->bounds = FC_NEW(job, double, capacity), s->values = FC_NEW(job, double, capacity);
+    const fc_index capacity = fc_min(n, fc_chunks(fc_chunks(n, RUN), t->count) * RUN);
+    for (fc_index k = 0; k < t->count && !fc_failed(job); k++) {
+        partition *p = &t->partitions[k];
+        p->block = fc_block_new(job, source, capacity);
+        p->bounds = FC_NEW(job, double, capacity);
+        p->values = FC_NEW(job, double, capacity);
         if (fc_failed(job))
             return;
         fc_index count = 0;
-        for (fc_index first = w * RUN; first < n; first += workers * RUN)
-            for (fc_index i = first; i < fc_min(first + RUN, n); i++)
-                s->bounds[count] = INFINITY, s->block.ids[count++] = i;
-        fc_block_pack_large(job, &s->block, count);
-    }
-
-    fc_expect(job, fc_pairs(n));
-    double unpolled = 0;
-    for (fc_index k = 0; k < n - 1; k++) {
-        if (!fc_parallel(job, workers, workers, relax_share, &g))
-            return;
-        fc_best nearest = FC_NO_BEST;
-        for (int w = 0; w < workers; w++) {
-            nearest = fc_better(g.shares[w].nearest, nearest);
-            if (!g.shares[w].finite) {
-                fc_validate(job, source, false, NULL);
-                fc_fail(job, FC_NOT_FINITE);
+        for (fc_index first = k * RUN; first < n; first += t->count * RUN) {
+            for (fc_index i = first; i < fc_min(first + RUN, n); i++, count++) {
+                p->bounds[count] = INFINITY;
+                p->block.ids[count] = i;
             }
         }
-        merges[k] = (fc_edge){g.newest, nearest.index, nearest.value};
-        g.newest = nearest.index;
-        fc_advance(job, n - 1 - k);
-        if (!fc_proceed_after(job, 0, (double)(n - k) * fc_source_cost(source), &unpolled))
+        fc_block_pack_large(job, &p->block, count);
+    }
+}
+
+void fc_prim(fc_job *job, const fc_source *source, const double *core, fc_edge *edges) {
+    const fc_index n = source->n;
+    const int workers = fc_row_workers(job, source);
+    tree t = {core, FC_ZEROS(job, partition, workers), .count = workers, .newest = 0};
+    deal_rows(job, source, &t);
+    fc_expect(job, fc_pairs(n));
+    for (fc_index k = 0; k < n - 1; k++) {
+        if (!fc_parallel(job, workers, workers, relax_partition, &t))
+            return;
+        fc_best nearest = {INFINITY, INT64_MAX};
+        fc_index culprit = n;
+        for (const partition *p = t.partitions; p < t.partitions + workers; p++) {
+            nearest = fc_better(p->nearest, nearest);
+            culprit = p->culprit == FC_NONE ? culprit : fc_min(p->culprit, culprit);
+        }
+        if (culprit < n) {
+            job->culprits[0] = fc_min(t.newest, culprit);
+            job->culprits[1] = fc_max(t.newest, culprit);
+            fc_fail(job, FC_NOT_FINITE);
+            return;
+        }
+        edges[k] = (fc_edge){t.newest, nearest.index, nearest.value};
+        t.newest = nearest.index;
+        if (!fc_count_row(job, n, n - 1 - k))
             return;
     }
 }

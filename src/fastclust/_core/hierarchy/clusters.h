@@ -6,6 +6,9 @@
 
 #include "base/job.h"
 
+// Far above the relative difference between two ways to compute one height.
+#define FC_HEIGHT_ERROR 0x1p-38
+
 typedef struct fc_clusters fc_clusters;
 
 struct fc_clusters {
@@ -32,8 +35,10 @@ struct fc_clusters {
     // order, each with its new bound, and returns how many there are.
     fc_index (*lower_bounds)(fc_clusters *, fc_index slot, fc_best *lowered);
 
-    // NULL if the back end's distances have SciPy's bits. Otherwise they are within rounding,
-    // and this gives a slot's bound in those bits.
+    // NULL if the back end's distances have SciPy's bits. Otherwise they are within
+    // FC_HEIGHT_ERROR. Then a new bound takes effect only when it is adopted, just before the
+    // heap learns of it, so that exact_bound() always speaks of what the heap holds.
+    void (*adopt_bound)(fc_clusters *, fc_index slot, fc_best nearest);
     double (*exact_bound)(void *clusters, fc_index slot);
 };
 

@@ -4,6 +4,7 @@
 #include "distance/source.h"
 #include "graph/dendrogram.h"
 #include "hierarchy/method.h"
+#include "neighbors/index.h"
 
 // A user's Lance-Williams rule: fills `out` for `count` clusters, or returns false to stop.
 typedef bool fc_rule(void *context, const fc_union *merge, fc_index count, double *out);
@@ -17,6 +18,7 @@ typedef struct {
     double *workspace; // the source's own float64 condensed vector, if it may be overwritten
     fc_rule *rule;
     void *rule_context;
+    fc_index_kind *index_kind; // the neighbour index to use, if any; afterwards, the one used
 } fc_linkage_options;
 
 // Writes the n - 1 merges in the order in which it made them. If the input turns out not to

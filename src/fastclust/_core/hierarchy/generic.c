@@ -9,13 +9,19 @@
 #include "base/heap.h"
 #include "hierarchy/clusters.h"
 
+static void set_guess(fc_clusters *clusters, fc_heap *heap, fc_index *guesses, fc_index slot,
+                      fc_best nearest) {
+    if (clusters->adopt_bound)
+        clusters->adopt_bound(clusters, slot, nearest);
+    guesses[slot] = nearest.index;
+    fc_heap_update(heap, slot, nearest.value);
+}
+
 static void search_again(fc_clusters *clusters, fc_heap *heap, fc_index *guesses,
                          fc_index slot) {
     const fc_best nearest = clusters->tighten_bound(clusters, slot);
-    if (fc_failed(clusters->job))
-        return;
-    guesses[slot] = nearest.index;
-    fc_heap_update(heap, slot, nearest.value);
+    if (!fc_failed(clusters->job))
+        set_guess(clusters, heap, guesses, slot, nearest);
 }
 
 void fc_generic_linkage(fc_clusters *clusters) {
@@ -33,6 +39,9 @@ void fc_generic_linkage(fc_clusters *clusters) {
         guesses[slot] = found[slot].index;
     }
     fc_heap heap = fc_heap_new(job, bounds, n - 1);
+    heap.exact_value = clusters->exact_bound; // the first bounds were exact
+    heap.context = clusters;
+    heap.tolerance = FC_HEIGHT_ERROR;
 
     for (fc_index active = n, searches = 0; active > 1 && !fc_failed(job);) {
         const fc_best closest = heap.entries[0];
@@ -51,10 +60,8 @@ void fc_generic_linkage(fc_clusters *clusters) {
         if (fc_failed(job))
             return;
         const fc_index count = clusters->lower_bounds(clusters, b, found);
-        for (fc_index k = 0; k < count; k++) {
-            guesses[found[k].index] = b;
-            fc_heap_update(&heap, found[k].index, found[k].value);
-        }
+        for (fc_index k = 0; k < count; k++)
+            set_guess(clusters, &heap, guesses, found[k].index, (fc_best){found[k].value, b});
         if (b < n - 1)
             search_again(clusters, &heap, guesses, b);
     }

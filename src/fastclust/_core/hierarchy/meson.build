@@ -8,3 +8,4 @@ kernel_sources += files(
 )
 subdir('matrix')
 subdir('candidates')
+subdir('centroids')

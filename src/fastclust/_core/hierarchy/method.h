@@ -11,13 +11,19 @@ typedef struct {
     // The geometries under which a cluster's centroid and variance determine its distances.
     bool has_centroids_if_euclidean;
     bool has_centroids_if_squared;
+    bool is_bounded_by_centroids; // from below, under any geometry
+    bool has_variance;            // as a term of those distances or bounds
 } fc_method_traits;
 
 FC_INLINE fc_method_traits fc_traits(fc_method method) {
     static const fc_method_traits traits[] = {
         [FC_SINGLE] = {.is_reducible = true},
-        [FC_COMPLETE] = {.is_reducible = true},
-        [FC_AVERAGE] = {.is_reducible = true, .has_centroids_if_squared = true},
+        [FC_COMPLETE] = {.is_reducible = true,
+                         .is_bounded_by_centroids = true,
+                         .has_variance = true},
+        [FC_AVERAGE] = {.is_reducible = true,
+                        .has_centroids_if_squared = true,
+                        .has_variance = true},
         [FC_WEIGHTED_AVERAGE] = {.is_reducible = true},
         [FC_WARD] = {.is_reducible = true, .has_centroids_if_euclidean = true},
         [FC_CENTROID] = {.has_centroids_if_euclidean = true},

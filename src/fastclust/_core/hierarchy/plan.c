@@ -3,6 +3,7 @@
 
 #include "graph/spanning_forest.h"
 #include "hierarchy/candidates/engine.h"
+#include "hierarchy/centroids/engines.h"
 #include "hierarchy/matrix/back_end.h"
 
 typedef struct {
@@ -19,11 +20,35 @@ static bool always(const problem *p) {
 static bool is_single(const problem *p) { return p->options.method == FC_SINGLE; }
 static bool is_not_single(const problem *p) { return !is_single(p); }
 
-// Filtering spends a microsecond on each point, to stream rows or to reuse them in tiles.
-static bool suits_edge_filter(const problem *p) {
-    if (p->source->stored)
-        return p->source->n >= (p->source->is_float32 ? 5000 : 3000);
-    return p->source->n >= 1000 && p->source->metric.cost >= 1.5;
+static bool has_geometry(const problem *p) {
+    return !p->source->stored && p->source->metric.geometry != FC_NO_GEOMETRY;
+}
+
+// Below these sizes, going through all the distances is faster than building an index. Timed on
+// places, diamonds, image patches and token embeddings.
+static bool suits_index(const problem *p) {
+    const fc_index d = p->source->metric.d;
+    return p->source->n >= (d <= 3 ? 200 : d <= 8 ? 1000 : 2000);
+}
+
+static bool allows_boruvka(const problem *p) { return is_single(p) && has_geometry(p); }
+static bool suits_edge_filter(const problem *p) { return fc_suits_edge_filter(p->source); }
+
+static bool allows_centroids(const problem *p, bool scipy_ties, bool is_reducible) {
+    return p->options.scipy_ties == scipy_ties &&
+           fc_traits(p->options.method).is_reducible == is_reducible &&
+           fc_has_centroids(p->source, p->options);
+}
+
+static bool allows_centroid_chain(const problem *p) { return allows_centroids(p, true, true); }
+static bool allows_centroid_generic(const problem *p) {
+    return allows_centroids(p, true, false);
+}
+static bool allows_centroid_rounds(const problem *p) {
+    return allows_centroids(p, false, true);
+}
+static bool allows_centroid_pairs(const problem *p) {
+    return allows_centroids(p, false, false);
 }
 
 static bool allows_candidates(const problem *p) {
@@ -52,16 +77,26 @@ static bool suits_rounds(const problem *p) {
     return p->source->n > 1300 && fc_fits(p->job, 8 * (double)fc_pairs(p->source->n));
 }
 
+static void link_by_boruvka(fc_job *job, const fc_source *source, fc_linkage_options options,
+                            fc_edge *merges) {
+    const fc_index_options wanted = {.kind = options.index_kind, .expected = 1};
+    fc_neighbor_index *index = fc_neighbor_index_new(job, source, wanted);
+    if (index && index->kind == FC_BRUTE_FORCE)
+        fc_fail(job, FC_GAVE_UP);
+    if (!fc_failed(job))
+        fc_boruvka(index, NULL, options.scipy_ties, merges);
+}
+
 static void link_by_edge_filter(fc_job *job, const fc_source *source,
                                 fc_linkage_options options, fc_edge *merges) {
     (void)options;
-    fc_filter_edges(job, source, merges);
+    fc_filter_edges(job, source, NULL, merges);
 }
 
 static void link_by_prim(fc_job *job, const fc_source *source, fc_linkage_options options,
                          fc_edge *merges) {
     (void)options;
-    fc_prim(job, source, merges);
+    fc_prim(job, source, NULL, merges);
 }
 
 static const struct {
@@ -70,8 +105,13 @@ static const struct {
     bool (*suits)(const problem *);
     fc_engine *engine;
 } PLAN[] = {
+    {"boruvka", allows_boruvka, suits_index, link_by_boruvka},
     {"edge filter", is_single, suits_edge_filter, link_by_edge_filter},
     {"prim", is_single, always, link_by_prim},
+    {"centroid chain", allows_centroid_chain, suits_index, fc_link_centroids_by_chain},
+    {"centroid generic", allows_centroid_generic, suits_index, fc_link_centroids_by_generic},
+    {"centroid rounds", allows_centroid_rounds, suits_index, fc_link_centroids_by_rounds},
+    {"centroid pairs", allows_centroid_pairs, suits_index, fc_link_centroids_by_closest_pair},
     {"candidates", allows_candidates, suits_candidates, fc_link_by_candidates},
     {"matrix rounds", allows_rounds, suits_rounds, fc_link_by_rounds},
     {"matrix", is_not_single, always, fc_link_by_matrix},
@@ -83,6 +123,7 @@ const char *fc_plan_row(fc_index row) { return row < ROWS ? PLAN[row].name : NUL
 const char *fc_linkage(fc_job *job, const fc_source *source, fc_linkage_options options,
                        const char *forced, double *Z) {
     const problem p = {job, source, options};
+    const fc_index_kind asked_for = *options.index_kind;
     fc_edge *merges = FC_NEW(job, fc_edge, source->n);
     for (fc_index row = 0; row < ROWS && !fc_failed(job); row++) {
         if (!PLAN[row].can_do(&p))
@@ -92,8 +133,10 @@ const char *fc_linkage(fc_job *job, const fc_source *source, fc_linkage_options 
         const void *mark = fc_mark(job);
         PLAN[row].engine(job, source, options, merges);
         fc_release(job, mark);
-        if (fc_resume(job))
+        if (fc_resume(job)) {
+            *options.index_kind = asked_for;
             continue;
+        }
         fc_write_linkage(job, merges, source->n, fc_traits(options.method).is_reducible, Z);
         return PLAN[row].name;
     }

@@ -1,0 +1,140 @@
+#include "neighbors/filter/band.h"
+
+static const float NO_LIMITS[FC_FILTER_COLUMNS];
+
+void fc_band_add(fc_band *b, fc_index number) {
+    const fc_filter_state *f = b->search->filter;
+    const fc_index k = b->count++;
+    b->number[k] = number;
+    b->column[k] = FC_NONE;
+    b->variance[k] = 0;
+    b->inverse_weight[k] = 1;
+    if (b->search->outside)
+        return;
+    const int32_t column = f->column[number];
+    b->column[k] = column;
+    b->variance[k] = f->variance[column] < 0 ? 0 : f->variance[column];
+    b->inverse_weight[k] = f->inverse_weight[column];
+    b->core[k] = f->core[column];
+    b->component[k] = f->component[column];
+}
+
+static void move_to_origin(fc_band *b, fc_index origin) {
+    const fc_filter_state *f = b->search->filter;
+    for (fc_index k = 0; k < b->count; k++) {
+        const fc_index number = b->number[k];
+        if (!b->search->outside && f->origin[number] == origin) {
+            b->copies[k] = fc_copy_of(f, number);
+            continue;
+        }
+        fc_copy *copy = (fc_copy *)(b->spare_copies + k * f->copy_size);
+        fc_round_centroid(f, fc_query_centroid(b->search, number), origin, b->worker, copy);
+        b->copies[k] = copy;
+    }
+}
+
+// Returns the list's new limit. That is just under its last bound, so ties do not pass.
+FC_INLINE float enlist(const fc_filter_state *f, double *list, double bound, fc_index point) {
+    fc_filter()->insert(list, f->list_length, fc_entry(bound, point));
+    const double last = list[f->list_length - 1];
+    return last < INFINITY ? fc_float_limit(f, (1 - 0x1p-19) * fc_entry_cost(last)) : INFINITY;
+}
+
+FC_INLINE double bound_for_list(const fc_band *b, fc_index row, fc_index column,
+                                float numerator) {
+    const fc_filter_state *f = b->search->filter;
+    // A list of vague bounds would prove nothing, and be made anew for every search.
+    if (!(numerator > 2 * f->resolution * b->copies[row]->norm * b->copies[row]->norm))
+        return fc_filter_cost(b->search, b->number[row], f->point[column]);
+    const float bound = numerator / (b->inverse_weight[row] + f->inverse_weight[column]);
+    const double core = b->search->outside ? 0 : fc_greater(b->core[row], f->core[column]);
+    return fc_greater(fc_lesser(bound, FLT_MAX), core) / f->unit;
+}
+
+FC_INLINE void take(fc_band *b, fc_purpose purpose, fc_index row, fc_index column,
+                    float numerator) {
+    fc_filter_search *s = b->search;
+    fc_filter_state *f = s->filter;
+    const fc_index point = f->point[column];
+    if (purpose == FC_LIST_BOTH ? column <= b->column[row] : column == b->column[row])
+        return;
+    const float weights = b->inverse_weight[row] + f->inverse_weight[column];
+    const bool is_for_row = numerator <= b->limit[row] * weights; // which may have just fallen
+    if (purpose == FC_EVALUATE) {
+        if (!is_for_row)
+            return;
+        fc_query *query = &b->queries[row];
+        fc_offer(f->index, query, (fc_best){fc_filter_cost(s, b->number[row], point), point});
+        b->limit[row] = fc_float_limit(f, query->limit);
+        return;
+    }
+    const double bound = bound_for_list(b, row, column, numerator);
+    if (is_for_row) {
+        double *list = purpose == FC_LIST_BOTH ? fc_list_of(s, b->number[row])
+                                               : b->lists + row * f->list_length;
+        b->limit[row] = enlist(f, list, bound, point);
+    }
+    if (purpose == FC_LIST_BOTH && numerator <= f->limit[column] * weights)
+        f->limit[column] = enlist(f, fc_list_of(s, point), bound, b->number[row]);
+}
+
+FC_INLINE fc_filter_tile tile_at(const fc_band *b, fc_purpose purpose, fc_index row,
+                                 fc_index column) {
+    const fc_filter_state *f = b->search->filter;
+    const bool has_components = f->index->component && !b->search->outside;
+    const float *limits = purpose == FC_LIST_BOTH ? f->limit + column : NO_LIMITS;
+    return (fc_filter_tile){
+        .precision = f->format.precision,
+        .d = f->format.d,
+        .n_rows = (int)fc_min(b->count - row, FC_FILTER_ROWS),
+        .rows = b->copies + row,
+        .panels = f->panels + column / fc_rounding()->lanes * f->panel_size,
+        .row_terms = {b->variance + row, b->inverse_weight + row, b->limit + row, b->core + row,
+                      has_components ? b->component + row : NULL},
+        .column_terms = {f->variance + column, f->inverse_weight + column, limits,
+                         f->core + column, f->component + column},
+        .least_variance = b->search->collector->is_reverse ? -INFINITY : 0,
+    };
+}
+
+// The rows' copies must be about these columns' origin. Returns how many pairs passed.
+FC_INLINE fc_index sweep_span(fc_band *b, fc_purpose purpose, fc_range span) {
+    const fc_filter_state *f = b->search->filter;
+    fc_passing_pair candidates[FC_FILTER_ROWS * FC_FILTER_COLUMNS];
+    fc_index passed = 0;
+    double unpolled = 0;
+    for (fc_index at = span.begin & -FC_FILTER_COLUMNS; at < span.end;
+         at += FC_FILTER_COLUMNS) {
+        for (fc_index row = 0; row < b->count; row += FC_FILTER_ROWS) {
+            if (purpose == FC_LIST_BOTH && b->column[row] >= at + FC_FILTER_COLUMNS)
+                break;
+            const fc_filter_tile tile = tile_at(b, purpose, row, at);
+            const int count = fc_filter()->pass(&tile, candidates);
+            for (const fc_passing_pair *c = candidates; c < candidates + count; c++)
+                if (span.begin <= at + c->column && at + c->column < span.end)
+                    take(b, purpose, row + c->row, at + c->column, c->numerator);
+            passed += count;
+            const double nanoseconds = 0.2 * (double)((8 + count) * f->format.d);
+            if (!fc_proceed_after(f->index->job, b->worker, nanoseconds, &unpolled))
+                return passed;
+        }
+    }
+    return passed;
+}
+
+void fc_band_sweep(fc_band *b, fc_range columns) {
+    fc_filter_search *s = b->search;
+    const fc_filter_state *f = s->filter;
+    while (columns.begin < columns.end && b->count > 0 && !fc_failed(f->index->job)) {
+        const fc_index origin = f->origin[f->point[columns.begin]];
+        const fc_range span = {columns.begin, fc_min(f->first_column[origin + 1], columns.end)};
+        move_to_origin(b, origin);
+        if (b->purpose == FC_LIST_BOTH) // each purpose gets its own copy of the loop
+            sweep_span(b, FC_LIST_BOTH, span);
+        else if (b->purpose == FC_LIST_ROW)
+            sweep_span(b, FC_LIST_ROW, span);
+        else
+            s->evaluations += sweep_span(b, FC_EVALUATE, span);
+        columns.begin = span.end;
+    }
+}

@@ -1,0 +1,40 @@
+// A band of queries, which one worker bounds against a range of columns.
+#pragma once
+
+#include "neighbors/filter/state.h"
+
+enum { FC_BAND = 3 * FC_FILTER_COLUMNS }; // a multiple of FC_FILTER_ROWS
+
+// What becomes of a pair that passes.
+typedef enum {
+    FC_LIST_BOTH, // the rows are columns too, and it goes on both their lists
+    FC_LIST_ROW,  // it goes on the row's list
+    FC_EVALUATE,  // its float64 cost goes to the row's query
+} fc_purpose;
+
+typedef struct {
+    fc_filter_search *search;
+    fc_purpose purpose;
+    int worker;
+    char *spare_copies; // for the rows that must be rounded about the columns' origin
+
+    // By row.
+    fc_index count;
+    fc_index number[FC_BAND];
+    int32_t column[FC_BAND]; // FC_NONE for a row from outside
+    const fc_copy *copies[FC_BAND];
+    float variance[FC_BAND], inverse_weight[FC_BAND], core[FC_BAND];
+    int32_t component[FC_BAND];
+    float *limit;
+    double *lists;     // for FC_LIST_ROW
+    fc_query *queries; // for FC_EVALUATE
+} fc_band;
+
+void fc_band_add(fc_band *band, fc_index number);
+void fc_band_sweep(fc_band *band, fc_range columns);
+
+// A query's limit, in the copies' terms.
+FC_INLINE float fc_float_limit(const fc_filter_state *f, double limit) {
+    limit *= f->unit * (1 + 0x1p-20);
+    return limit < FLT_MAX ? (float)limit : INFINITY;
+}

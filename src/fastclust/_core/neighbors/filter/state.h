@@ -1,0 +1,100 @@
+// What the parts of the filter share. origins.c chooses local origins, copies.c rounds the
+// points about them, sweep.c and band.c bound costs from those copies, and search.c decides in
+// float64.
+#pragma once
+
+#include "kernels/candidate_list.h"
+#include "neighbors/kinds.h"
+
+enum { FC_MOST_ORIGINS = 64 };
+
+typedef struct {
+    fc_neighbor_index *index;
+    fc_copy_format format; // for rows from which their local origin has been subtracted
+    fc_index copy_size, panel_size;
+    double unit;      // a cost of 1, in the copies' terms
+    double heaviest;  // the inverse weight that is 1 there
+    float resolution; // a bound below this share of a copy's squared norm says little
+    double *rows;     // room for one, for each worker
+
+    fc_index n_origins;
+    const double *origins[FC_MOST_ORIGINS];
+
+    // By point.
+    uint8_t *origin;
+    char *copies; // about that origin
+    int32_t *column;
+
+    // Each point's candidate list holds the least lower bounds on its costs. A point that is
+    // not listed, or a union of such, costs at least the last.
+    int list_length;
+    double *lists;
+    fc_index generation; // a list is valid if it was made in this one
+    fc_index *listed_in;
+    fc_index *unlisted; // a stack of unions that have no list yet
+    fc_index n_unlisted;
+
+    // By column. These are the live points, and some that have merged since they were packed.
+    fc_index columns;
+    fc_index first_column[FC_MOST_ORIGINS + 1]; // of each origin
+    int32_t *point;
+    char *panels;
+    float *variance, *inverse_weight, *core;
+    int32_t *component;
+    float *limit; // of each list, in a sweep of all pairs
+
+    // The panels that hold an outdated copy, as flags and as a list.
+    bool *is_stale;
+    fc_index *stale;
+    fc_index n_stale;
+} fc_filter_state;
+
+// A search in progress, of the index's points or of rows from outside.
+typedef struct {
+    fc_filter_state *filter;
+    const fc_collector *collector;
+    const fc_rows *outside;
+    double *lists;  // by the query's number
+    fc_best *queue; // the queries that are still open: the limit reached, and the number
+    fc_index count;
+    char *scratch; // for one query a worker
+    _Atomic fc_index evaluations;
+} fc_filter_search;
+
+FC_INLINE fc_copy *fc_copy_of(const fc_filter_state *f, fc_index point) {
+    return (fc_copy *)(f->copies + point * f->copy_size);
+}
+
+FC_INLINE double *fc_list_of(const fc_filter_search *s, fc_index number) {
+    return s->lists + number * s->filter->list_length;
+}
+
+FC_INLINE fc_centroid fc_query_centroid(const fc_filter_search *s, fc_index number) {
+    return s->outside ? (fc_centroid){fc_row(s->outside, number), NULL}
+                      : fc_centroid_of(s->filter->index, number);
+}
+
+// No more workers than the index has room for.
+int fc_filter_workers(const fc_filter_state *f, double nanoseconds);
+
+// Sets the origins, each point's choice among them, and the copies' scale.
+void fc_choose_origins(fc_filter_state *f);
+
+void fc_round_centroid(const fc_filter_state *f, fc_centroid x, fc_index origin, int worker,
+                       fc_copy *copy);
+void fc_make_copies(fc_filter_state *f);
+void fc_read_filter_terms(fc_filter_state *f);
+void fc_update_copies(fc_filter_state *f, const fc_change *changes, fc_index count);
+
+// Before a sweep of so many rows: packs the stale panels, or all the live points if that pays.
+void fc_refresh_panels(fc_filter_state *f, fc_index n_rows);
+
+// The float64 cost from a query to a point.
+double fc_filter_cost(const fc_filter_search *s, fc_index number, fc_index point);
+
+// Makes the list of every live point, or of the first `count` queries in the queue.
+void fc_list_all_pairs(fc_filter_search *s);
+void fc_list_queue(fc_filter_search *s, fc_index count);
+
+// Ends the open queries, by trying every point that the copies cannot rule out.
+void fc_sweep_exactly(fc_filter_search *s);

@@ -1,0 +1,172 @@
+// Sweeps of some queries, or of all the points, over all the columns, cut into tasks.
+#include "base/threads.h"
+#include "neighbors/filter/band.h"
+
+enum { SCRATCH_BUDGET = 1 << 24 }; // bytes for each worker
+
+typedef struct {
+    fc_filter_search *search;
+    int workers;
+    fc_index n_rows;
+    fc_index height, parts; // a task is `height` rows against one part of the columns
+    fc_index step;          // of a sweep of all pairs
+    double *lists;          // for each part, a list for each row
+
+    // For each worker, room for `height` rows.
+    char *spare_copies;
+    fc_query *queries;
+    char *scratch;
+} sweep;
+
+static sweep new_sweep(fc_filter_search *s, fc_index n_rows) {
+    const fc_filter_state *f = s->filter;
+    const double bytes = (double)(f->columns * (f->copy_size + 64));
+    const int workers = fc_filter_workers(f, 0.0025 * (double)(n_rows + 8) * bytes);
+    return (sweep){s, workers, n_rows, .parts = 1};
+}
+
+// Gives each worker about as many rows, in whole tiles.
+static void cut_into_bands(sweep *w, fc_index tallest) {
+    const fc_filter_state *f = w->search->filter;
+    fc_index bands = fc_chunks(w->n_rows, tallest);
+    if (w->parts == 1)
+        bands = fc_round_up(bands, w->workers);
+    w->height = fc_min(fc_round_up(fc_chunks(w->n_rows, bands), FC_FILTER_ROWS), tallest);
+    if (f->n_origins > 1 || w->search->outside)
+        w->spare_copies = FC_NEW(f->index->job, char, (w->workers * w->height * f->copy_size));
+}
+
+static void open_band(const sweep *w, fc_band *b, fc_purpose purpose, float *limits,
+                      int worker) {
+    const fc_index size = w->height * w->search->filter->copy_size;
+    b->search = w->search;
+    b->purpose = purpose;
+    b->worker = worker;
+    b->spare_copies = w->spare_copies ? w->spare_copies + worker * size : NULL;
+    b->count = 0;
+    b->limit = limits;
+}
+
+static void clear_lists(const fc_filter_state *f, double *lists, fc_index count) {
+    for (fc_index k = 0; k < count * f->list_length; k++)
+        lists[k] = INFINITY;
+}
+
+// At each step, blocks i and j meet if i + j is the step, modulo their number. So no two tasks
+// share a list, and every pair of blocks meets once.
+static void sweep_block_pair(void *context, fc_index task, int worker) {
+    const sweep *w = context;
+    fc_filter_state *f = w->search->filter;
+    const fc_index blocks = fc_chunks(f->columns, FC_BAND);
+    const fc_index partner = (w->step + blocks - task) % blocks;
+    if (partner < task)
+        return;
+    fc_band b;
+    open_band(w, &b, FC_LIST_BOTH, f->limit + task * FC_BAND, worker);
+    const fc_range rows = fc_chunk(task, FC_BAND, f->columns);
+    for (fc_index column = rows.begin; column < rows.end; column++)
+        fc_band_add(&b, f->point[column]);
+    fc_band_sweep(&b, fc_chunk(partner, FC_BAND, f->columns));
+}
+
+void fc_list_all_pairs(fc_filter_search *s) {
+    fc_filter_state *f = s->filter;
+    fc_job *job = f->index->job;
+    const fc_index blocks = fc_chunks(f->columns, FC_BAND);
+    for (fc_index column = 0; column < f->columns; column++) {
+        clear_lists(f, fc_list_of(s, f->point[column]), 1);
+        f->limit[column] = INFINITY;
+        f->listed_in[f->point[column]] = f->generation;
+    }
+    const void *mark = fc_mark(job);
+    sweep w = new_sweep(s, FC_BAND);
+    w.workers = (int)fc_min(w.workers, blocks);
+    w.n_rows = w.workers * FC_BAND;
+    cut_into_bands(&w, FC_BAND);
+    fc_expect(job, blocks * FC_BAND);
+    for (; w.step < blocks && fc_proceed(job, 0); w.step++) {
+        fc_parallel(job, w.workers, blocks, sweep_block_pair, &w);
+        fc_advance(job, FC_BAND);
+    }
+    fc_release(job, mark);
+}
+
+static void list_part(void *context, fc_index task, int worker) {
+    const sweep *w = context;
+    const fc_filter_state *f = w->search->filter;
+    const fc_index part = task % w->parts;
+    const fc_index width = fc_round_up(fc_chunks(f->columns, w->parts), FC_FILTER_COLUMNS);
+    const fc_range rows = fc_chunk(task / w->parts, w->height, w->n_rows);
+    float limits[FC_BAND];
+    fc_band b;
+    open_band(w, &b, FC_LIST_ROW, limits, worker);
+    for (fc_index k = rows.begin; k < rows.end; k++) {
+        limits[b.count] = INFINITY;
+        fc_band_add(&b, w->search->queue[k].index);
+    }
+    b.lists = w->lists + (part * w->n_rows + rows.begin) * f->list_length;
+    clear_lists(f, b.lists, b.count);
+    fc_band_sweep(&b, fc_chunk(part, width, f->columns));
+}
+
+// Workers share out the rows if there are enough, and otherwise the columns.
+void fc_list_queue(fc_filter_search *s, fc_index count) {
+    fc_filter_state *f = s->filter;
+    fc_job *job = f->index->job;
+    const int length = f->list_length;
+    const void *mark = fc_mark(job);
+    sweep w = new_sweep(s, count);
+    w.parts = count < 24 * w.workers ? w.workers : 1;
+    cut_into_bands(&w, FC_BAND);
+    w.lists = FC_NEW(job, double, (w.parts * count * length));
+    if (!fc_parallel(job, w.workers, fc_chunks(count, w.height) * w.parts, list_part, &w))
+        return;
+    for (fc_index k = 0; k < count; k++) {
+        double *list = fc_list_of(s, s->queue[k].index);
+        memcpy(list, w.lists + k * length, (size_t)length * sizeof *list);
+        for (fc_index part = 1; part < w.parts; part++) {
+            const double *more = w.lists + (part * count + k) * length;
+            for (int e = 0; e < length && more[e] < list[length - 1]; e++)
+                fc_filter()->insert(list, length, more[e]);
+        }
+        if (!s->outside)
+            f->listed_in[s->queue[k].index] = f->generation;
+    }
+    fc_release(job, mark);
+}
+
+static void evaluate_band(void *context, fc_index task, int worker) {
+    const sweep *w = context;
+    const fc_filter_search *s = w->search;
+    const fc_index stride = fc_scratch_stride(s->collector);
+    const fc_range rows = fc_chunk(task, w->height, w->n_rows);
+    float limits[FC_BAND];
+    fc_band b;
+    open_band(w, &b, FC_EVALUATE, limits, worker);
+    b.queries = w->queries + worker * w->height;
+    for (fc_index k = rows.begin; k < rows.end; k++) {
+        fc_query *query = &b.queries[b.count];
+        char *scratch = w->scratch + (worker * w->height + b.count) * stride;
+        if (!fc_begin_query(query, s->collector, s->outside, s->queue[k].index, worker,
+                            scratch))
+            continue;
+        query->limit = fc_lesser(s->queue[k].value, query->limit);
+        limits[b.count] = fc_float_limit(s->filter, query->limit);
+        fc_band_add(&b, s->queue[k].index);
+    }
+    fc_band_sweep(&b, (fc_range){0, s->filter->columns});
+    for (fc_index k = 0; k < b.count && !fc_failed(s->filter->index->job); k++)
+        fc_end_query(&b.queries[k], b.queries[k].limit);
+}
+
+void fc_sweep_exactly(fc_filter_search *s) {
+    fc_job *job = s->filter->index->job;
+    const fc_index stride = fc_scratch_stride(s->collector);
+    const void *mark = fc_mark(job);
+    sweep w = new_sweep(s, s->count);
+    cut_into_bands(&w, fc_clamp(SCRATCH_BUDGET / (stride + 1), 1, FC_BAND));
+    w.queries = FC_NEW(job, fc_query, (w.workers * w.height));
+    w.scratch = FC_NEW(job, char, (w.workers * w.height * stride));
+    fc_parallel(job, w.workers, fc_chunks(s->count, w.height), evaluate_band, &w);
+    fc_release(job, mark);
+}

@@ -1,0 +1,239 @@
+// Lists the points, and chooses the kind of index.
+//
+// What matters is the dimension of the data, not of their space, so each kind is tried on a few
+// queries. The choice goes by counts, not clocks: it can decide ties, and must be repeatable.
+#include "neighbors/index.h"
+
+#include "base/disjoint_sets.h"
+#include "base/threads.h"
+#include "kernels/candidate_list.h"
+#include "kernels/kd_walk.h"
+#include "neighbors/duplicates.h"
+#include "neighbors/kinds.h"
+
+enum {
+    FEW_QUERIES = 48,      // for which building an index takes longer than brute force
+    FEW_POINTS = 128,      // likewise
+    FEW_FEATURES = 4,      // in which a kd-tree always wins
+    BYTE_FEATURES = 96,    // from which products outweigh the looser bound of bytes
+    LEAST_SAMPLE = 128,    // points in a trial kd-tree
+    MINKOWSKI_FEATURES = 8 // beyond which a Euclidean ball is too loose about such a one
+};
+
+static void list_points(fc_neighbor_index *index, bool keeps_duplicates) {
+    fc_job *job = index->job;
+    const fc_index n = index->source->n;
+    index->row = FC_NEW(job, fc_index, n);
+    fc_index *next_row = keeps_duplicates ? NULL : FC_NEW(job, fc_index, n);
+    if (next_row)
+        fc_find_duplicates(job, &index->source->rows, next_row);
+    if (fc_failed(job))
+        return;
+    index->count = 0;
+    for (fc_index i = 0; i < n; i++) {
+        index->row[index->count] = i;
+        index->count += !next_row || next_row[i] == i;
+    }
+    index->live = index->count;
+    index->anchors = fc_rows_subset(&index->source->rows, index->row, index->count);
+    index->next_row = index->count < n ? next_row : NULL;
+    if (!index->next_row)
+        return;
+    // From the last row back, each duplicate goes to the front of its first row's list.
+    for (fc_index i = n - 1; i >= 0; i--) {
+        const fc_index first = next_row[i];
+        if (first < i) {
+            next_row[i] = next_row[first] == first ? FC_NONE : next_row[first];
+            next_row[first] = i;
+        } else if (first == i) {
+            next_row[i] = FC_NONE;
+        }
+    }
+}
+
+// The leaves that a search reads in a kd-tree of `count` of the points.
+static double leaves_in_sample(const fc_neighbor_index *index, fc_index count) {
+    const void *mark = fc_mark(index->job);
+    fc_neighbor_index sample = *index;
+    sample.count = count;
+    sample.live = count;
+    sample.row = FC_NEW(index->job, fc_index, count);
+    for (fc_index k = 0; sample.row && k < count; k++)
+        sample.row[k] = index->row[k * (index->count / count)];
+    sample.anchors = fc_rows_subset(&index->source->rows, sample.row, count);
+    fc_build_kd_tree(&sample);
+    const double leaves = fc_failed(index->job) ? 1 : fc_probe_kd_tree(&sample);
+    fc_release(index->job, mark);
+    return leaves;
+}
+
+// Tries ever larger samples, and extrapolates from the last two.
+static bool suits_kd_tree(const fc_neighbor_index *index, fc_index_options options) {
+    const double n = (double)index->count;
+    const double d = (double)index->space.d;
+    if (index->space.geometry == FC_MINKOWSKI)
+        return d <= MINKOWSKI_FEATURES && n >= 16 * pow(4, d);
+    if (d <= FEW_FEATURES)
+        return true;
+    if (index->count < 4 * LEAST_SAMPLE)
+        return false;
+
+    // Nanoseconds, as measured. The more features, the more the late searches of a linkage
+    // outweigh the first ones, which are all that a probe sees.
+    const double filter_row = n * (0.1 + 0.005 * d);
+    const double leaf = (20 + 3 * d) * (1 + d / 32) * fc_greater(options.search_cost, 1);
+    const double affordable = fc_greater(filter_row / leaf, 1.5);
+    double leaves = 1;
+    double growth = 1;
+    for (fc_index share = 64; share >= 4 && leaves * growth <= affordable; share /= 4) {
+        if (index->count / share < LEAST_SAMPLE)
+            continue;
+        const double more = leaves_in_sample(index, index->count / share);
+        growth = fc_lesser(more / leaves, share == 4 ? 4 : 1);
+        leaves = more;
+    }
+    return leaves * growth <= affordable;
+}
+
+static void build(fc_neighbor_index *index, fc_index_kind kind, fc_index expected) {
+    index->kind = kind;
+    if (fc_failed(index->job))
+        return;
+    if (kind == FC_KD_TREE)
+        fc_build_kd_tree(index);
+    else if (kind == FC_BRUTE_FORCE)
+        fc_build_brute_force(index);
+    else
+        fc_build_filter(index, kind == FC_FILTERED_BYTES ? FC_BYTE_COPY : FC_FLOAT_COPY,
+                        expected);
+}
+
+// Tight groups defeat bytes, and ties among very many points defeat any filter.
+static bool try_filter(fc_neighbor_index *index, fc_index_kind kind, fc_index expected) {
+    const void *mark = fc_mark(index->job);
+    build(index, kind, expected);
+    if (fc_failed(index->job))
+        return true;
+    const fc_filter_probe probe = fc_probe_filter(index, expected);
+    const double n = (double)index->count;
+    const double spare = probe.evaluations - FC_LONGEST_LIST;
+    if (kind == FC_FILTERED_BYTES ? probe.unproven <= 0.25 && spare <= n / 128 : spare <= n / 8)
+        return true;
+    fc_release(index->job, mark);
+    return false;
+}
+
+// False if plain brute force would be faster.
+static bool build_best(fc_neighbor_index *index, fc_index_options options) {
+    if (suits_kd_tree(index, options)) {
+        build(index, FC_KD_TREE, 0);
+        return true;
+    }
+    if (options.needs_kd_tree || index->space.geometry == FC_MINKOWSKI)
+        return false;
+    if (index->space.d >= BYTE_FEATURES &&
+        try_filter(index, FC_FILTERED_BYTES, options.expected))
+        return true;
+    if (!options.needs_geometry)
+        return try_filter(index, FC_FILTERED_FLOATS, options.expected);
+    build(index, FC_FILTERED_FLOATS, options.expected);
+    return true;
+}
+
+static bool pays_to_prune(const fc_source *source, fc_index_options options) {
+    if (options.needs_geometry || options.needs_kd_tree)
+        return true;
+    return source->n > FEW_POINTS && !(options.outside && options.outside->n <= FEW_QUERIES);
+}
+
+static bool build_with_geometry(fc_neighbor_index *index, fc_index_options options,
+                                fc_index_kind kind) {
+    if (index->source->n > FC_NUMBER_MASK)
+        return false;
+    index->space = fc_space_of(index->job, index->source, options.outside);
+    if (index->space.geometry == FC_NO_GEOMETRY)
+        return false;
+    list_points(index, options.keeps_duplicates);
+    if (fc_failed(index->job))
+        return true;
+    if (kind == FC_ANY_INDEX)
+        return build_best(index, options);
+    build(index, kind, options.expected);
+    return true;
+}
+
+fc_neighbor_index *fc_neighbor_index_new(fc_job *job, const fc_source *source,
+                                         fc_index_options options) {
+    const fc_index_kind kind = options.kind ? *options.kind : FC_ANY_INDEX;
+    const fc_index queries = options.outside ? options.outside->n : source->n;
+    const double brute_force = (double)queries * (double)source->n * fc_source_cost(source);
+    fc_neighbor_index *index = FC_NEW(job, fc_neighbor_index, 1);
+    if (fc_failed(job))
+        return NULL;
+    *index = (fc_neighbor_index){.job = job, .source = source, .outside = options.outside};
+    index->workers = fc_start_workers(job, brute_force / 4);
+    index->blocks = FC_NEW(job, fc_block, index->workers);
+    for (int w = 0; w < index->workers && !fc_failed(job); w++)
+        index->blocks[w] = fc_block_new(job, source, FC_PANEL);
+
+    const void *mark = fc_mark(job);
+    const bool prunes =
+        kind == FC_ANY_INDEX ? pays_to_prune(source, options) : kind != FC_BRUTE_FORCE;
+    if (!(prunes && build_with_geometry(index, options, kind))) {
+        fc_release(job, mark);
+        if (options.needs_geometry || options.needs_kd_tree)
+            fc_fail(job, FC_GAVE_UP);
+        index->space = (fc_space){.geometry = FC_NO_GEOMETRY};
+        list_points(index, true);
+        build(index, FC_BRUTE_FORCE, 0);
+    }
+    if (fc_failed(job))
+        return NULL;
+    const fc_geometry geometry = index->space.geometry;
+    index->is_exact = index->kind == FC_KD_TREE && !index->space.scales &&
+                      (geometry == FC_EUCLIDEAN || geometry == FC_SQUARED);
+    if (options.kind)
+        *options.kind = index->kind;
+    return index;
+}
+
+void fc_use_components(fc_neighbor_index *index, bool with_cores) {
+    const fc_index padded = fc_round_up(index->count, FC_LEAF);
+    index->component = FC_ZEROS(index->job, fc_index, padded);
+    index->core = with_cores ? FC_ZEROS(index->job, double, padded) : NULL;
+    index->is_reducible = true;
+}
+
+void fc_use_centroids(fc_neighbor_index *index, bool is_reducible) {
+    fc_job *job = index->job;
+    index->offset = FC_ZEROS(job, double *, index->count);
+    index->variance = FC_ZEROS(job, double, index->count);
+    index->inverse_weight = FC_NEW(job, double, index->count);
+    index->merged_into = fc_disjoint_sets_new(job, index->count);
+    index->is_reducible = is_reducible;
+    for (fc_index p = 0; p < index->count && !fc_failed(job); p++)
+        index->inverse_weight[p] = 0.5;
+}
+
+void fc_points_changed(fc_neighbor_index *index, const fc_change *changes, fc_index count) {
+    for (fc_index k = 0; k < count; k++) {
+        if (changes[k].gone != FC_NONE) {
+            index->merged_into[changes[k].gone] = changes[k].kept;
+            index->live--;
+        }
+    }
+    if (!fc_failed(index->job))
+        index->methods->read_changes(index, changes, count);
+}
+
+double fc_ask_metric(const fc_neighbor_index *index, const fc_query *query, fc_index point) {
+    const bool is_outside = query->point == FC_NONE;
+    double distance;
+    fc_block_read_list(&index->blocks[query->worker], is_outside ? index->outside : NULL,
+                       is_outside ? query->row : index->row[query->point], &index->row[point],
+                       1, &distance);
+    if (!(distance >= 0 &&
+          distance < INFINITY)) // the rows were finite when the index was built
+        fc_fail(index->job, FC_CHANGED);
+    return distance;
+}

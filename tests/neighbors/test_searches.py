@@ -1,0 +1,137 @@
+"""Both searches on every index, against a stable sort of all the distances."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from engines import INDEXES, forcing, watching_indexes
+from numpy.testing import assert_array_equal
+from sklearn import datasets
+
+import fastclust as fc
+from awkward import KINDS, awkward, small_tables
+from fastclust.distance import _metrics
+
+every_index = pytest.mark.parametrize("index", INDEXES)
+
+
+def check(X, ks, index=None, metric="euclidean", queries=None, n_threads=None, **keywords):
+    """Check each k, and the radius of a k-th neighbour. Return the kinds of index that ran."""
+    if queries is None:
+        D = fc.squareform(fc.pdist(X, metric, **keywords))
+        np.fill_diagonal(D, np.nan)  # which sorts last
+    else:
+        D = fc.cdist(queries, X, metric, **keywords)
+    order = np.argsort(D, axis=1, kind="stable")
+    keywords |= {"queries": queries, "n_threads": n_threads}
+    with forcing(index=index), watching_indexes() as used:
+        for k in ks:
+            found = fc.nearest_neighbors(X, k, metric, **keywords)
+            assert_array_equal(found.indices, order[:, :k])
+            assert_array_equal(found.distances, np.take_along_axis(D, order[:, :k], axis=1))
+            radius = found.distances[len(D) // 2, -1]
+            pairs = fc.pairs_within(X, radius, metric, **keywords)
+            first, second = np.nonzero(np.triu(radius >= D, 1 if queries is None else -len(D)))
+            assert_array_equal([pairs.first, pairs.second], [first, second])
+            assert_array_equal(pairs.distances, D[first, second])
+    return set(used)
+
+
+@cache
+def pixels():
+    return datasets.load_sample_image("china.jpg")[::15, ::15].reshape(-1, 3)
+
+
+@every_index
+def test_pixels(index, isa):
+    assert check(pixels(), [1, 10, 30, 70], index, n_threads=3) == {index}
+
+
+@every_index
+@pytest.mark.parametrize("offset", [0, 1000, 1e9])
+def test_digits_far_from_the_origin(index, offset):
+    X = datasets.load_digits().data / 10 + offset
+    assert check(X[:500], [5], index) == {index}
+    assert check(X[:500], [5], index, queries=X[450:600]) == {index}
+
+
+@every_index
+@pytest.mark.parametrize("d", [2, 20])
+@pytest.mark.parametrize("kind", [*KINDS, "far groups", "near duplicates"])
+def test_awkward_points(kind, d, index):
+    X = awkward(kind, 300, d)
+    check(X, [7], index)
+    check(X[::2], [3], index, queries=X[:100])
+
+
+@every_index
+def test_every_small_size_and_k(index):
+    for n in [*range(2, 36), 64, 65, 193]:
+        X = np.random.default_rng(n).random((n, 1 + n % 4)).round(1)
+        check(X, sorted({1, n // 2, n - 1}), index)
+        check(X, [n], index, queries=X[:3] + 0.1)
+
+
+@every_index
+def test_small_tables(index):
+    for X in small_tables(60):
+        check(X, [1, len(X) // 2], index)
+        X[-1] *= 1e150
+        check(X, [len(X) // 2], index)
+
+
+@pytest.mark.parametrize("metric", sorted(_metrics.BY_NAME))
+def test_every_metric(metric):
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 4, (260, 5)) / 4 + [0, 0, 0, 0, 1]
+    X = X[:, :2] if metric == "haversine" else X
+    for index in INDEXES:
+        check(X[:200], [6], index, metric)
+        check(X[:200], [6], index, metric, queries=X[190:])
+
+
+@every_index
+@pytest.mark.parametrize(
+    ("metric", "keywords"),
+    [
+        ("euclidean", {"w": [3, 0, 0.01]}),
+        ("sqeuclidean", {"w": [1e9, 2, 3]}),
+        ("cosine", {"w": [1, 2, 3]}),
+        ("minkowski", {"p": 3}),
+        ("minkowski", {"p": 0.5}),
+        ("cityblock", {"w": [1, 2, 3]}),
+    ],
+)
+def test_metric_keywords(metric, keywords, index):
+    check(pixels()[:400] + 1.0, [8], index, metric, **keywords)
+
+
+@every_index
+@pytest.mark.parametrize("exponent", [-1060, -700, -300, 450, 900])
+def test_extreme_magnitudes(exponent, index):
+    assert check(np.ldexp(pixels()[:300].astype(float), exponent), [4], index) == {index}
+
+
+@every_index
+@pytest.mark.parametrize("step", [7, 1e-7])
+def test_haversine(index, step):
+    degrees = step * np.random.default_rng(0).integers(-12, 13, (400, 2)) + [0, 90]
+    assert check(np.radians(degrees), [9, 390], index, "haversine") == {index}
+
+
+@pytest.mark.parametrize(
+    ("X", "metric", "index"),
+    [
+        (awkward("plain", 700, 3), "euclidean", "kd-tree"),
+        (awkward("plain", 700, 2), "cityblock", "kd-tree"),
+        (awkward("plain", 700, 30), "cosine", "float32 filter"),
+        (awkward("plain", 700, 200), "euclidean", "int8 filter"),
+        (np.eye(700), "euclidean", "brute force"),
+        (awkward("plain", 700, 3), "canberra", "brute force"),
+        (awkward("plain", 100, 3), "euclidean", "brute force"),
+    ],
+)
+def test_the_choice_of_index(X, metric, index):
+    with watching_indexes() as used:
+        fc.nearest_neighbors(X, 5, metric)
+    assert used == [index]
