@@ -155,7 +155,8 @@ def _symmetry_error(square: Array, pair: tuple[int, int]) -> ValueError:
     i, j = pair
     if i == j:
         message = f"the diagonal must be zero, but entry {pair} is {square[i, i]}"
-        if (square.diagonal() >= (1 - NOISE) * np.fmax.reduce(square, axis=1)).all():
+        is_largest = square.diagonal() >= (1 - NOISE) * np.fmax.reduce(square, axis=1)
+        if is_largest.all() and np.isfinite(square[i, i]):
             top = "1" if np.allclose(square.diagonal(), 1, NOISE) else "D.max()"
             return ValueError(f"{message}, so these look like similarities; pass {top} - D")
         return ValueError(f"{message}; if these are distances, use np.fill_diagonal(D, 0)")
@@ -218,7 +219,13 @@ def read(job: core.Job, data: Data) -> tuple[Array, bool]:
             return array.T, False
         array = array.T if pair[0] == pair[1] else array
     square = _input.native(job, array, keep_float32=True)
-    upper, is_whole = _checked(job, square)
+    try:
+        upper, is_whole = _checked(job, square)
+    except ValueError as error:
+        if _containers.column_names(data) is None:
+            raise
+        numbers = "np.array(X)" if data.shape == square.shape else "np.array(X)[:, 1:]"
+        raise ValueError(f"{error}, where D = {numbers}.astype(float)") from None
     if is_whole:
         return square, square is not array
     return core.reshape_triangle(job, upper, len(upper)), True

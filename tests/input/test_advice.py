@@ -186,6 +186,18 @@ def test_advice_gives_the_right_answer(call, faulty, advice, expected):
     assert_allclose(call(eval(expression, names), **keywords), expected, 1e-12)
 
 
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("names", [{}, {"name": list("abcdef")}])
+def test_advice_on_a_matrix_says_how_to_take_it_out_of_its_frame(library, names):
+    X = library(names | dict(zip("abcdef", np.tril(D).T, strict=True)))
+    mirror, numbers = message_of(single, X).split("pass ")[1].split(", where D = ")
+    assert_allclose(single(eval(mirror, {"D": eval(numbers, {"np": np, "X": X})})), single(D))
+
+
+def test_an_infinite_diagonal_is_no_similarity():
+    assert "np.fill_diagonal(D, 0)" in message_of(single, np.where(np.eye(6), np.inf, D))
+
+
 @pytest.mark.parametrize("metric", [None, "precomputed"])
 @pytest.mark.parametrize("name", ["linkage", "pam", "silhouette", "estimators.KMedoids"])
 def test_a_sparse_graph_is_never_to_be_made_dense(name, metric):

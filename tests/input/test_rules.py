@@ -225,6 +225,13 @@ def test_frames_with_the_same_columns_are_matched_by_name(library):
     assert_allclose(fc.distributed.cdist(first, second), fc.cdist(ROWS, ROWS))
 
 
+def test_distances_to_the_training_rows_are_matched_by_name():
+    square = pd.DataFrame(D, [*"abcd"], [*"abcd"])
+    fit = fc.pam(square, 2, "precomputed")
+    assert_array_equal(fit.predict(square.iloc[:, ::-1]), [0, 0, 0, 1])
+    assert_array_equal(fit.predict(pd.DataFrame(D)), [0, 0, 0, 1])
+
+
 def test_labelled_parameters_are_matched_to_the_columns():
     table = pd.DataFrame(ROWS, columns=["x", "y"])
     swapped = table[["y", "x"]]

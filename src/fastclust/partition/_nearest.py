@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from fastclust import _containers, _input, _sparse, _table
+from fastclust import _containers, _input, _sparse, _square, _table
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Indices, Metric
 from fastclust.distance import _gower, _metrics, _pairwise
@@ -32,6 +32,7 @@ def _aligned(rows: Array, new: Data, names: list[Hashable] | None, width: int) -
 class Precomputed:
     medoids: Indices
     n: int
+    names: list[str] | None = None  # of the training rows
 
     def __call__(self, job: core.Job, new: Data) -> Floats:
         _containers.reject_sparse(new, is_graph=True)
@@ -41,6 +42,10 @@ class Precomputed:
                 f"the fit was given distances, so predict needs each new row's distances to "
                 f"the {self.n} training rows, but got shape {distances.shape}"
             )
+        columns = [str(name).strip() for name in _containers.column_names(new) or ()]
+        if self.names and sorted(set(self.names)) == sorted(columns):
+            places = [columns.index(self.names[medoid]) for medoid in self.medoids]
+            return _input.native(job, distances[:, places])
         return _input.native(job, distances[:, self.medoids])
 
 
@@ -123,7 +128,7 @@ def ruler(
     if measure is None and callable(metric) and not _input.is_flat(y):
         return UsersMetric(metric, keywords, names, _pairwise.rows_for_callable(y)[medoids])
     if measure is None:
-        return Precomputed(medoids, distances.source.n)
+        return Precomputed(medoids, distances.source.n, _square.point_names(y))
     definition, keywords = definition_of(metric, keywords), dict(keywords)
     policy, for_gaps = keywords.pop("nan_policy", "propagate"), None
     if policy == "omit" and not measure.omit and definition.name not in _ONE_WAY_WITH_GAPS:
