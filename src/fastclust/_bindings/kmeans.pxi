@@ -16,7 +16,7 @@ cdef extern from "kmeans/summary.h" nogil:
         int bits, levels
     ctypedef struct fc_magnitudes:
         double smallest, largest
-    ctypedef struct fc_clusters:
+    ctypedef struct fc_cluster_totals:
         fc_grid grid
         const double* totals
         fc_targets old
@@ -29,7 +29,7 @@ cdef extern from "kmeans/summary.h" nogil:
     fc_index fc_total_width(fc_index d)
     void fc_get_row(const fc_dataset*, fc_index i, double* out)
     fc_magnitudes fc_column_moments(fc_job*, const fc_dataset*, double* means, double* squares)
-    double fc_cluster_means(fc_job*, fc_clusters, double* means, c_bool* has_weight)
+    double fc_cluster_means(fc_job*, fc_cluster_totals, double* means, c_bool* has_weight)
     double fc_inertia(
         fc_job*, const fc_dataset*, fc_targets centres, const fc_index* labels, double* distances)
 
@@ -282,7 +282,7 @@ def cluster_means(
     cdef fc_index k = extent(old, 0), d = extent(old, 1), at
     if d < 1:
         raise ValueError("the core needs at least one column here")
-    cdef fc_clusters clusters
+    cdef fc_cluster_totals clusters
     clusters.grid = grid_of(grid)
     clusters.totals = doubles(totals, k * clusters.grid.levels * fc_total_width(d))
     clusters.old = centres_of(old, d)

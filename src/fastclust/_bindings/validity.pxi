@@ -30,11 +30,11 @@ cdef extern from "validity/centroids.h" nogil:
         const fc_index* clusters
         const fc_index* origins
         const fc_index* sizes
-    ctypedef struct fc_centroids:
+    ctypedef struct fc_labelled_centroids:
         double* units
         double* offsets
         double* squares
-    void fc_find_centroids(fc_job*, const fc_rows*, fc_clustered_rows, fc_centroids)
+    void fc_find_centroids(fc_job*, const fc_rows*, fc_clustered_rows, fc_labelled_centroids)
 
 
 cdef const fc_index* indices_between(
@@ -134,7 +134,7 @@ def centroids(
     units = job.empty((k,))
     offsets = job.empty((k, d))
     squares = job.empty((n,))
-    cdef fc_centroids out = fc_centroids(
+    cdef fc_labelled_centroids out = fc_labelled_centroids(
         units=out_doubles(units, k),
         offsets=out_doubles(offsets, k * d),
         squares=out_doubles(squares, n),

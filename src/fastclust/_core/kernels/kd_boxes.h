@@ -10,7 +10,7 @@ FC_INLINE double *group_at(const fc_kd_nodes *t, fc_index d, fc_index level, fc_
     return t->groups[level] + group * fc_group_size(d);
 }
 
-FC_INLINE double least_of(const vec *values, int count) {
+FC_INLINE double least_of_vectors(const vec *values, int count) {
     vec least = values[0];
     UNROLL
     for (int v = 1; v < count; v++)

@@ -124,7 +124,7 @@ FC_INLINE fc_index point_at(const fc_kd_nodes *t, fc_index position) {
 }
 
 FC_INLINE void keep_nearest(walker *w, fc_index first, vec costs[PER_LEAF]) {
-    const double least = least_of(costs, PER_LEAF);
+    const double least = least_of_vectors(costs, PER_LEAF);
     const int lane = lane_of_least(costs, PER_LEAF, least);
     fc_best *best = &w->nearest.best;
     const bool wins = least < best->value; // with no branch, which could not be predicted
@@ -136,7 +136,8 @@ FC_INLINE void keep_nearest(walker *w, fc_index first, vec costs[PER_LEAF]) {
     const uint64_t near = bits_within(costs, PER_LEAF, w->limit);
     if (near & (near - 1)) {
         strike_out(costs, PER_LEAF, lane);
-        w->nearest.runner_up = fc_lesser(least_of(costs, PER_LEAF), w->nearest.runner_up);
+        w->nearest.runner_up =
+            fc_lesser(least_of_vectors(costs, PER_LEAF), w->nearest.runner_up);
     }
 }
 
@@ -170,7 +171,7 @@ FC_INLINE void visit_leaf(walker *w, fc_index first, vec costs[PER_LEAF]) {
     for (uint64_t near = bits_within(costs, PER_LEAF, w->limit); near;) {
         int lane = __builtin_ctzll(near);
         if (nearest_first) {
-            lane = lane_of_least(costs, PER_LEAF, least_of(costs, PER_LEAF));
+            lane = lane_of_least(costs, PER_LEAF, least_of_vectors(costs, PER_LEAF));
             strike_out(costs, PER_LEAF, lane);
         }
         query->collector->visit(query,
@@ -201,7 +202,8 @@ FC_INLINE fc_index likely_leaf(fc_index d, const walker *w) {
     for (fc_index level = w->tree->levels - 1; level >= 0; level--) {
         vec bounds[PER_GROUP];
         measure_group(DISTANCE, d, w, level, box, bounds);
-        box = box * FC_FAN + lane_of_least(bounds, PER_GROUP, least_of(bounds, PER_GROUP));
+        box = box * FC_FAN +
+              lane_of_least(bounds, PER_GROUP, least_of_vectors(bounds, PER_GROUP));
     }
     return box;
 }
@@ -234,7 +236,8 @@ FC_INLINE fc_index walk(cost_kind kind, result_set result, fc_index d, walker *w
                 group /= FC_FAN;
                 continue;
             }
-            const int lane = lane_of_least(bounds, PER_GROUP, least_of(bounds, PER_GROUP));
+            const int lane =
+                lane_of_least(bounds, PER_GROUP, least_of_vectors(bounds, PER_GROUP));
             const fc_index box = (fc_index)group * FC_FAN + lane;
             strike_out(bounds, PER_GROUP, lane);
             if (level == 0) {

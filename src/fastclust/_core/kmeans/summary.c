@@ -92,7 +92,7 @@ fc_magnitudes fc_column_moments(fc_job *job, const fc_dataset *data, double *mea
 }
 
 typedef struct {
-    fc_clusters clusters;
+    fc_cluster_totals clusters;
     fc_index run; // clusters in a task
     double *means, *shifts;
     bool *has_weight;
@@ -111,7 +111,7 @@ static bool take_direction(double *mean, const double *old, fc_index d) {
 static void average_clusters(void *context, fc_index run, int worker) {
     (void)worker;
     const averaging *a = context;
-    const fc_clusters *all = &a->clusters;
+    const fc_cluster_totals *all = &a->clusters;
     const fc_index d = all->d, size = all->grid.levels * fc_total_width(d);
     const fc_range clusters = fc_chunk(run, a->run, all->old.count);
     for (fc_index c = clusters.begin; c < clusters.end; c++) {
@@ -124,7 +124,8 @@ static void average_clusters(void *context, fc_index run, int worker) {
     }
 }
 
-double fc_cluster_means(fc_job *job, fc_clusters clusters, double *means, bool *has_weight) {
+double fc_cluster_means(fc_job *job, fc_cluster_totals clusters, double *means,
+                        bool *has_weight) {
     const fc_index k = clusters.old.count, d = clusters.d;
     averaging a = {.clusters = clusters,
                    .run = fc_chunks(4096, d),

@@ -15,11 +15,12 @@ typedef struct {
     fc_targets old; // centres
     fc_index d;
     bool is_spherical;
-} fc_clusters;
+} fc_cluster_totals;
 
 // Writes each cluster's mean, or if it is spherical, the mean's direction. One that has none
 // keeps its old centre. Says which have weight, and returns the sum of the squared shifts.
-double fc_cluster_means(fc_job *job, fc_clusters clusters, double *means, bool *has_weight);
+double fc_cluster_means(fc_job *job, fc_cluster_totals clusters, double *means,
+                        bool *has_weight);
 
 // The weighted sum of squared distances to the labels' centres. `distances` takes each row's,
 // unless it is NULL. Dense rows need no labels if there is one centre.

@@ -44,13 +44,13 @@ static void pack(const fc_symmetric *matrix, fc_range outer, fc_range inner, int
             memset(panel, 0, (size_t)(width * depth) * sizeof *panel);
         if (outer.begin < inner.begin)
             for (fc_index i = 0; i < count; i++) {
-                const double *from = fc_entry(matrix, first + i, inner.begin);
+                const double *from = fc_symmetric_at(matrix, first + i, inner.begin);
                 for (fc_index k = 0; k < depth; k++)
                     panel[k * width + i] = from[k];
             }
         else
             for (fc_index k = 0; k < depth; k++) {
-                const double *from = fc_entry(matrix, inner.begin + k, first);
+                const double *from = fc_symmetric_at(matrix, inner.begin + k, first);
                 for (fc_index i = 0; i < count; i++)
                     panel[k * width + i] = from[i];
             }
@@ -61,7 +61,7 @@ static void pack(const fc_symmetric *matrix, fc_range outer, fc_range inner, int
 static void unpack(const double *panels, fc_index height, int width, const fc_symmetric *matrix,
                    fc_range rows, fc_range columns) {
     for (fc_index i = 0; i < fc_length(rows); i++) {
-        double *to = fc_entry(matrix, rows.begin + i, columns.begin);
+        double *to = fc_symmetric_at(matrix, rows.begin + i, columns.begin);
         for (fc_index j = 0; j < fc_length(columns); j += width)
             for (fc_index lane = 0; lane < fc_min(width, fc_length(columns) - j); lane++)
                 to[j + lane] = panels[j * height + i * width + lane];
@@ -101,11 +101,11 @@ static void multiply_block(void *context, fc_index task, int worker) {
 // One row of the result, without packing. Reads `b` along the rows of its upper triangle.
 static void multiply_row(const fc_min_plus_product *p, fc_index i) {
     const fc_index width = fc_length(p->columns), depth = fc_length(p->inner);
-    double *c = fc_entry(p->c, i, p->columns.begin);
+    double *c = fc_symmetric_at(p->c, i, p->columns.begin);
     if (p->columns.begin < p->inner.begin) {
-        const double *a = fc_entry(p->a, i, p->inner.begin);
+        const double *a = fc_symmetric_at(p->a, i, p->inner.begin);
         for (fc_index j = 0; j < width; j++) {
-            const double *b = fc_entry(p->b, p->columns.begin + j, p->inner.begin);
+            const double *b = fc_symmetric_at(p->b, p->columns.begin + j, p->inner.begin);
             c[j] = fc_min_plus()->least_sum(a, b, depth);
         }
         return;
@@ -113,8 +113,8 @@ static void multiply_row(const fc_min_plus_product *p, fc_index i) {
     for (fc_index j = 0; j < width; j++)
         c[j] = INFINITY;
     for (fc_index k = p->inner.begin; k < p->inner.end; k++) {
-        const double *b = fc_entry(p->b, k, p->columns.begin);
-        fc_min_plus()->update_row(*fc_entry(p->a, i, k), b, width, c);
+        const double *b = fc_symmetric_at(p->b, k, p->columns.begin);
+        fc_min_plus()->update_row(*fc_symmetric_at(p->a, i, k), b, width, c);
     }
 }
 

@@ -12,7 +12,7 @@ typedef struct {
 } fc_symmetric;
 
 // The entries that follow it in memory are those to its right in the upper triangle.
-FC_INLINE double *fc_entry(const fc_symmetric *matrix, fc_index i, fc_index j) {
+FC_INLINE double *fc_symmetric_at(const fc_symmetric *matrix, fc_index i, fc_index j) {
     const fc_index row = fc_min(i, j), column = fc_max(i, j);
     if (matrix->width)
         return matrix->values + ((row - matrix->top) * matrix->width + column - matrix->left);

@@ -34,9 +34,9 @@ static fc_range ends_from(const traceback *t, fc_index node, fc_index start) {
 // The lengths of those paths: a row of the table, or a copy of a column.
 static const double *lengths_from(traceback *t, fc_index start, fc_range ends) {
     if (start < ends.begin)
-        return fc_entry(&t->table->costs, start, ends.begin);
+        return fc_symmetric_at(&t->table->costs, start, ends.begin);
     for (fc_index end = ends.begin; end < ends.end; end++)
-        t->lengths[end] = end == start ? 0 : *fc_entry(&t->table->costs, end, start);
+        t->lengths[end] = end == start ? 0 : *fc_symmetric_at(&t->table->costs, end, start);
     return t->lengths + ends.begin;
 }
 
@@ -57,7 +57,7 @@ static void measure_best_paths(traceback *t, fc_index node) {
     for (fc_index w = right.begin; w < right.end; w++)
         t->lengths[w] = INFINITY;
     for (fc_index u = left.begin; u < left.end; u++) {
-        const double *costs = fc_entry(&t->table->costs, u, right.begin);
+        const double *costs = fc_symmetric_at(&t->table->costs, u, right.begin);
         t->lengths[u] = fc_reductions()->extent(costs, fc_length(right)).low;
         fc_min_plus()->update_row(0, costs, fc_length(right), t->lengths + right.begin);
         if (u % 64 == 63 && !fc_proceed(t->job, 0))
@@ -77,15 +77,16 @@ static void trace_root(traceback *t, const fc_index children[2], path paths[2]) 
 
     fc_best best_m = {INFINITY, left.begin};
     for (fc_index m = left.begin; m < left.end; m++) {
-        const double onward = fc_min_plus()->least_sum(
-            fc_entry(distances, m, right.begin), t->lengths + right.begin, fc_length(right));
+        const double onward =
+            fc_min_plus()->least_sum(fc_symmetric_at(distances, m, right.begin),
+                                     t->lengths + right.begin, fc_length(right));
         best_m = fc_better((fc_best){t->lengths[m] + onward, m}, best_m);
         if (m % 64 == 63 && !fc_proceed(t->job, 0))
             return;
     }
     fc_best best_k = {INFINITY, right.begin};
     for (fc_index k = right.begin; k < right.end; k++) {
-        const double onward = *fc_entry(distances, best_m.index, k) + t->lengths[k];
+        const double onward = *fc_symmetric_at(distances, best_m.index, k) + t->lengths[k];
         best_k = fc_better((fc_best){onward, k}, best_k);
     }
     paths[0] = best_path_from(t, children[0], best_m.index);
@@ -131,7 +132,7 @@ static void trace_merge(traceback *t, fc_index merge, path paths[2]) {
     const fc_index *children = table->tree->children + 2 * merge;
     const inner_ends left = inner_ends_of(t, children[0], paths[0].outer);
     const inner_ends right = inner_ends_of(t, children[1], paths[1].outer);
-    const double cost = *fc_entry(&table->costs, paths[0].outer, paths[1].outer);
+    const double cost = *fc_symmetric_at(&table->costs, paths[0].outer, paths[1].outer);
     const double shortest = table->shortest[merge];
 
     fc_best best = {INFINITY, left.positions.begin * n + right.positions.begin}; // m * n + k

@@ -22,7 +22,7 @@ static double shortest_across(const builder *b, fc_index node) {
     for (fc_index u = left.begin; u < left.end; u++) {
         if (u % 64 == 0 && !fc_proceed(b->job, 0))
             break;
-        const double *distances = fc_entry(&b->table.costs, u, right.begin);
+        const double *distances = fc_symmetric_at(&b->table.costs, u, right.begin);
         const fc_extent row = fc_reductions()->extent(distances, fc_length(right));
         if (!row.finite || !isfinite(fc_largest(row) * (double)b->source->n)) {
             // This names the pair at fault, unless the cause is overflow.
@@ -38,7 +38,7 @@ static double shortest_across(const builder *b, fc_index node) {
 static void copy_block(const fc_symmetric *from, const fc_symmetric *to, fc_range rows,
                        fc_range columns) {
     for (fc_index i = rows.begin; i < rows.end; i++)
-        memcpy(fc_entry(to, i, columns.begin), fc_entry(from, i, columns.begin),
+        memcpy(fc_symmetric_at(to, i, columns.begin), fc_symmetric_at(from, i, columns.begin),
                (size_t)fc_length(columns) * sizeof(double));
 }
 

@@ -14,7 +14,7 @@ typedef struct {
     fc_job *job;
     fc_rows rows;
     fc_clustered_rows partition;
-    fc_centroids out;
+    fc_labelled_centroids out;
     fc_index block_rows, block_columns;
     double *largest; // k by d: the largest difference from the origin
 } centroid_pass;
@@ -97,7 +97,7 @@ static void square_row_block(void *context, fc_index task, int worker) {
 }
 
 void fc_find_centroids(fc_job *job, const fc_rows *rows, fc_clustered_rows partition,
-                       fc_centroids out) {
+                       fc_labelled_centroids out) {
     const fc_index n = rows->n, d = rows->d;
     const int workers = fc_start_workers(job, (double)(n * d) / 2);
     centroid_pass p = {

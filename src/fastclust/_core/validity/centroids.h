@@ -16,8 +16,8 @@ typedef struct {
     double *units;   // by cluster: a power of two
     double *offsets; // k by d
     double *squares; // by row: the squared distance from its centroid
-} fc_centroids;
+} fc_labelled_centroids;
 
 // The rows are dense float64. A value that is not finite spoils its cluster's offset.
 void fc_find_centroids(fc_job *job, const fc_rows *rows, fc_clustered_rows partition,
-                       fc_centroids out);
+                       fc_labelled_centroids out);

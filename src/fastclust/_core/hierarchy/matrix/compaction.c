@@ -74,6 +74,7 @@ bool fc_compact_leaves(fc_matrix *m) {
         to++;
     }
     m->source.n = new_n;
-    m->pool.unused = (fc_arena){triangle + fc_pairs(new_n), fc_pairs(old_n) - fc_pairs(new_n)};
+    m->pool.unused =
+        (fc_row_arena){triangle + fc_pairs(new_n), fc_pairs(old_n) - fc_pairs(new_n)};
     return true;
 }

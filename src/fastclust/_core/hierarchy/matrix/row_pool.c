@@ -6,7 +6,7 @@ enum { LINE = 64 / sizeof(double) };
 
 fc_row_pool fc_row_pool_new(fc_job *job, fc_index max_rows) {
     return (fc_row_pool){.free_rows = FC_NEW(job, double *, max_rows),
-                         .arenas = FC_NEW(job, fc_arena, max_rows)};
+                         .arenas = FC_NEW(job, fc_row_arena, max_rows)};
 }
 
 // Long rows come in arenas of 8 MB, which the system backs with huge pages.
@@ -26,7 +26,7 @@ double *fc_row_pool_take(fc_job *job, fc_row_pool *pool, fc_index length) {
             double *memory = FC_NEW(job, double, total);
             if (!memory)
                 return NULL;
-            pool->arenas[pool->n_arenas++] = (fc_arena){memory, total};
+            pool->arenas[pool->n_arenas++] = (fc_row_arena){memory, total};
             pool->bytes += sizeof(double) * (double)total;
         }
         pool->unused = pool->arenas[pool->next_arena++];

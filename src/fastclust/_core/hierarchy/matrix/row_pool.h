@@ -6,13 +6,13 @@
 typedef struct {
     double *begin;
     fc_index length;
-} fc_arena;
+} fc_row_arena;
 
 typedef struct {
     double **free_rows;
     fc_index n_free_rows;
-    fc_arena unused;  // what is left of the arena from which rows are being cut
-    fc_arena *arenas; // all that were allocated
+    fc_row_arena unused;  // what is left of the arena from which rows are being cut
+    fc_row_arena *arenas; // all that were allocated
     fc_index n_arenas;
     fc_index next_arena; // this one and the later ones are empty
     double bytes;        // in all arenas
