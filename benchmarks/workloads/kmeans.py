@@ -260,7 +260,7 @@ TARGETS = [
         1,
         [
             Case(name, partial(with_server, 4096), ours, {"faiss": faiss_label})
-            for name, ours in [("result", our_label), ("estimator", our_estimators_label)]
+            for name, ours in [("from_centers", our_label), ("estimator", our_estimators_label)]
         ],
     ),
     Target("kmeans-optimal", "Optimal k-means of one column", 2, [*map(optimum, COLUMNS)]),

@@ -1,5 +1,7 @@
 """Narrow rows without copies, and models that only label new rows."""
 
+import copy
+import dataclasses
 import pickle
 import subprocess
 import sys
@@ -113,19 +115,41 @@ def test_bad_centres(centres, metric, message):
         fc.KMeansResult.from_centers(centres, metric)
 
 
-@pytest.mark.parametrize("unit", [1, 1e-170, 1e170])
+@pytest.mark.parametrize("unit", [1, 2.0**-90, 2.0**-560, 2.0**560])
 def test_one_row_against_many_centres(isa, unit):
-    centres = np.vstack([DIGITS[:300], DIGITS[:20]])
-    new = np.vstack([DIGITS[10:30], DIGITS[900:920], (DIGITS[:20] + DIGITS[20:40]) / 2])
-    unit = 2.0 ** round(np.log2(unit))
-    model = fc.KMeansResult.from_centers(centres * unit)
-    labels = [model.predict(row[None] * unit)[0] for row in new]
-    assert_array_equal(labels, oracle.nearest(new, centres))
-    with pytest.raises(ValueError, match="row 0, column 0 is missing"):
-        model.predict(np.full((1, 64), np.nan))
-    model.centers[-1, -1] = np.nan
+    centres = np.vstack([DIGITS[:300], DIGITS[:20]]) + 0.1
+    new = np.vstack([DIGITS[10:30], DIGITS[900:920], (DIGITS[:20] + DIGITS[20:40]) / 2]) + 0.1
+    served = fc.KMeansResult.from_centers(centres * unit)
+    editable = dataclasses.replace(served, centers=centres * unit)
+    for model in (served, editable):
+        labels = [model.predict(row[None] * unit)[0] for row in new]
+        assert_array_equal(labels, oracle.nearest(new, centres))
+        with pytest.raises(ValueError, match="row 0, column 0 is missing"):
+            model.predict(np.full((1, 64), np.nan))
+    editable.centers[-1, -1] = np.nan
     with pytest.raises(ValueError, match="centres must be finite"):
-        model.predict(new[:1] * unit)
+        editable.predict(new[:1] * unit)
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+def test_served_centres_take_rows_of_any_number_and_size(search, dtype):
+    centres = 1e6 + DIGITS[:70] / 3
+    model = fc.KMeansResult.from_centers(centres)
+    new = np.vstack([1e6 + DIGITS / 3, DIGITS[:2], 1e30 * DIGITS[:2]]).astype(dtype)
+    for rows in (new[:1], new[:65], new[:-2], new):
+        assert_array_equal(model.predict(rows), oracle.nearest(rows, centres))
+    with pytest.raises(ValueError, match="expected 64 columns, got 3"):
+        model.predict(new[:, :3])
+
+
+def test_served_centres_are_a_copy_that_cannot_go_stale():
+    centres = DIGITS[:70].copy()
+    model = fc.KMeansResult.from_centers(centres)
+    centres[:] = 0
+    for served in (model, copy.deepcopy(model), pickle.loads(pickle.dumps(model))):
+        assert served.predict(DIGITS[5:6]) == 5
+        with pytest.raises(ValueError, match="read-only"):
+            served.centers[0] = 0
 
 
 def test_the_estimator_labels_one_row_by_its_unrounded_centres():

@@ -47,6 +47,12 @@ cdef extern from "kmeans/lloyd.h" nogil:
     c_bool fits_in_memory "fc_fits"(fc_job*, double bytes)
 
 cdef extern from "kmeans/labels.h" nogil:
+    ctypedef struct fc_assigner:
+        fc_index d
+    size_t fc_plan_serving(fc_assigner*, fc_index k, fc_index d, char* memory)
+    c_bool fc_set_centres(
+        fc_job*, fc_assigner*, const fc_dataset*, const double* centres, const double* previous)
+    void fc_serve_rows(fc_job*, const fc_dataset*, const fc_assigner*, fc_index* labels)
     void fc_label_rows(
         fc_job*, const fc_dataset*, fc_targets centres, fc_index* labels, double* distances)
 
@@ -178,6 +184,39 @@ def label_rows(
     with nogil:
         fc_label_rows(&job.state, &data.state, targets, to, to_distances)
     return labels if job.finish() else None
+
+
+cdef class PackedCentres:
+    """Centres of a safe magnitude that no longer change, packed once for the filters.
+
+    The filters' origin is found among `typical`, which must be float32.
+    """
+
+    cdef fc_assigner state
+    cdef cnp.ndarray centres, memory
+    cdef fc_isa isa
+
+    def __cinit__(self, Job job not None, cnp.ndarray centres not None, Dataset typical not None):
+        cdef fc_index d = typical.state.rows.d
+        cdef fc_targets targets = centres_of(centres, d)
+        self.centres = centres
+        self.isa = fc_active_isa
+        self.memory = job.empty((fc_plan_serving(&self.state, targets.count, d, NULL),), np.uint8)
+        fc_plan_serving(&self.state, targets.count, d, cnp.PyArray_BYTES(self.memory))
+        with nogil:
+            fc_set_centres(&job.state, &self.state, &typical.state, targets.values, NULL)
+        job.finish()
+
+    def label_rows(self, Job job not None, Dataset data not None):
+        """As the function; but None also for rows that these centres were not packed for."""
+        cdef const fc_rows* rows = &data.state.rows
+        if rows.d != self.state.d or fc_is_sparse(rows) or self.isa != fc_active_isa:
+            return None
+        labels = job.empty((rows.n,), np.int64)
+        cdef fc_index* to = out_indices(labels, rows.n)
+        with nogil:
+            fc_serve_rows(&job.state, &data.state, &self.state, to)
+        return labels if job.finish() else None
 
 
 def centre_distances(

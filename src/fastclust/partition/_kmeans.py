@@ -41,6 +41,7 @@ class KMeansResult:
     converged: bool
     metric: str = "euclidean"
     _columns: list[Hashable] | None = field(default=None)
+    _fixed: _predict.FixedCentres | None = field(default=None, kw_only=True)
 
     def __repr__(self) -> str:
         return (
@@ -52,8 +53,9 @@ class KMeansResult:
     def from_centers(centers: Data, metric: KMeansMetric = "euclidean") -> "KMeansResult":
         """Return a model that has only centres, for `predict` and `distances`.
 
-        Its `labels` are empty and its `inertia` is NaN. Under "cosine", the centres are scaled to
-        length 1. A frame's column names are kept.
+        It keeps them read-only and prepared, so that it labels a few rows much faster than a
+        fit does. Its `labels` are empty and its `inertia` is NaN. Under "cosine", the centres
+        are scaled to length 1. A frame's column names are kept.
         """
         spherical = _dataset.is_spherical(metric)
         centres = np.array(_input.real_matrix(centers), dtype=np.float64, order="C")
@@ -73,6 +75,7 @@ class KMeansResult:
             converged=False,
             metric=metric or "euclidean",
             _columns=_containers.column_names(centers),
+            _fixed=_predict.FixedCentres(centres),
         )
 
     def _matrix(self, X: Data) -> _dataset.Matrix:
@@ -92,8 +95,15 @@ class KMeansResult:
         If both the fit and `X` had named columns, they are matched by name.
         """
         with core.Job(n_threads, progress, _ADVICE) as job:
-            spherical = self.metric == "cosine"
-            return _predict.nearest_centres(job, self._matrix(X), X, self.centers, spherical)
+            matrix, spherical = self._matrix(X), self.metric == "cosine"
+            labels = (
+                self._fixed.labels(job, matrix, self.centers, spherical)
+                if self._fixed
+                else None
+            )
+            if labels is None:
+                labels = _predict.nearest_centres(job, matrix, X, self.centers, spherical)
+            return labels
 
     @_calls.suggests_keywords
     def distances(

@@ -1,6 +1,7 @@
 """New rows against fitted centres."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,32 @@ from fastclust.partition import _dataset
 # the centres once a row than to prepare them for the filters.
 _FEW_ROWS = 8
 _MANY_VALUES = 1 << 14
+
+
+class FixedCentres:
+    """Makes finite centres read-only, so that they need be packed for the filters only once."""
+
+    def __init__(self, centres: Floats) -> None:
+        centres.flags.writeable = False
+        self.centres = centres
+        self.packed = None
+        if 1e-30 < _dataset.magnitude(centres) < 1e30:  # within float32's range
+            with core.Job(advice="Use fewer centres.") as job:
+                typical = core.Dataset(centres[:: 1 + len(centres) // 64].astype(np.float32))
+                self.packed = core.PackedCentres(job, _input.native(job, centres), typical)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.centres,)
+
+    def labels(
+        self, job: core.Job, matrix: _dataset.Matrix, centres: Floats, spherical: bool
+    ) -> Indices | None:
+        """Return None unless these are the centres, and the rows are dense and ordinary."""
+        is_current = centres is self.centres and not centres.flags.writeable
+        if not (self.packed and is_current and isinstance(matrix, np.ndarray) and matrix.size):
+            return None
+        rows = _dataset.readable(job, matrix, spherical)
+        return self.packed.label_rows(job, core.Dataset(rows, spherical=spherical))
 
 
 def _require_width(matrix: _dataset.Matrix, centres: Array) -> None:

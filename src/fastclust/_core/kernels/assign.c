@@ -160,7 +160,7 @@ static fc_index label_by_bytes(const fc_assignment *original, fc_workload work) 
 FC_INLINE fc_index measure_rows(const fc_assignment *a, fc_index count, fc_index most) {
     fc_index measured = 0;
     for (fc_index at = 0; at < count && measured <= most; at++) {
-        prefetch_row(&a->x, a->scratch.list[fc_min(at + 1, count - 1)]);
+        prefetch_row(&a->x, a->scratch.list[fc_min(at + 2, count - 1)]);
         measured += label_by_measuring(a, a->scratch.list[at]);
     }
     return measured;

@@ -80,10 +80,35 @@ FC_INLINE fvec compare_groups(const fc_assignment *a, fc_index i) {
     return best;
 }
 
+// As squared_distance(), but with enough sums that none waits, and so with bits that depend on
+// the instruction set.
+FC_INLINE double quick_distance(const fc_rows *x, fc_index row, const double *point) {
+    enum { SUMS = 4 };
+    if (x->d < SUMS * LANES)
+        return squared_distance(x, row, point);
+    vec sums[SUMS] = {0};
+    fc_index j = 0;
+    for (; j + SUMS * LANES <= x->d; j += SUMS * LANES) {
+        UNROLL
+        for (int v = 0; v < SUMS; v++) {
+            const fc_index column = j + v * LANES;
+            const vec step =
+                difference(load_values(x, row * x->d + column), load(point + column));
+            sums[v] += step * step;
+        }
+    }
+    for (; j < x->d; j += LANES) {
+        const vec step = load_columns(x, row, j, 0) - load_some(point + j, x->d - j, 0);
+        sums[0] += step * step;
+    }
+    const vec all[ACCUMULATOR_VECTORS] = {(sums[0] + sums[1]) + (sums[2] + sums[3])};
+    return add_accumulators(all);
+}
+
 // A slot, and its centre's squared distance from row i.
 FC_INLINE fc_best measure_slot(const fc_assignment *a, fc_index i, fc_index slot) {
     const double *centre = a->centres.exact + a->centres.in_slot[slot] * a->x.d;
-    return (fc_best){squared_distance(&a->x, i, centre), slot};
+    return (fc_best){quick_distance(&a->x, i, centre), slot};
 }
 
 // The nearer of two measured slots. A near-tie is settled by the definition.

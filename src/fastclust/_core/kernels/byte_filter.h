@@ -68,6 +68,18 @@ FC_INLINE void score_byte_group(const fc_assignment *a, fc_index g) {
     }
 }
 
+FC_INLINE float least_float(fvec v) {
+#ifdef __AVX512F__
+    return _mm512_reduce_min_ps(v);
+#else
+    float least = v[0];
+    UNROLL
+    for (int lane = 1; lane < FLOAT_LANES; lane++)
+        least = v[lane] < least ? v[lane] : least;
+    return least;
+#endif
+}
+
 // Row i's least score in group g, leaving out one slot.
 FC_INLINE float least_but(const fc_assignment *a, fc_index g, fc_index i, fc_index slot) {
     const fc_range slots = fc_chunk(g, group_size(a), a->centres.k);
@@ -76,11 +88,7 @@ FC_INLINE float least_but(const fc_assignment *a, fc_index g, fc_index i, fc_ind
         const fmask is_left_out = (fmask){EACH_LANE(1)} == (int32_t)(slot - slots.begin - at);
         least = flesser(fchoose(is_left_out, least, fload(scores_of(a, g, i) + at)), least);
     }
-    float lowest = least[0];
-    UNROLL
-    for (int lane = 1; lane < FLOAT_LANES; lane++)
-        lowest = least[lane] < lowest ? least[lane] : lowest;
-    return lowest;
+    return least_float(least);
 }
 
 // Gives row i the slot of its least score, and returns whether the bounds prove it nearest.
@@ -138,7 +146,6 @@ FC_INLINE fc_index label_by_measuring(const fc_assignment *a, fc_index i) {
                 measured++;
             }
         }
-        *least_of(a, g, i) = least_but(a, g, i, FC_NONE);
     }
     const fc_index own = best.index >> a->centres.shift;
     *least_of(a, own, i) = least_but(a, own, i, best.index);

@@ -4,7 +4,7 @@
 
 #include "kernels/simd.h"
 
-enum { VECTORS = FC_SPARSE_LANES / LANES };
+enum { VECTORS = FC_SPARSE_LANES / LANES, FETCH_AHEAD = 24 };
 
 static void pack(fc_targets centres, fc_index d, fc_sparse_panel *panel) {
     memset(panel->lines, 0, (size_t)d * sizeof(int32_t));
@@ -38,14 +38,22 @@ FC_INLINE vec load_line(const fc_sparse_panel *panel, fc_index line, int v) {
     return load(panel->values + line * FC_SPARSE_LANES + v * LANES);
 }
 
-// Writes the row's products with the centres, and returns its squared norm.
-FC_INLINE double multiply(fc_sparse_row row, const fc_sparse_panel *panel, vec dots[VECTORS]) {
+// Writes the row's products with the centres, and returns its squared norm. It fetches the
+// lines of later entries, up to `fetch_end`, unless that is NULL.
+FC_INLINE double multiply(fc_sparse_row row, const fc_sparse_panel *panel,
+                          const int32_t *fetch_end, vec dots[VECTORS]) {
+    const bool fetches = fetch_end && fetch_end - row.columns >= row.count + FETCH_AHEAD;
     double square = 0;
     UNROLL
     for (int v = 0; v < VECTORS; v++)
         dots[v] = splat(0);
     for (fc_index e = 0; e < row.count; e++) {
         const fc_index line = panel->lines[row.columns[e]];
+        if (fetches) {
+            const fc_index later = panel->lines[row.columns[e + FETCH_AHEAD]];
+            __builtin_prefetch(panel->values + later * FC_SPARSE_LANES);
+            __builtin_prefetch(panel->values + later * FC_SPARSE_LANES + FC_SPARSE_LANES / 2);
+        }
         square += row.values[e] * row.values[e];
         UNROLL
         for (int v = 0; v < VECTORS; v++)
@@ -131,13 +139,14 @@ static bool assign(const fc_rows *x, fc_range block, fc_sparse_panels centres, d
                    int32_t *labels) {
     const fc_index width = fc_round_up(centres.k, FC_SPARSE_LANES);
     const double error = (double)(x->d + 8) * 0x1p-51;
+    const int32_t *fetch_end = x->columns + x->starts[x->n];
     for (fc_index first = 0; first < width; first += FC_SPARSE_LANES) {
         const fc_sparse_panel panel = centres.panels[first / FC_SPARSE_LANES];
         for (fc_index i = 0; i < fc_length(block); i++) {
             const fc_sparse_row row = fc_nonzeros(x, block.begin + i);
             double *own = scores + i * width;
             vec dots[VECTORS];
-            const double square = multiply(row, &panel, dots);
+            const double square = multiply(row, &panel, fetch_end, dots);
             UNROLL
             for (int v = 0; v < VECTORS; v++)
                 store(own + first + v * LANES,
@@ -156,7 +165,7 @@ FC_INLINE void distances(const fc_rows *x, fc_index i, const fc_sparse_panel *pa
                          double *out) {
     const fc_sparse_row row = fc_nonzeros(x, i);
     vec dots[VECTORS];
-    const double square = multiply(row, panel, dots);
+    const double square = multiply(row, panel, NULL, dots);
     unsigned cancelled = 0;
     UNROLL
     for (int v = 0; v < VECTORS; v++) {

@@ -11,7 +11,7 @@
 #include "kernels/row_list.h"
 
 typedef struct {
-    fc_rows rows;
+    fc_rows rows;          // on no list, if they are sparse
     const double *weights; // at most 1; NULL if all are 1
     bool is_spherical;     // dense rows are to be scaled; sparse ones must have been
     double largest;        // magnitude of a value as it is read; NaN if the rows are unchecked

@@ -5,7 +5,6 @@
 #include "base/threads.h"
 #include "kernels/reductions.h"
 #include "kernels/totals.h"
-#include "kmeans/assignment.h"
 
 // Magnitudes up to this, and down to its inverse, square and add safely.
 static const double SAFE_MAGNITUDE = 0x1p400;
@@ -47,9 +46,32 @@ static bool are_safe(const double *values, fc_index count) {
     return extent.finite && largest > 1 / SAFE_MAGNITUDE && largest < SAFE_MAGNITUDE;
 }
 
+static void label_all(labelling *l) {
+    int workers;
+    l->workers = fc_new_assign_workers(l->job, &l->assigner, l->data, l->assigner.n, &workers);
+    l->bounds = FC_NEW(l->job, float, workers *fc_bounds_length(&l->assigner));
+    l->run = fc_batches_per_task(&l->assigner, workers);
+    fc_parallel(l->job, workers, fc_chunks(fc_batch_count(&l->assigner), l->run), label_run, l);
+}
+
+size_t fc_plan_serving(fc_assigner *assigner, fc_index k, fc_index d, char *memory) {
+    const fc_rows many = fc_dense_rows(NULL, 1 << 20, d);
+    fc_arena arena = {.memory = memory};
+    fc_plan_assigner(assigner, &many, k, FC_ONE_PASS, &arena);
+    return arena.used;
+}
+
+void fc_serve_rows(fc_job *job, const fc_dataset *data, const fc_assigner *prepared,
+                   fc_index *labels) {
+    labelling l = {job, data, *prepared, .labels = labels};
+    l.assigner.n = data->rows.n;
+    l.assigner.capacity = fc_min(prepared->capacity, fc_round_up(data->rows.n, FC_BATCH_STEP));
+    label_all(&l);
+}
+
 void fc_label_rows(fc_job *job, const fc_dataset *data, fc_targets centres, fc_index *labels,
                    double *distances) {
-    const fc_index n = data->rows.n, d = data->rows.d;
+    const fc_index d = data->rows.d;
     if (isnan(data->largest) && !are_safe(centres.values, centres.count * d))
         fc_fail(job, FC_GAVE_UP);
     labelling l = {job, data, .labels = labels, .distances = distances};
@@ -60,11 +82,7 @@ void fc_label_rows(fc_job *job, const fc_dataset *data, fc_targets centres, fc_i
         return;
     fc_plan_assigner(&l.assigner, &data->rows, centres.count, FC_ONE_PASS, &arena);
     fc_set_centres(job, &l.assigner, data, centres.values, NULL);
-    int workers;
-    l.workers = fc_new_assign_workers(job, &l.assigner, data, n, &workers);
-    l.bounds = FC_NEW(job, float, workers *fc_bounds_length(&l.assigner));
-    l.run = fc_batches_per_task(&l.assigner, workers);
-    fc_parallel(job, workers, fc_chunks(fc_batch_count(&l.assigner), l.run), label_run, &l);
+    label_all(&l);
     if (distances && fc_is_sparse(&data->rows))
         fc_sparse_inertia(job, data, centres, labels, distances);
 }
