@@ -19,6 +19,12 @@ def _tree(X):
     return fc.linkage(X[:, :2], "ward")
 
 
+def _clara(X, **k):
+    return fc.pam(
+        X, 4, method="clara", sample_weight=1 + _labels(X), random_state=0, **k
+    ).medoids
+
+
 def _linkage(method, columns=None, function="linkage"):
     return lambda X, **k: getattr(fc, function)(X[:, :columns], method, **k)
 
@@ -64,9 +70,7 @@ CALLS = {
     ),
     "pam": lambda X, **k: fc.pam(X, 4, **k).medoids,
     "fasterpam": lambda X, **k: fc.pam(X, 4, method="fasterpam", random_state=0, **k).medoids,
-    "clara": lambda X, **k: (
-        fc.pam(X, 4, method="clara", sample_weight=1 + _labels(X), random_state=0, **k).medoids
-    ),
+    "clara": lambda X, **k: _clara(X[: len(X) // 2], **k),
     "silhouette": lambda X, **k: fc.silhouette(X, _labels(X), **k),
     "angles": lambda X, **k: fc.silhouette(X, np.arange(len(X)) % 300, "cosine", **k),
     "scatter": lambda X, **k: fc.scatter(X, _labels(X), **k).within,

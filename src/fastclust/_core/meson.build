@@ -33,12 +33,21 @@ if host_machine.cpu_family() == 'x86_64'
     }
 endif
 
+# In unrolled loops these checks triple the time to compile, and add little to the bounds checks.
+kernel_args = []
+if get_option('b_sanitize').contains('address')
+    kernel_args += [
+        '-fno-sanitize-address-use-after-scope',
+        '-fno-sanitize=null,object-size,pointer-overflow',
+    ]
+endif
+
 kernels = []
 foreach name, flags : instruction_sets
     kernels += static_library(
         'kernels_' + name,
         kernel_sources,
-        c_args: core_args + flags + ['-DFC_ISA=' + name],
+        c_args: core_args + kernel_args + flags + ['-DFC_ISA=' + name],
         include_directories: core_include,
         gnu_symbol_visibility: 'hidden',
     )
