@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 from fastclust import _bindings, _runtime
 from fastclust._patch import FallbackWarning, patch_scipy, unpatch_scipy
 from fastclust._runtime import show_config
+from fastclust.density._dbscan import DBSCANResult, dbscan
+from fastclust.density._hdbscan import HDBSCANResult, hdbscan
 from fastclust.distance import (
     cdist,
     check_dissimilarity,
@@ -71,6 +73,7 @@ from fastclust.validity import (
 
 __version__ = _bindings.core.__version__
 __all__ = [
+"DBSCANResult", "HDBSCANResult", "dbscan", "hdbscan",
     "Axioms",
     "Choice",
     "ClusterNode",

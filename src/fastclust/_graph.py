@@ -22,7 +22,8 @@ def is_graph(y: Data, metric: object) -> bool:
     return metric == "precomputed" and _sparse.is_sparse(y)
 
 
-def _entries(data: Data) -> Graph:
+def entries(data: Data) -> Graph:
+    """Return what a matrix of any shape stores, unchecked. `n` counts its rows."""
     matrix = _sparse.canonical(data)
     if data.format == "bsr" and data.blocksize != (1, 1):
         matrix.eliminate_zeros()  # they pad the blocks
@@ -60,7 +61,7 @@ def read(y: Data, keywords: dict[str, Any], *, directed: bool = False) -> Graph:
             f"a graph of distances must be square, not of shape {y.shape}; if its rows are "
             'observations, name a metric in place of "precomputed"'
         )
-    graph = _entries(y)
+    graph = entries(y)
     distances, is_loop = graph.distances, graph.first == graph.second
     _refuse(graph, np.isnan(distances), "a graph's distances must be numbers", "remove it")
     noise = _square.NOISE * distances.max(initial=0, where=distances < np.inf)

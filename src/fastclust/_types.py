@@ -27,6 +27,7 @@ LinkageMethod: TypeAlias = Literal[
     "single", "complete", "average", "weighted", "ward", "centroid", "median"
 ]
 MedoidMethod: TypeAlias = Literal["pam", "fasterpam", "clara"]
+Selection: TypeAlias = Literal["eom", "leaf"]
 Criterion: TypeAlias = Literal[
     "inconsistent", "distance", "maxclust", "monocrit", "maxclust_monocrit"
 ]

@@ -19,6 +19,7 @@ py.extension_module(
 py.install_sources(
     '__init__.py',
     '_fastclust_core.pyi',
+    'density.pyi',
     'distance.pyi',
     'hierarchy.pyi',
     'job.pyi',

@@ -4,6 +4,7 @@ from fastclust._extras import require
 
 require("sklearn", "sklearn")
 
+from fastclust.estimators._density import DBSCAN, HDBSCAN  # noqa: E402
 from fastclust.estimators._hierarchical import (  # noqa: E402
     AgglomerativeClustering,
     DivisiveClustering,
@@ -11,4 +12,4 @@ from fastclust.estimators._hierarchical import (  # noqa: E402
 from fastclust.estimators._kmeans import KMeans  # noqa: E402
 from fastclust.estimators._kmedoids import KMedoids  # noqa: E402
 
-__all__ = ["AgglomerativeClustering", "DivisiveClustering", "KMeans", "KMedoids"]
+__all__ = ["DBSCAN", "HDBSCAN", "AgglomerativeClustering", "DivisiveClustering", "KMeans", "KMedoids"]

@@ -88,7 +88,8 @@ class BuiltInMetric:
     medoids: Encoded
     for_gaps: Encoded | None  # if values may be omitted, but no training row lacked any
 
-    def __call__(self, job: core.Job, new: Data) -> Floats:
+    def read(self, new: Data) -> Any:
+        """Return the new rows as a table with the training columns."""
         is_sparse = isinstance(self.medoids.rows, core.SparseRows)
         table: Any = _sparse.rows(new) if is_sparse else _metrics.look_up(self.metric).read(new)
         if self.nan_policy == "raise":
@@ -98,6 +99,10 @@ class BuiltInMetric:
         else:
             table = _input.real_matrix(new) if isinstance(table, _table.Table) else table
             table = _aligned(table, new, self.names, self.width)
+        return table
+
+    def __call__(self, job: core.Job, new: Data) -> Floats:
+        table = self.read(new)
         distances = self.medoids(job, table)
         if self.for_gaps and (gaps := _metrics.missing_cells(table).any(axis=1)).any():
             distances[gaps] = self.for_gaps(job, table)[gaps]

@@ -1,0 +1,1 @@
+driver_sources += files('condensed_tree.c', 'dbscan.c', 'reachability.c', 'selection.c')

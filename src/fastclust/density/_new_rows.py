@@ -1,0 +1,87 @@
+"""Finds the nearest training rows of new rows, under the metric as it was fitted."""
+
+from typing import Any
+
+import numpy as np
+
+from fastclust import _graph, _sparse
+from fastclust._bindings import core
+from fastclust._types import Data, Floats, Indices
+from fastclust.density import _arguments
+from fastclust.distance import _metrics
+from fastclust.partition import _nearest
+
+
+def sort_edges(rows: Indices, distances: Floats, n: int) -> tuple[Indices, Indices]:
+    """Return the order by row and then by distance, and where each of n rows starts in it."""
+    order = np.lexsort((distances, rows))
+    return order, np.searchsorted(rows[order], np.arange(n + 1))
+
+
+def _undefined(row: int) -> ValueError:
+    return ValueError(
+        f"new row {row} has a distance that is not finite: its values are missing or infinite, "
+        "or the metric is undefined for it"
+    )
+
+
+def _in_graph(job: core.Job, new: Data, n: int, k: int) -> tuple[Indices, Floats]:
+    if len(new.shape) != 2 or new.shape[1] != n:
+        raise ValueError(
+            f"the fit was given distances, so predict needs each new row's distances to the "
+            f"{n} training rows, but got shape {new.shape}"
+        )
+    edges = _graph.entries(new)
+    if (faults := np.isnan(edges.distances)).any():
+        raise _undefined(edges.first[faults.argmax()])
+    _arguments.refuse_negative(edges.distances)
+    job.require(48.0 * edges.n * k)
+    order, starts = sort_edges(edges.first, edges.distances, edges.n)
+    places = starts[:-1, None] + np.arange(k)
+    places[places >= starts[1:, None]] = -1  # a last edge, which stands for the absent ones
+    rows = np.append(edges.second[order], 0)
+    distances = np.append(edges.distances[order], np.inf)
+    return rows[places], distances[places]
+
+
+def _in_matrix(matrix: Floats, k: int) -> tuple[Indices, Floats]:
+    if (faults := np.isnan(matrix).any(axis=1)).any():
+        raise _undefined(int(faults.argmax()))
+    _arguments.refuse_negative(matrix)
+    rows = np.argsort(matrix, axis=1, kind="stable")[:, :k]
+    return rows, np.take_along_axis(matrix, rows, axis=1)
+
+
+def _by_index(
+    job: core.Job, training: _nearest.Encoded, table: Any, k: int, numbers: Indices | None = None
+) -> tuple[Indices, Floats]:
+    """`numbers` are those of the table's rows, if it holds only some of the new ones."""
+
+    def refuse(row: int) -> str:
+        raise _undefined(row if numbers is None else numbers[row])
+
+    measure = training.measure
+    if (gaps := _metrics.overlooked_rows(measure, table)) is not None:
+        refuse(int(gaps.argmax()))
+    job.explain = lambda _, query: refuse(query - len(training.rows))
+    queries = measure.encode(job, table)
+    request = _arguments.index_request(measure.over(training.rows), k, queries)
+    return core.nearest_neighbors(job, request, k)
+
+
+def nearest(job: core.Job, ruler: _nearest.Ruler, new: Data, k: int) -> tuple[Indices, Floats]:
+    """Return the rows and the distances, each of shape (m, k), nearest first."""
+    if isinstance(ruler, _nearest.Precomputed) and _sparse.is_sparse(new):
+        return _in_graph(job, new, ruler.n, k)
+    if not isinstance(ruler, _nearest.BuiltInMetric):
+        return _in_matrix(ruler(job, new), k)
+    table = ruler.read(new)
+    if ruler.for_gaps is None:
+        return _by_index(job, ruler.medoids, table, k)
+    has_gaps = _metrics.missing_cells(table).any(axis=1)
+    rows = job.empty((len(table), k), np.int64)
+    distances = job.empty((len(table), k))
+    for training, mask in ((ruler.medoids, ~has_gaps), (ruler.for_gaps, has_gaps)):
+        part = np.flatnonzero(mask)
+        rows[part], distances[part] = _by_index(job, training, table[part], k, part)
+    return rows, distances
