@@ -3,7 +3,15 @@
 import numpy as np
 
 KINDS = ["blobs", "rounded", "duplicates", "wide"]
-METRICS = ["sqeuclidean", "seuclidean", "cosine", "haversine", "cityblock", "chebyshev", "gower"]
+METRICS = [
+    "sqeuclidean",
+    "seuclidean",
+    "cosine",
+    "haversine",
+    "cityblock",
+    "chebyshev",
+    "gower",
+]
 
 
 def rows(kind, n, metric=None, seed=0):

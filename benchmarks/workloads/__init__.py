@@ -1,9 +1,31 @@
 """One module a topic, each with a list TARGETS."""
 
 from ..case import Target
-from . import distance, distributed, ecosystem, kmeans, linkage, medoids, tree, validity, vector
+from . import (
+    density,
+    distance,
+    distributed,
+    ecosystem,
+    kmeans,
+    linkage,
+    medoids,
+    tree,
+    validity,
+    vector,
+)
 
 
 def all_targets() -> dict[str, Target]:
-    modules = distance, linkage, vector, kmeans, medoids, tree, validity, ecosystem, distributed
+    modules = (
+        distance,
+        linkage,
+        vector,
+        density,
+        kmeans,
+        medoids,
+        tree,
+        validity,
+        ecosystem,
+        distributed,
+    )
     return {target.key: target for module in modules for target in module.TARGETS}

@@ -36,7 +36,9 @@ def hdbscan_rs(X):
 
 def fast_hdbscan(X):
     """It leaves the row itself out of min_samples, as quitefastmst does."""
-    model = load("fast_hdbscan").HDBSCAN(min_cluster_size=MIN_SAMPLES, min_samples=MIN_SAMPLES - 1)
+    model = load("fast_hdbscan").HDBSCAN(
+        min_cluster_size=MIN_SAMPLES, min_samples=MIN_SAMPLES - 1
+    )
     return model.fit_predict(X)
 
 
@@ -98,5 +100,7 @@ TARGETS = [
         cases(our_heights, {"quitefastmst": quitefastmst}, digest=np.sort),
     ),
     Target("hdbscan-wide", "HDBSCAN of embeddings", 30, [WIDE]),
-    Target("dbscan", "DBSCAN", 2, [dbscan_case(name, eps) for name in DATA for eps in EPS[name]]),
+    Target(
+        "dbscan", "DBSCAN", 2, [dbscan_case(name, eps) for name in DATA for eps in EPS[name]]
+    ),
 ]

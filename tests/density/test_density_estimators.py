@@ -2,13 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn.cluster
+from density_data import rows
+from engines import INDEXES, forcing
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fastclust as fc
-from density_data import rows
-from engines import INDEXES, forcing
 from fastclust.estimators import DBSCAN, HDBSCAN
 from oracles import density as oracle
 
@@ -102,7 +102,9 @@ def test_mixed_columns_and_graphs():
     model = HDBSCAN(3, metric="gower", store_centers="medoid").fit(table)
     assert_array_equal(model.labels_, np.repeat([0, 1], 4))
     assert model.medoids_["kind"].tolist() == ["a", "b"]
-    assert_array_equal(DBSCAN(0.1, min_samples=3, metric="gower").fit_predict(table), model.labels_)
+    assert_array_equal(
+        DBSCAN(0.1, min_samples=3, metric="gower").fit_predict(table), model.labels_
+    )
 
     graph = fc.pairs_within(X, 99).to_sparse()
     for make in (DBSCAN, HDBSCAN):

@@ -5,12 +5,12 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from density_data import METRICS, rows
+from engines import INDEXES, forcing
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
 import fastclust as fc
-from density_data import METRICS, rows
-from engines import INDEXES, forcing
 
 X = rows("blobs", 200)
 NEW = X + np.random.default_rng(1).normal(size=X.shape)
@@ -120,7 +120,12 @@ def test_the_scores_take_noise():
         (fc.hdbscan, {"min_samples": 201}, ValueError, "min_samples is 201.*200 rows"),
         (fc.hdbscan, {"min_samples": 2.5}, TypeError, "min_samples must be an integer"),
         (fc.hdbscan, {"min_cluster_size": 201}, ValueError, "equals min_cluster_size"),
-        (fc.hdbscan, {"min_cluster_size": 1}, ValueError, "min_cluster_size must be at least 2"),
+        (
+            fc.hdbscan,
+            {"min_cluster_size": 1},
+            ValueError,
+            "min_cluster_size must be at least 2",
+        ),
         (fc.hdbscan, {"max_cluster_size": 0}, ValueError, "max_cluster_size must be at least"),
         (fc.hdbscan, {"epsilon": -1}, ValueError, "epsilon must be 0 or more"),
         (fc.hdbscan, {"selection": "mass"}, ValueError, "selection must be"),

@@ -5,6 +5,8 @@ import itertools
 import numpy as np
 import pytest
 import sklearn.cluster
+from density_data import KINDS, METRICS, rows
+from engines import INDEXES, forcing, watching_indexes
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.cluster.hierarchy import cophenet, is_valid_linkage, linkage
@@ -12,8 +14,6 @@ from sklearn.datasets import load_digits, load_sample_image
 from sklearn.metrics import adjusted_rand_score
 
 import fastclust as fc
-from density_data import KINDS, METRICS, rows
-from engines import INDEXES, forcing, watching_indexes
 from oracles import density as oracle
 
 
@@ -139,7 +139,9 @@ def test_without_ties_the_clusters_are_scikit_learns(selection, most):
     X = rows("blobs", 400)
     options = {"min_samples": 2, "max_cluster_size": most}
     ours = fc.hdbscan(X, 8, selection=selection, **options)
-    theirs = sklearn.cluster.HDBSCAN(8, cluster_selection_method=selection, copy=True, **options)
+    theirs = sklearn.cluster.HDBSCAN(
+        8, cluster_selection_method=selection, copy=True, **options
+    )
     assert_array_equal(ours.labels, oracle.by_first_row(theirs.fit_predict(X)))
     assert_allclose(ours.probabilities, theirs.probabilities_)
 

@@ -44,7 +44,9 @@ def require_samples(min_samples: int, n: int, note: str = "") -> None:
 def refuse_negative(distances: Array) -> None:
     """Those that are only noise may stay: they act as 0."""
     least = distances.min(initial=0)
-    if least < 0 and -least > _square.NOISE * distances.max(initial=0, where=distances < np.inf):
+    if least < 0 and -least > _square.NOISE * distances.max(
+        initial=0, where=distances < np.inf
+    ):
         raise ValueError(
             f"distances must not be negative, but one is {least}; if these are similarities, "
             "subtract them from the greatest"

@@ -88,9 +88,7 @@ class HDBSCANResult:
             return select(job, self._hierarchy, replace(self._options, **changes))
 
 
-def select(
-    job: core.Job, hierarchy: Hierarchy, options: Options
-) -> HDBSCANResult:
+def select(job: core.Job, hierarchy: Hierarchy, options: Options) -> HDBSCANResult:
     found = extract(job, hierarchy.linkage, options)
     return HDBSCANResult(
         labels=found.labels.copy(),  # which `predict` reads, and users like to renumber
@@ -155,6 +153,11 @@ def hdbscan(
     )
     with core.Job(n_threads, progress) as job:
         hierarchy = build_hierarchy(
-            job, y, metric, metric_kw, min_samples=min_samples, min_cluster_size=min_cluster_size
+            job,
+            y,
+            metric,
+            metric_kw,
+            min_samples=min_samples,
+            min_cluster_size=min_cluster_size,
         )
         return select(job, hierarchy, options)

@@ -53,7 +53,11 @@ def _in_matrix(matrix: Floats, k: int) -> tuple[Indices, Floats]:
 
 
 def _by_index(
-    job: core.Job, training: _nearest.Encoded, table: Any, k: int, numbers: Indices | None = None
+    job: core.Job,
+    training: _nearest.Encoded,
+    table: Any,
+    k: int,
+    numbers: Indices | None = None,
 ) -> tuple[Indices, Floats]:
     """`numbers` are those of the table's rows, if it holds only some of the new ones."""
 

@@ -12,4 +12,11 @@ from fastclust.estimators._hierarchical import (  # noqa: E402
 from fastclust.estimators._kmeans import KMeans  # noqa: E402
 from fastclust.estimators._kmedoids import KMedoids  # noqa: E402
 
-__all__ = ["DBSCAN", "HDBSCAN", "AgglomerativeClustering", "DivisiveClustering", "KMeans", "KMedoids"]
+__all__ = [
+    "DBSCAN",
+    "HDBSCAN",
+    "AgglomerativeClustering",
+    "DivisiveClustering",
+    "KMeans",
+    "KMedoids",
+]

@@ -12,4 +12,13 @@ from fastclust.plot._heatmap import Heatmap, heatmap  # noqa: E402
 from fastclust.plot._profile import profile  # noqa: E402
 from fastclust.plot._silhouette import silhouette  # noqa: E402
 
-__all__ = ["condensed_tree", "Heatmap", "choose_k", "clusters", "dendrogram", "heatmap", "profile", "silhouette"]
+__all__ = [
+    "Heatmap",
+    "choose_k",
+    "clusters",
+    "condensed_tree",
+    "dendrogram",
+    "heatmap",
+    "profile",
+    "silhouette",
+]

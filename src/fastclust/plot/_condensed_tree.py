@@ -41,7 +41,11 @@ def _outline(centre: float, size: int, birth: float, exits: Floats, death: float
 def _outlines(found: Extraction) -> list[Floats]:
     clusters = found.clusters
     with np.errstate(divide="ignore", over="ignore"):
-        exits, births, deaths = 1 / found.exit_height, 1 / clusters["birth"], 1 / clusters["death"]
+        exits, births, deaths = (
+            1 / found.exit_height,
+            1 / clusters["birth"],
+            1 / clusters["death"],
+        )
     levels = np.append(exits, deaths)
     floor = 1.1 * levels.max(initial=0, where=levels < 1e300) or 1.0  # for duplicates
     exits, births, deaths = (np.minimum(level, floor) for level in (exits, births, deaths))

@@ -97,7 +97,8 @@ static void find_lowest_deaths(fc_condensed_tree *tree) {
 void fc_condense_tree(fc_job *job, const double *Z, fc_index min_size,
                       fc_condensed_tree *tree) {
     const fc_index n = tree->n;
-    const condenser c = {Z, n, min_size, tree, FC_NEW(job, uint8_t, n), FC_NEW(job, descent, n)};
+    const condenser c = {
+        Z, n, min_size, tree, FC_NEW(job, uint8_t, n), FC_NEW(job, descent, n)};
     if (fc_failed(job))
         return;
     tree->n_clusters = 0;

@@ -129,9 +129,9 @@ static void find_core_points(clustering *c) {
     const fc_index_kind kind = c->index->kind;
     const bool has_lists = kind != FC_KD_TREE && kind != FC_BRUTE_FORCE;
     const fc_index expected = has_lists ? (fc_index)fc_lesser(c->min_samples, 1e9) : 0;
-    fc_search_all(c->index, &(fc_collector){c, begin_count, visit_in_count, .end = end_count,
-                                            .expected = expected,
-                                            .scratch_bytes = sizeof(neighborhood)});
+    fc_search_all(c->index,
+                  &(fc_collector){c, begin_count, visit_in_count, .end = end_count,
+                                  .expected = expected, .scratch_bytes = sizeof(neighborhood)});
 }
 
 FC_INLINE _Atomic fc_index *allowance_of(const clustering *c, const fc_query *query) {

@@ -1,5 +1,6 @@
-// DBSCAN (Ester, Kriegel, Sander and Xu 1996), with scikit-learn's labels: clusters are numbered
-// by their lowest core row, and a border row goes to the lowest cluster that reaches it.
+// DBSCAN (Ester, Kriegel, Sander and Xu 1996), with scikit-learn's labels: clusters are
+// numbered by their lowest core row, and a border row goes to the lowest cluster that reaches
+// it.
 #pragma once
 
 #include "neighbors/index.h"
