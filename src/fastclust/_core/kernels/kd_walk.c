@@ -77,7 +77,8 @@ FC_INLINE void measure_group(cost_kind kind, fc_index d, const walker *w, fc_ind
                 below -= w->offset[k * w->stride];
                 above += w->offset[k * w->stride];
             }
-            sum += scaled_square(w->tree, k, greater(greater(below, above), splat(0)));
+            // NaN, which another thread may write, must not become 0 and open an empty box.
+            sum += scaled_square(w->tree, k, greater(splat(0), greater(below, above)));
         }
         if (kind == CENTROID)
             sum = centroid_cost(w, sum, load(row), load(row + FC_FAN));
