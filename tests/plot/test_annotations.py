@@ -100,6 +100,13 @@ def test_named_strips_on_both_axes_are_matched_by_index_and_have_keys():
         assert_array_equal(drawn, strips[heat.row_order])
 
 
+def test_a_strip_of_many_classes_has_a_colour_and_a_key_for_each():
+    heat = plot.heatmap(X, row_colors={"a": LABELS, "b": [f"c{i % 25}" for i in range(30)]})
+    strips = heat.panels["row_colors"].images[0].get_array()
+    assert len({*map(tuple, strips[:, 1])}) == 25
+    assert len(keys_of(heat.panels["keys"])) == 2 + 3 + 25
+
+
 def test_gaps_part_the_clusters_and_hide_no_cell():
     heat = plot.heatmap(X, row_clusters=3, col_linkage=False, row_colors=LABELS)
     blocks = heat.panels["heatmap"].images
@@ -154,7 +161,7 @@ def test_a_profile_shows_the_effects_and_the_values():
     table = pd.DataFrame({"x": [1, 3, 10, 30], "flat": 2, "c": [*"aabb"]})
     ax = plot.profile(table, [0, 0, 1, -1], max_rows=2)
     assert names_of(ax.yaxis) == ["x", "c: b"]
-    assert names_of(ax.xaxis) == ["0\nn = 2", "1\nn = 1", "none\nn = 1", "all\nn = 4"]
+    assert names_of(ax.xaxis) == ["0\n(2)", "1\n(1)", "none\n(1)", "all\n(4)"]
     texts = [text.get_text() for text in ax.texts]
     assert texts == ["2", "10", "30", "11", "0%", "100%", "100%", "50%"]
     expected = [np.array([-9, -1, 19, 0]) / table["x"].std(ddof=0), [-1, 1, 1, 0]]

@@ -64,7 +64,7 @@ def test_min_size_keeps_an_outlier_from_being_the_answer():
     choice = fc.choose_k(data, method="average", min_size=40)
     assert (choice.ks.tolist(), choice.best, choice.labels[-1]) == ([2, 3, 4], 4, -1)
     assert repr(choice).split()[-2:] == ["50", "1"]
-    widths = [np.nanmean(fc.silhouette(data, cut)) for cut in choice.partitions.values()]
+    widths = [np.nansum(fc.silhouette(data, cut)) / 201 for cut in choice.partitions.values()]
     assert_allclose(choice.scores["silhouette"], widths)
     assert fc.choose_k(X, method="pam", min_size=51).best == 2
 

@@ -44,6 +44,11 @@ def test_rows_in_no_cluster_are_left_out_and_counted():
     ]
 
 
+def test_clusters_left_over_get_new_numbers():
+    matched = fc.compare(list(np.array([0, 0, 0, 4])), [*"ppqr"]).matched
+    assert (matched.tolist(), matched.dtype) == ([0, 0, 5, 4], np.int64)
+
+
 def test_series_are_matched_by_index():
     a = pd.Series([0, 0, 1, 2], [*"pqrs"])
     assert fc.compare(a, (a + 5).iloc[[2, 0, 3, 1]]).matched.tolist() == [0, 0, 1, 2]

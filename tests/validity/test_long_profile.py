@@ -54,17 +54,28 @@ def test_rows_in_no_cluster_times_constants_and_empty_columns():
     assert found["variable"][3] == "none"
 
 
+def test_an_infinite_value_spoils_only_its_own_clusters_mean():
+    found = fc.profile([[np.inf], [1], [2], [4]], [0, 0, 1, 1], layout="long", distances=False)
+    assert found["mean"].tolist() == [np.inf, 3]
+
+
 @pytest.mark.parametrize("layout", ["wide", "long"])
 def test_distances_may_be_given_or_left_out(layout):
     scaled = fc.scale(TABLE.select_dtypes("number"))
     y, expected = fc.pdist(scaled), fc.profile(scaled, SPECIES)
-    plain = fc.profile(TABLE, SPECIES, layout=layout, distances=False)
+    options = {"layout": layout, "kinds": {"sex": "nominal"}}
+    plain = fc.profile(TABLE, SPECIES, distances=False, **options)
     for given, name in [
         (scaled, "euclidean"),
+        (scaled[::-1], "euclidean"),
         (y, "precomputed"),
+        (
+            pd.DataFrame(fc.squareform(y), TABLE.index, TABLE.index).iloc[::-1, ::-1],
+            "precomputed",
+        ),
         (fc.squareform(y), "precomputed"),
     ]:
-        found = fc.profile(TABLE, SPECIES, layout=layout, distances=given)
+        found = fc.profile(TABLE, SPECIES, distances=given, **options)
         pd.testing.assert_frame_equal(found.drop(columns=GEOMETRY), plain)
         firsts = found.drop_duplicates("cluster")[:3]
         assert_array_equal(firsts[GEOMETRY[:3]], expected[GEOMETRY[:3]][:3])

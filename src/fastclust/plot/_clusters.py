@@ -104,7 +104,7 @@ def clusters(
             ax.scatter(
                 scores[rows, 0],
                 scores[rows, 1],
-                s=np.clip(6000 / len(scores), 1, 24),
+                s=np.clip(15000 / len(scores), 1, 24),
                 c=colours[partition.codes[rows]],
                 marker=marker,
                 linewidths=0.8 if marker == markers[-1] else 0,

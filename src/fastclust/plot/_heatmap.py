@@ -20,7 +20,6 @@ from fastclust.plot._drawing import Drawing
 
 _GAP, _ALL_GAPS = 0.012, 0.2  # between two clusters, and at most in all, as shares of the cells
 _STRIP = 0.028  # as a share of the cells too
-_KEYS_PER_INCH = 3.6  # of the figure's height, in one column of the legend
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,6 +196,8 @@ def _lay_out(
         len(widths) + 1,
         width_ratios=[*widths.values(), 0.06],
         height_ratios=[*heights.values()],
+        wspace=0,
+        hspace=0,
     )
     panels = {name: figure.add_subplot(grid[-1, at]) for at, name in enumerate(widths)}
     for at, name in enumerate([*heights][:-1]):
@@ -307,8 +308,7 @@ def heatmap(
     label = f"z-score within {scale}" if scale else ""
     figure.colorbar(ax.images[0], cax=panels["colorbar"], extend=beyond, label=label)
     keys = _strips.legend_keys(row_strips + col_strips)
-    n_columns = 1 + int(len(keys) / (_KEYS_PER_INCH * figsize[1]))
-    _style.legend(panels["keys"], keys, bbox_to_anchor=(0, 1), ncols=n_columns, handlelength=1)
+    _style.legend(panels["keys"], keys, room=0.88, bbox_to_anchor=(0, 1), handlelength=1)
     if not keys:
         del panels["keys"]
     return Heatmap(figure, panels, rows.order, columns.order)

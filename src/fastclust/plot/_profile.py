@@ -122,7 +122,7 @@ def profile(
 
     sizes = [*np.bincount(_contrasts.groups_of(partition)[0]), read.n_rows]
     heads = [*[*partition.names, "none"][: n_groups - 1], "all"]
-    texts = [f"{_text.shorten(head)}\nn = {n:,}" for head, n in zip(heads, sizes, strict=True)]
+    texts = [f"{_text.shorten(head)}\n({n:,})" for head, n in zip(heads, sizes, strict=True)]
     ax.xaxis.tick_top()
     if partition.k <= _MAX_WRITTEN:
         ax.xaxis.set_ticks(range(n_groups), texts, **_text.literal(texts))

@@ -19,10 +19,10 @@ _MAX_CODES = 12  # whole numbers with more distinct values than these are measur
 _SHADES = 256
 _RAMPS = ("Greens", "Purples", "Oranges", "Blues", "Greys")
 # For classes that are shown beside clusters, and so must not take their colours.
-_CLASS_COLOURS = colors.to_rgba_array([
+_CLASS_COLOURS = _style.with_shades(colors.to_rgba_array([
     "#332288", "#ddcc77", "#882255", "#88ccee", "#999933", "#222222", "#ffaabb", "#117733",
     "#aa4499", "#44bb99", "#ee8866", "#77aadd", "#663300", "#bbcc33", "#cc6677", "#99ddff",
-])  # fmt: skip
+]))  # fmt: skip
 
 
 class Strip(NamedTuple):
@@ -72,7 +72,7 @@ class Reader:
             shares = (x / 2 - low / 2) / (high / 2 - low / 2 or 1.0)
             return np.asarray((shares.clip(0, 1) * (_SHADES - 1)).round(), np.int64)
 
-        ticks = np.asarray(MaxNLocator(4).tick_values(low, high))
+        ticks = np.asarray(MaxNLocator(6, steps=[1, 2, 5]).tick_values(low, high))
         ticks = ticks[(low <= ticks) & (ticks <= high)] if low < high else np.array([low])
         pairs = zip(palette[codes(ticks)], ticks, strict=True)
         return codes(array), palette, [_style.key(tone, f"{x:.10g}") for tone, x in pairs]
@@ -86,7 +86,7 @@ class Reader:
             palette[:-1] = _CLASS_COLOURS[places % len(_CLASS_COLOURS)]
             self.n_classes += partition.k
         self.shows_clusters = True
-        keys = _style.cluster_keys(partition, tones=palette)
+        keys = _style.cluster_keys(partition, tones=palette, most=_style.N_COLOURS)
         return partition.codes % len(palette), palette, keys
 
     def one(self, given: Any, data: Data, n: int, argument: str, name: Any = None) -> Strip:

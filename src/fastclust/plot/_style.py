@@ -19,9 +19,18 @@ MANY = 5000  # above this many shapes, vector formats get a bitmap of them
 # Okabe and Ito's colours and two of Paul Tol's: both sets are made for colour-blind readers.
 HUES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
 _PLAIN = to_rgba_array([*HUES, "#332288", "#882255", "#f0e442"])  # yellow is faint, so last
-_PALETTE = np.concatenate([_PLAIN, _PLAIN * (0.6, 0.6, 0.6, 1), 0.45 + 0.55 * _PLAIN])
 _MARKERS = "os^Dv"
 LEGEND_ENTRIES = 12
+_KEYS_PER_INCH = 4.5  # in one column of a legend
+
+
+def with_shades(plain: Floats) -> Floats:
+    """Follow the colours with darker ones, and then lighter ones."""
+    return np.concatenate([plain, plain * (0.6, 0.6, 0.6, 1), 0.45 + 0.55 * plain])
+
+
+_PALETTE = with_shades(_PLAIN)
+N_COLOURS = len(_PALETTE)
 
 
 def _places(partition: Partition) -> Indices:
@@ -66,11 +75,14 @@ def heading(label: str) -> Line2D:
 
 
 def cluster_keys(
-    partition: Partition, shapes: list[str] | None = None, tones: Floats | None = None
+    partition: Partition,
+    shapes: list[str] | None = None,
+    tones: Floats | None = None,
+    most: int = LEGEND_ENTRIES,
 ) -> list[Line2D]:
     """Return legend entries with the clusters' names and sizes, unless there are too many."""
     entries = [*zip(range(partition.k), partition.names, partition.sizes, strict=True)]
-    entries = entries if partition.k <= LEGEND_ENTRIES else []
+    entries = entries if partition.k <= most else []
     if loose := len(partition.codes) - len(partition.rows):
         entries.append((-1, "no cluster", loose))
     tones = colours(partition) if tones is None else tones
@@ -84,12 +96,14 @@ def cluster_keys(
     ]
 
 
-def legend(ax: Axes, keys: list[Line2D], **place: Any) -> None:
-    """Put a legend beside the plot, where it hides nothing."""
+def legend(ax: Axes, keys: list[Line2D], room: float = 1, **place: Any) -> None:
+    """Put a legend beside the plot, where it hides nothing, in this share of its height."""
     if not keys:
         return
     blanks = [" "] * len(keys)  # matplotlib would skip a label that starts with an underscore
-    place = {"loc": "upper left", "bbox_to_anchor": (1, 1)} | place
+    fitting = max(_KEYS_PER_INCH * room * ax.bbox.height / ax.figure.dpi, LEGEND_ENTRIES + 3)
+    n_columns = int(np.ceil(len(keys) / fitting))
+    place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": n_columns, **place}
     box = ax.legend(keys, blanks, frameon=False, fontsize="small", **place)
     labels = [str(entry.get_label()) for entry in keys]
     properties = _text.literal(labels)

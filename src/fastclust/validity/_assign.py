@@ -133,9 +133,10 @@ def assign(
         Values of `labels`, the least on a tie.
     """
     if method not in _METHODS:
+        advice = '. That linkage depends on the order of the merges, so pass method="average"'
+        is_linkage = not isinstance(method, str) or method in ("weighted", "median")
         raise ValueError(
-            f"method must be one of {_METHODS}, not {method!r}. Other linkages depend on the "
-            'order of the merges; for them, pass method="average"'
+            f"method must be one of {_METHODS}, not {method!r}{advice * is_linkage}"
         )
     limit = np.inf if height is None else _cut.thresholds(float(height), "height")
     with core.Job(n_threads, progress, "Pass fewer rows at a time.") as job:

@@ -27,7 +27,8 @@ class Choice:
     ks : ndarray of shape (m,)
         The numbers of clusters tried, ascending.
     scores : dict of ndarray of shape (m,)
-        Always ``"silhouette"``, the mean width. Under plain Euclidean distance,
+        Always ``"silhouette"``, the mean width, with 0 for rows in no cluster. Under plain
+        Euclidean distance,
         ``"calinski_harabasz"``, ``"davies_bouldin"`` and ``"inertia"``; for k-medoids,
         ``"loss"``; by that criterion, ``"gap"`` and its standard error ``"gap_se"``. A score is
         NaN where it is undefined, as for one cluster.
@@ -103,8 +104,9 @@ def _scores(job: core.Job, clustering: Clustering, fits: dict[int, Fit]) -> dict
     distances = clustering.distances
     partitions = [Partition(fit.labels) for fit in fits.values()]
     sums = _pairs.sums_of_several(job, distances, clustering.source, partitions)
+    # Rows in no cluster count as 0, or a cut would gain by setting aside all that fit badly.
     means = [
-        each.widths(partition.clusters, partition.sizes).mean() if partition.k > 1 else np.nan
+        np.nan_to_num(_pairs.widths(partition, each)).mean() if partition.k > 1 else np.nan
         for partition, each in zip(partitions, sums, strict=True)
     ]
     scores = {"silhouette": np.array(means)}

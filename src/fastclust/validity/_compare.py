@@ -89,9 +89,14 @@ def _best_matching(gains: Array) -> Indices:
     return owners
 
 
+def _is_int64(name: Any) -> bool:
+    is_integer = isinstance(name, int | np.integer) and not isinstance(name, bool)
+    return is_integer and abs(int(name)) < 2**63
+
+
 def decoded(codes: Indices, names: list[Any]) -> Array:
     """Return the labels that the codes stand for: integers if all are, and else objects."""
-    are_integers = all(type(name) is int and abs(name) < 2**63 for name in names)
+    are_integers = all(_is_int64(name) for name in names)
     labels = np.fromiter([*names, -1], np.int64 if are_integers else object)
     return np.asarray(labels[codes])
 
@@ -137,7 +142,8 @@ class Comparison:
             partners = np.argsort(owners)[a.k - b.k :]
         n_extra = int(np.count_nonzero(partners < 0))
         partners[partners < 0] = a.k + np.arange(n_extra)
-        taken = [int(x) for x in a.names if isinstance(x, int | float) and math.isfinite(x)]
+        numbers = (x for x in a.names if isinstance(x, int | float | np.integer | np.floating))
+        taken = [int(x) for x in numbers if math.isfinite(x)]
         first_free = max([-1, *taken]) + 1
         names = [*a.names, *range(first_free, first_free + n_extra)]
         return decoded(np.append(partners, -1)[b.codes], names)

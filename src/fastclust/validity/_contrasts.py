@@ -54,8 +54,9 @@ def _of_numbers(column: Column, groups: Indices, k: int) -> Contrast:
     with np.errstate(all="ignore"):
         # From one of the values, and in units of the largest, a constant stays exact and
         # squares stay finite.
-        origin = values[0] if len(values) else np.nan
-        unit = np.ldexp(0.5, np.frexp(abs(values).max(initial=0))[1])
+        finite = values[np.isfinite(values)]
+        origin = finite[0] if len(finite) else 0.0
+        unit = np.ldexp(0.5, np.frexp(abs(finite).max(initial=0))[1])
         values = values / unit - origin / unit
         mean = np.bincount(groups, values, k) / counts
         squares = np.bincount(groups, np.square(values - mean[groups]), k)

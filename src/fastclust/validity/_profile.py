@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fastclust import _containers, _input, _labels, _square, _table
+from fastclust import _containers, _input, _labels, _sparse, _square, _table
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Indices, Metric, Progress
 from fastclust.distance import _metrics, _source
@@ -43,8 +43,6 @@ def _geometry(
     job: core.Job, data: Data, metric: Metric, keywords: dict[str, Any], partition: Partition
 ) -> dict[str, Array]:
     """Describe the clusters, then the rows in none if there are any, then all."""
-    if metric == "precomputed":
-        keywords = {name: value for name, value in keywords.items() if name != "kinds"}
     distances = _source.read(job, data, metric, keywords)
     if distances.source.n != len(partition.codes):
         raise ValueError(
@@ -77,18 +75,26 @@ def _measured(
     keywords: dict[str, Any],
 ) -> tuple[Data, Metric, dict[str, Any]]:
     """Return what to take the distances from, with its metric and keywords."""
-    if distances is not True:
-        is_square = metric is None and _square.looks_like_distances(distances)
-        if is_square or metric == "precomputed" or _input.is_flat(distances):
-            return distances, metric or "precomputed", keywords
-        table = _labels.aligned(distances, table, "distances")
-        read = _table.read_table(table)
-    elif metric == "precomputed":
-        raise ValueError(
-            "a profile describes the columns of a table, so it needs observations; pass those, "
-            "and the matrix as distances="
+    if distances is True:
+        if metric == "precomputed":
+            raise ValueError(
+                "a profile describes the columns of a table, so it needs observations; pass "
+                "those, and the matrix as distances="
+            )
+        return (
+            (table, metric, keywords) if metric else (table, *_default_metric(read, keywords))
         )
-    return (table, metric, keywords) if metric else (table, *_default_metric(read, keywords))
+    # `kinds` describes the table, and bears on other rows only under Gower.
+    others = {name: value for name, value in keywords.items() if name != "kinds"}
+    is_dense = not _sparse.is_sparse(distances)
+    if metric is None and is_dense:
+        is_stored = _square.looks_like_distances(distances) or _input.is_flat(distances)
+        metric = "precomputed" if is_stored else None
+    if _containers.is_frame(distances):
+        distances = _labels.aligned(distances, table, "distances")
+    if metric is None and is_dense:
+        metric, others = _default_metric(_table.read_table(distances), others)
+    return distances, metric or "euclidean", keywords if metric == "gower" else others
 
 
 def _wide_columns(
