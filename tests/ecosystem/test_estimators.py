@@ -122,10 +122,11 @@ def test_single_linkage_has_scikit_learns_clusters():
     assert partition(ours) == partition(theirs)
 
 
-def test_a_tree_stopped_early_has_no_linkage_matrix():
+def test_a_tree_stopped_early_keeps_its_whole_linkage_matrix():
     graph = kneighbors_graph(X, 60)
     model = AgglomerativeClustering(7, connectivity=graph, compute_full_tree=False).fit(X)
-    assert model.linkage_matrix_ is None
+    assert len(model.children_) == len(X) - 7
+    assert len(model.linkage_matrix_) == len(X) - 1
     assert len(set(model.labels_)) == 7
 
 
@@ -191,10 +192,7 @@ def test_memory_caches_the_tree(tmp_path):
         (DivisiveClustering(None), "the other to None"),
         (DivisiveClustering(151), "between 1 and the 150 rows"),
         (AgglomerativeClustering(metric="l1"), "Euclidean"),
-        (
-            AgglomerativeClustering(connectivity=np.eye(150), metric_params={"p": 3}),
-            "precomputed",
-        ),
+        (AgglomerativeClustering(connectivity=np.eye(3)), "shape"),
         (KMeans(algorithm="full"), "lloyd"),
     ],
 )

@@ -1,4 +1,5 @@
 # Each .pxi file has its stub beside it.
+from .adjacency import *  # noqa: F403
 from .density import *  # noqa: F403
 from .distance import *  # noqa: F403
 from .hierarchy import *  # noqa: F403

@@ -20,6 +20,7 @@ py.install_sources(
     '__init__.py',
     '_fastclust_core.pyi',
     'density.pyi',
+    'adjacency.pyi',
     'distance.pyi',
     'hierarchy.pyi',
     'job.pyi',

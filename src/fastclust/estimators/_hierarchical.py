@@ -5,19 +5,18 @@ from collections.abc import Callable
 from typing import Any, Literal, Self
 
 import numpy as np
-import sklearn.cluster
 from sklearn.utils.validation import check_memory
 
 from fastclust import _input, hierarchy
 from fastclust._types import (
-    Array,
     Data,
     EstimatorMetric,
     Floats,
     Indices,
     LinkageMethod,
 )
-from fastclust.estimators._base import MetricClusterer, with_parameters_of
+from fastclust.estimators import _connectivity
+from fastclust.estimators._base import MetricClusterer
 from fastclust.hierarchy import _cut, _tree
 
 
@@ -32,39 +31,40 @@ def _sklearn_labels(tree: _tree.Tree, k: int) -> Indices:
     return numbers[_cut.leaders(tree, np.arange(tree.n - 1) < tree.n - k)]
 
 
-def _linkage_matrix(children: Array, heights: Floats) -> Floats:
-    n = len(children) + 1
-    sizes = [1] * n
-    for left, right in children.tolist():
-        sizes.append(sizes[left] + sizes[right])
-    return np.column_stack([children, heights, sizes[n:]])
-
-
 class _TreeClusterer(MetricClusterer):
     n_clusters: int | None
     distance_threshold: float | None
-    linkage_matrix_: Floats | None
+    linkage_matrix_: Floats
 
-    def _fit_tree(self, X: Data, build: Callable[..., Floats], **options: Any) -> Self:
+    def _read(self, X: Data) -> Data:
         if (self.n_clusters is None) == (self.distance_threshold is None):
             raise ValueError(
                 "set one of n_clusters and distance_threshold, and the other to None"
             )
         X = self._validate(X, min_rows=2)
+        if self.n_clusters is not None:
+            self.n_clusters_ = _input.cluster_count(self.n_clusters, X.shape[0])
+        return X
+
+    def _keep_cut(self, tree: _tree.Tree, heights: Floats) -> None:
+        """`heights` are those that the threshold is compared with."""
+        if self.distance_threshold is not None:
+            threshold = _cut.thresholds(self.distance_threshold, "distance_threshold")
+            self.n_clusters_ = 1 + int(np.count_nonzero(heights >= threshold))
+        self.labels_ = _sklearn_labels(tree, self.n_clusters_)
+        self.children_, self.distances_ = tree.children.copy(), tree.heights.copy()
+        self.n_leaves_ = tree.n
+
+    def _fit_tree(self, X: Data, build: Callable[..., Floats], **options: Any) -> Self:
+        X = self._read(X)
         keywords = self._keywords() | options
         if callable(self.metric):
             X = self.metric(X, **(self.metric_params or {}))
             keywords = {"metric": "precomputed", "n_threads": self.n_threads, **options}
-        if self.n_clusters is not None:
-            self.n_clusters_ = _input.cluster_count(self.n_clusters, len(X))
         self.linkage_matrix_ = build(X, **keywords)
         tree = _tree.read(self.linkage_matrix_)
-        if self.distance_threshold is not None:
-            threshold = _cut.thresholds(self.distance_threshold, "distance_threshold")
-            self.n_clusters_ = 1 + int(np.count_nonzero(_tree.ceilings(tree) >= threshold))
-        self.labels_ = _sklearn_labels(tree, self.n_clusters_)
-        self.children_, self.distances_ = tree.children.copy(), tree.heights.copy()
-        self.n_leaves_, self.n_connected_components_ = tree.n, 1
+        self._keep_cut(tree, _tree.ceilings(tree))
+        self.n_connected_components_ = 1
         return self
 
 
@@ -80,9 +80,10 @@ class AgglomerativeClustering(_TreeClusterer):
     memory : str or joblib.Memory, optional
         Caches the tree.
     connectivity : array, sparse matrix or callable, optional
-        If given, scikit-learn does the fit, with its own metrics and linkages.
+        Only clusters that touch in this graph merge; see `fastclust.linkage`. Its components
+        are first joined at their closest rows. A function as the metric then takes two rows.
     compute_full_tree : "auto" or bool
-        Matters only with `connectivity`.
+        With `connectivity`, whether `children_` and `distances_` go on past the cut.
     linkage : str or LanceWilliams
         Any method of `fastclust.linkage`.
     distance_threshold : float, optional
@@ -97,7 +98,6 @@ class AgglomerativeClustering(_TreeClusterer):
     ----------
     labels_ : ndarray of shape (n,)
     linkage_matrix_ : ndarray of shape (n - 1, 4)
-        None if `connectivity` was given and the tree was stopped early.
     children_ : ndarray of shape (n - 1, 2)
     distances_ : ndarray of shape (n - 1,)
     n_clusters_, n_leaves_, n_connected_components_ : int
@@ -130,23 +130,36 @@ class AgglomerativeClustering(_TreeClusterer):
 
     def fit(self, X: Data, y: object = None) -> Self:
         """Build the tree of X, of shape (n, d) or (n, n), and cut it. `y` is ignored."""
-        if self.connectivity is not None:
-            return self._fit_with_connectivity(X)
         build = check_memory(self.memory).cache(hierarchy.linkage, ignore=["n_threads"])
-        return self._fit_tree(X, build, method=self.linkage)
+        if self.connectivity is None:
+            return self._fit_tree(X, build, method=self.linkage)
 
-    def _fit_with_connectivity(self, X: Data) -> Self:
-        if self.metric_params:
-            raise ValueError('with connectivity, use metric="precomputed", not metric_params')
-        theirs = with_parameters_of(self, sklearn.cluster.AgglomerativeClustering())
-        theirs.set_params(compute_distances=True).fit(self._validate(X, min_rows=2))
-        for name in filter(lambda name: name.endswith("_"), vars(theirs)):
-            setattr(self, name, getattr(theirs, name))
-        is_whole = len(self.children_) == self.n_leaves_ - 1
-        self.linkage_matrix_ = (
-            _linkage_matrix(self.children_, self.distances_) if is_whole else None
+        X = self._read(X)
+        graph = self.connectivity(X) if callable(self.connectivity) else self.connectivity
+        graph, self.n_connected_components_ = _connectivity.completed(
+            graph, X, **self._keywords()
         )
+        self.linkage_matrix_ = build(X, self.linkage, connectivity=graph, **self._keywords())
+        tree = _tree.read(self.linkage_matrix_)
+        self._keep_cut(tree, tree.heights)
+        if self._stops_early(tree.n):
+            n_merges = tree.n - self.n_clusters_
+            roots = _cut.leaders(tree, np.arange(tree.n - 1) < n_merges)
+            self.labels_ = np.unique(roots, return_inverse=True)[1]
+            if self.linkage != "single":
+                self.children_ = self.children_[:n_merges]
+                self.distances_ = self.distances_[:n_merges]
         return self
+
+    def _stops_early(self, n: int) -> bool:
+        """Whether scikit-learn would, which changes how it numbers the clusters."""
+        if self.compute_full_tree not in ("auto", True, False):
+            raise ValueError('compute_full_tree must be "auto", True or False')
+        if self.n_clusters is None:
+            return False
+        if self.compute_full_tree == "auto":
+            return self.n_clusters >= max(100, 0.02 * n)
+        return not self.compute_full_tree
 
 
 class DivisiveClustering(_TreeClusterer):

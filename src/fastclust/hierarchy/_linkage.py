@@ -9,7 +9,7 @@ from fastclust import _graph, _input, _labels, _plan
 from fastclust._bindings import core
 from fastclust._types import Data, Floats, LinkageMethod, Metric, Progress
 from fastclust.distance import _metrics, _source
-from fastclust.hierarchy import _of_graph, _ordering
+from fastclust.hierarchy import _constrained, _of_graph, _ordering
 from fastclust.hierarchy._rules import BUILT_IN, LanceWilliams
 
 SCIPY_TIES_UP_TO = 32_768  # observations
@@ -96,6 +96,7 @@ def linkage(
     metric: Metric | None = None,
     optimal_ordering: bool = False,
     *,
+    connectivity: Data | None = None,
     preserve_input: bool = True,
     sample_weight: Any = None,
     n_threads: int | None = None,
@@ -119,6 +120,9 @@ def linkage(
         As in `pdist`; Euclidean by default. Ward, centroid and median take no other.
     optimal_ordering : bool
         Flip branches so that neighbouring leaves are as close as they can be.
+    connectivity : sparse matrix or array of shape (n, n), optional
+        Only clusters with a non-zero entry between them merge, under single, complete, average
+        or Ward linkage as scikit-learn defines them. Separate components join last, at inf.
     preserve_input : bool
         If False, a writable float64 condensed vector may be overwritten, to save memory.
     sample_weight : array of shape (n,), optional
@@ -132,6 +136,17 @@ def linkage(
         Row k merges two clusters, at a height, into cluster n + k of that many rows.
     """
     with core.Job(n_threads, progress, ADVICE) as job:
+        if connectivity is not None:
+            return _constrained.link(
+                job,
+                y,
+                method,
+                metric,
+                metric_kw,
+                connectivity=connectivity,
+                sample_weight=sample_weight,
+                optimal_ordering=optimal_ordering,
+            )
         if _graph.is_graph(y, metric):
             _of_graph.check_options(method, optimal_ordering)
             graph = _graph.read(y, metric_kw)

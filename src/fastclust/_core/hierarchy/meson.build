@@ -7,5 +7,6 @@ kernel_sources += files(
     '../kernels/lance_williams.c',
 )
 subdir('matrix')
+subdir('adjacency')
 subdir('candidates')
 subdir('centroids')

@@ -1,0 +1,6 @@
+driver_sources += files(
+    'adjacency.c',
+    'edges.c',
+    'pendants.c',
+    'ward.c',
+)
