@@ -33,6 +33,20 @@ def _stored(method, **options):
     return lambda X, **k: fc.linkage(fc.pdist(X), method, **options, **k)
 
 
+def _along_a_path(method):
+    def link(X, **k):
+        graph = sparse.eye_array(X.size, k=1)
+        return fc.linkage(X.reshape(-1, 1), method, connectivity=graph, **k)
+
+    return link
+
+
+def _around_a_hub(X, **k):
+    rays = np.arange(len(X))
+    graph = sparse.coo_array((rays, (0 * rays, rays)), shape=(len(X), len(X)))
+    return fc.linkage(X, "ward", connectivity=graph, **k)
+
+
 CALLS = {
     "pdist": lambda X, **k: fc.pdist(X, "minkowski", p=1.5, **k),
     "cdist": lambda X, **k: fc.cdist(X, X, "canberra", dtype=np.float32, **k),
@@ -46,6 +60,11 @@ CALLS = {
     "wide chain": lambda X, **k: fc.linkage(np.tile(X, 3), "weighted", **k),
     "wide ties": lambda X, **k: fc.linkage(np.tile(X.round(), 3), "complete", **k),
     "rounds": _stored("average"),
+    "adjacent ward": _along_a_path("ward"),
+    "adjacent average": _along_a_path("average"),
+    "pendants": _around_a_hub,
+    "candidates": lambda X, **k: fc.linkage_vector(X.reshape(-1, 4)[: 2 * len(X)], "weighted", **k),
+    "candidate passes": lambda X, **k: fc.linkage_vector(X.reshape(-1, 8)[: 2 * len(X)], "average", "hamming", **k),
     "in place": _stored("ward", preserve_input=False),
     "median": _stored("median"),
     "rule": _linkage(fc.LanceWilliams.flexible(-0.25)),

@@ -62,7 +62,7 @@ def test_a_negative_at_rounding_level_can_be_cut(method):
         ([[1, 2], [0, 1], [np.inf, 1]], "single", {}, "row 2, column 0 is infinite"),
         ([[1, None], [None, 2], [3, 1]], "single", {"nan_policy": "omit"}, "no column"),
         ([1, np.nan, 2], "single", {}, "rows 0 and 2"),
-        ([1, np.inf, np.inf], "complete", {}, "rows 0 and 2"),
+        ([1, -np.inf, np.inf], "complete", {}, "rows 0 and 2"),
         ([1, 2], "single", {}, "length 2"),
         ([], "single", {}, "empty"),
         (np.zeros((0, 2)), "single", {}, "empty"),
@@ -113,5 +113,5 @@ def test_any_floats_give_a_tree_or_an_error(method, y):
     except ValueError:
         assert not ((y >= 0) & (y < 1e300)).all()
         return
-    assert np.isfinite(Z).all()
+    assert np.isfinite(Z).all() or np.isposinf(y).any()
     assert is_valid_linkage(np.abs(Z))

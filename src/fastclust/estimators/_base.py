@@ -7,7 +7,7 @@ from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_array, validate_data
 
-from fastclust import _calls, _containers, _input, _observations, _square
+from fastclust import _calls, _containers, _input, _observations, _sparse, _square
 from fastclust._types import Data, EstimatorMetric, Metric
 
 _SKLEARN_NAMES: dict[EstimatorMetric, Metric] = {
@@ -16,11 +16,6 @@ _SKLEARN_NAMES: dict[EstimatorMetric, Metric] = {
     "l2": "euclidean",
 }
 _FOR_MIXED_COLUMNS = ("gower", "hamming", "matching", "mismatches")
-
-
-def with_parameters_of(ours: Any, theirs: Any) -> Any:
-    """Set up the scikit-learn estimator to which a fit is handed."""
-    return theirs.set_params(**{name: getattr(ours, name) for name in theirs.get_params()})
 
 
 def validated(estimator: Any, X: Data, *, reset: bool, **checks: Any) -> Data:
@@ -63,6 +58,9 @@ class MetricClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def _validate(self, X: Data, *, reset: bool = True, min_rows: int = 1) -> Data:
         """Check X as scikit-learn does, but leave a table of mixed columns its types."""
         is_mixed, is_stored = self.metric in _FOR_MIXED_COLUMNS, self.metric == "precomputed"
+        if issparse(X):  # whose values the functions check
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            return _sparse.canonical(X)
         _containers.require_readable(X, is_graph=is_stored)
         if reset and self.metric in ("euclidean", "l2") and _square.looks_like_distances(X):
             _calls.warn(
@@ -93,6 +91,7 @@ class MetricClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.metric == "precomputed"
+        tags.input_tags.sparse = self.metric not in ("precomputed", *_FOR_MIXED_COLUMNS)
         tags.input_tags.allow_nan = self._allows_nan()
         tags.input_tags.string = self.metric in _FOR_MIXED_COLUMNS
         return tags

@@ -75,7 +75,7 @@ def _euclidean_rows(job: core.Job, distances: _source.Distances | None) -> tuple
         )
     rows = job.empty(distances.source.array.shape)
     rows[:] = distances.source.array
-    largest = core.magnitude(rows)
+    largest = float(np.maximum(rows.max(initial=0), -rows.min(initial=0)))
     if not math.isfinite(largest):
         raise job.not_finite(0, max(1, int(np.isfinite(rows).all(axis=1).argmin())))
     power = math.frexp(largest)[1] - 200  # squares then neither overflow nor underflow

@@ -96,6 +96,7 @@ typedef struct {
 typedef struct {
     fc_job *job;
     row_summary *rows;
+    bool allows_infinity;
 } validation;
 
 // Stored values are read twice, and another thread may have changed them in between.
@@ -116,11 +117,12 @@ static void summarize(void *context, int worker, fc_index row, fc_range columns,
     if (extent.finite || summary->first_not_finite != FC_NONE)
         return;
     fc_index c = 0;
-    while (c < count && isfinite(values[c]))
+    while (c < count && (v->allows_infinity ? values[c] > -INFINITY : isfinite(values[c])))
         c++;
-    if (c == count)
+    if (c < count)
+        summary->first_not_finite = columns.begin + c;
+    else if (!v->allows_infinity)
         fc_fail(v->job, FC_CHANGED);
-    summary->first_not_finite = columns.begin + c;
 }
 
 static void blame(fc_job *job, fc_status status, fc_index i, fc_index j) {
@@ -129,14 +131,16 @@ static void blame(fc_job *job, fc_status status, fc_index i, fc_index j) {
     fc_fail(job, status);
 }
 
-bool fc_validate(fc_job *job, const fc_source *source, bool squared, fc_best *nearest) {
+static bool validate(validation v, const fc_source *source, bool squared, fc_best *nearest) {
+    fc_job *job = v.job;
     const fc_index n = source->n;
     row_summary *found = FC_NEW(job, row_summary, n);
     if (fc_failed(job))
         return false;
     for (fc_index i = 0; i < n; i++)
         found[i] = (row_summary){FC_NO_BEST, 0, FC_NONE};
-    fc_scan(job, source, fc_scan_workers(job, source), summarize, &(validation){job, found});
+    v.rows = found;
+    fc_scan(job, source, fc_scan_workers(job, source), summarize, &v);
 
     fc_best lowest = FC_NO_BEST;
     double greatest = 0;
@@ -151,4 +155,12 @@ bool fc_validate(fc_job *job, const fc_source *source, bool squared, fc_best *ne
     if (squared && !fc_failed(job) && lowest.value < -1e-3 * greatest)
         blame(job, FC_NEGATIVE, lowest.index, found[lowest.index].least.index);
     return lowest.value < 0;
+}
+
+bool fc_validate(fc_job *job, const fc_source *source, bool squared, fc_best *nearest) {
+    return validate((validation){.job = job}, source, squared, nearest);
+}
+
+void fc_validate_allowing_infinity(fc_job *job, const fc_source *source) {
+    validate((validation){.job = job, .allows_infinity = true}, source, false, NULL);
 }

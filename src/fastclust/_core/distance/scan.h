@@ -16,3 +16,6 @@ void fc_scan(fc_job *job, const fc_source *source, int workers, fc_visitor *visi
 // below -1e-3 of the greatest. `nearest`, unless NULL, gets each row's nearest later row.
 // Returns whether any distance is negative.
 bool fc_validate(fc_job *job, const fc_source *source, bool squared, fc_best *nearest);
+
+// Fails the job at the first distance that is NaN or minus infinity.
+void fc_validate_allowing_infinity(fc_job *job, const fc_source *source);

@@ -2,6 +2,7 @@
 // Portugaly, Fromer and Linial 2008), but computing distances where that reads them from disk.
 //
 // 1. A pass over all pairs lists the clusters nearest to each cluster (passes.c).
+//    In few columns, a kd-tree gives the first lists instead (first_lists.c).
 // 2. Reciprocal nearest neighbours merge, as far as the lists prove that they are (merge.c).
 // 3. Those steps repeat, with longer lists as clusters get fewer. Once a pass has gained
 // little,
@@ -102,7 +103,7 @@ static void merge_by_matrix(fc_candidates *c) {
 
 void fc_link_by_candidates(fc_job *job, const fc_source *source, fc_linkage_options options,
                            fc_edge *merges) {
-    fc_candidates c = {job, .forest = fc_forest_new(job, source, options, merges)};
+    fc_candidates c = {job, .forest = fc_forest_new(job, source, options, merges), .index_kind = options.index_kind};
     const fc_index n = c.forest.n_leaves;
     if (fc_failed(job) || n < 2)
         return;

@@ -1,5 +1,49 @@
 #include "hierarchy/candidates/forest.h"
 
+#include "base/disjoint_sets.h"
+#include "distance/block.h"
+#include "neighbors/duplicates.h"
+
+// Rows that are equal as numbers may differ as packed bits. And under a few metrics, a row is not
+// at 0 from its duplicate.
+static bool coincide(fc_block *scratch, fc_index a, fc_index b) {
+    const fc_rows *rows = &scratch->source->rows;
+    if (memcmp(fc_row(rows, a), fc_row(rows, b), (size_t)rows->d * sizeof(double)) != 0)
+        return false;
+    double distance;
+    fc_block_read_list(scratch, NULL, a, &b, 1, &distance);
+    return distance == 0;
+}
+
+static void add_leaves(fc_forest *forest, const double *weights) {
+    fc_job *job = forest->job;
+    const fc_source *source = forest->source;
+    fc_block scratch = fc_block_new(job, source, FC_PANEL);
+    fc_index *leaves = FC_NEW(job, fc_index, source->n); // by point
+    fc_index *first_equal = fc_disjoint_sets_new(job, source->n);
+    if (!fc_failed(job) && !fc_is_sparse(&source->rows))
+        fc_find_duplicates(job, &source->rows, first_equal);
+
+    double unpolled = 0;
+    const double cost = 30 + FC_PANEL * fc_source_cost(source);
+    for (fc_index point = 0; point < source->n && !fc_failed(job); point++) {
+        const fc_index first = first_equal[point];
+        const double size = weights ? weights[point] : 1;
+        fc_proceed_after(job, 0, cost, &unpolled);
+        if (first < point && coincide(&scratch, first, point)) {
+            leaves[point] = leaves[first];
+            forest->nodes[leaves[point]].size += size;
+            *forest->merges++ = (fc_edge){first, point, 0};
+            continue;
+        }
+        const fc_index leaf = forest->n_leaves++;
+        leaves[point] = leaf;
+        forest->ancestors[leaf] = (fc_ancestor){leaf, 1};
+        forest->nodes[leaf] =
+            (fc_node){.children = {FC_NONE, FC_NONE}, .point = point, .n_leaves = 1, .size = size};
+    }
+}
+
 fc_forest fc_forest_new(fc_job *job, const fc_source *source, fc_linkage_options options,
                         fc_edge *merges) {
     const fc_index n = source->n;
@@ -10,15 +54,9 @@ fc_forest fc_forest_new(fc_job *job, const fc_source *source, fc_linkage_options
                         .ancestors = FC_NEW(job, fc_ancestor, 2 * n),
                         .stack = FC_NEW(job, fc_ancestor, n),
                         .merges = merges};
-    for (fc_index point = 0; point < n && !fc_failed(job); point++) {
-        const fc_index leaf = forest.n_leaves++;
-        forest.nodes[leaf] = (fc_node){.children = {FC_NONE, FC_NONE},
-                                       .point = point,
-                                       .n_leaves = 1,
-                                       .size = options.weights ? options.weights[point] : 1,
-                                       .height = -INFINITY};
-        forest.ancestors[leaf] = (fc_ancestor){leaf, 1};
-    }
+    const void *mark = fc_mark(job);
+    add_leaves(&forest, options.weights);
+    fc_release(job, mark);
     forest.n_nodes = forest.n_leaves;
     return forest;
 }

@@ -16,12 +16,8 @@ void fc_blame_roots(fc_candidates *c, fc_index a, fc_index b) {
     const fc_source both =
         fc_source_subset(c->forest.source, members->points, members->starts[2]);
     fc_validate(job, &both, false, NULL);
-    if (job->status == FC_NOT_FINITE) {
-        const fc_index i = members->points[job->culprits[0]];
-        const fc_index j = members->points[job->culprits[1]];
-        job->culprits[0] = fc_min(i, j);
-        job->culprits[1] = fc_max(i, j);
-    }
+    if (job->status == FC_NOT_FINITE)
+        fc_rename_culprits(job, members->points);
     fc_fail(job, FC_CHANGED);
 }
 
@@ -177,6 +173,8 @@ void fc_fill_lists(fc_candidates *c, fc_index capacity) {
             c->states[node].list.candidates = memory;
             memory += capacity;
         }
+    if (c->forest.n_nodes == c->forest.n_leaves && fc_fill_lists_from_index(c))
+        return;
     choose_all(c);
     fill_chosen(c);
 }

@@ -26,6 +26,7 @@ typedef struct {
     fc_forest forest;
     fc_root_state *states; // by node
     fc_index capacity;     // of each list
+    fc_index_kind *index_kind; // as in fc_index_options
     fc_dense_rows_pool dense_rows;
     int workers;
     fc_measurer *measurers; // by worker
@@ -43,6 +44,9 @@ typedef struct {
 // merge.c. Makes every merge that the lists prove, but stops when `goal` roots are left.
 void fc_merge_proven_pairs(fc_candidates *c, fc_index goal);
 
+// first_lists.c. Fills the lists before any merge, unless the data does not suit a kd-tree.
+bool fc_fill_lists_from_index(fc_candidates *c);
+
 // passes.c. Gives every root a new list, in new memory.
 void fc_fill_lists(fc_candidates *c, fc_index capacity);
 
@@ -52,6 +56,14 @@ void fc_refill_lists(fc_candidates *c, fc_index n_points);
 
 // The condensed distances between all roots, in the order in which it leaves `roots`.
 double *fc_measure_roots(fc_candidates *c);
+
+// Turns the job's culprits from places in a list of points into those points.
+FC_INLINE void fc_rename_culprits(fc_job *job, const fc_index *points) {
+    const fc_index i = points[job->culprits[0]];
+    const fc_index j = points[job->culprits[1]];
+    job->culprits[0] = fc_min(i, j);
+    job->culprits[1] = fc_max(i, j);
+}
 
 // Fails the job, naming points of these two roots whose distance is not finite.
 void fc_blame_roots(fc_candidates *c, fc_index a, fc_index b);

@@ -144,6 +144,9 @@ void fc_link_by_matrix(fc_job *job, const fc_source *source, fc_linkage_options 
                        fc_edge *merges) {
     const fc_index n = source->n;
     const fc_method_traits traits = fc_traits(options.method);
+
+    // An infinite distance means "never join" if it was given, and an overflow if computed.
+    const bool allows_infinity = source->stored && traits.is_reducible && !options.squared;
     back_end self = {
         .clusters = {.job = job,
                      .n = n,
@@ -153,7 +156,7 @@ void fc_link_by_matrix(fc_job *job, const fc_source *source, fc_linkage_options 
                      .tighten_bound = tighten_bound,
                      .attains_bound = attains_bound,
                      .lower_bounds = lower_bounds},
-        .matrix = {.job = job, .source = *source, .options = options, .merges = merges},
+        .matrix = {.job = job, .source = *source, .options = options, .allows_infinity = allows_infinity, .merges = merges},
         .generation = FC_NONE,
         .just_tightened = FC_NONE,
     };

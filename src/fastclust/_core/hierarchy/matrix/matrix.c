@@ -148,7 +148,10 @@ bool fc_matrix_init(fc_matrix *m) {
 }
 
 void fc_matrix_validate(fc_matrix *m, fc_best *nearest) {
-    m->has_negatives = fc_validate(m->job, &m->source, m->options.squared, nearest);
+    if (m->allows_infinity)
+        fc_validate_allowing_infinity(m->job, &m->source);
+    else
+        m->has_negatives = fc_validate(m->job, &m->source, m->options.squared, nearest);
     m->is_validated = true;
 }
 
