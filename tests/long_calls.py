@@ -63,8 +63,12 @@ CALLS = {
     "adjacent ward": _along_a_path("ward"),
     "adjacent average": _along_a_path("average"),
     "pendants": _around_a_hub,
-    "candidates": lambda X, **k: fc.linkage_vector(X.reshape(-1, 4)[: 2 * len(X)], "weighted", **k),
-    "candidate passes": lambda X, **k: fc.linkage_vector(X.reshape(-1, 8)[: 2 * len(X)], "average", "hamming", **k),
+    "candidates": lambda X, **k: fc.linkage_vector(
+        X.reshape(-1, 4)[: 2 * len(X)], "weighted", **k
+    ),
+    "candidate passes": lambda X, **k: fc.linkage_vector(
+        X.reshape(-1, 4)[: 2 * len(X)], "average", "braycurtis", **k
+    ),
     "in place": _stored("ward", preserve_input=False),
     "median": _stored("median"),
     "rule": _linkage(fc.LanceWilliams.flexible(-0.25)),

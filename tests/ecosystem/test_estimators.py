@@ -203,5 +203,5 @@ def test_bad_parameters(model, message):
 
 @pytest.mark.parametrize("model", [AgglomerativeClustering, DivisiveClustering, KMedoids])
 def test_sparse_rows_give_the_labels_of_dense_ones(model):
-    rows = np.where(X > X.min(axis=1, keepdims=True), X, 0)
+    rows = np.where(X.min(axis=1, keepdims=True) < X, X, 0)
     assert_array_equal(model(4).fit_predict(sparse.coo_array(rows)), model(4).fit_predict(rows))

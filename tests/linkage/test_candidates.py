@@ -10,7 +10,9 @@ from scipy.cluster import hierarchy
 from scipy.spatial import distance
 
 import fastclust as fc
+from fastclust import _plan
 from fastclust.hierarchy import _linkage
+from long_calls import CALLS
 
 METHODS = ["average", "weighted", "complete"]
 
@@ -101,6 +103,16 @@ def test_other_metrics(metric):
         X[::7, 2] = np.nan
     for method in METHODS:
         replay(link(X, method, metric), fc.pdist(X, metric), method)
+
+
+@pytest.mark.parametrize(
+    ("name", "index"), [("candidates", "kd-tree"), ("candidate passes", None)]
+)
+def test_the_plan_chooses_it_for_the_long_calls(name, index):
+    X = np.random.default_rng(0).normal(size=(2200, 24))
+    with mock.patch.object(_plan, "report") as report:
+        CALLS[name](X)
+    report.assert_called_once_with("candidates", index)
 
 
 def test_sparse_rows():

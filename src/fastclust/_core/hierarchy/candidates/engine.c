@@ -103,7 +103,8 @@ static void merge_by_matrix(fc_candidates *c) {
 
 void fc_link_by_candidates(fc_job *job, const fc_source *source, fc_linkage_options options,
                            fc_edge *merges) {
-    fc_candidates c = {job, .forest = fc_forest_new(job, source, options, merges), .index_kind = options.index_kind};
+    fc_candidates c = {job, .forest = fc_forest_new(job, source, options, merges),
+                       .index_kind = options.index_kind};
     const fc_index n = c.forest.n_leaves;
     if (fc_failed(job) || n < 2)
         return;

@@ -4,8 +4,8 @@
 #include "distance/block.h"
 #include "neighbors/duplicates.h"
 
-// Rows that are equal as numbers may differ as packed bits. And under a few metrics, a row is not
-// at 0 from its duplicate.
+// Rows that are equal as numbers may differ as packed bits. And under a few metrics, a row is
+// not at 0 from its duplicate.
 static bool coincide(fc_block *scratch, fc_index a, fc_index b) {
     const fc_rows *rows = &scratch->source->rows;
     if (memcmp(fc_row(rows, a), fc_row(rows, b), (size_t)rows->d * sizeof(double)) != 0)
@@ -39,8 +39,8 @@ static void add_leaves(fc_forest *forest, const double *weights) {
         const fc_index leaf = forest->n_leaves++;
         leaves[point] = leaf;
         forest->ancestors[leaf] = (fc_ancestor){leaf, 1};
-        forest->nodes[leaf] =
-            (fc_node){.children = {FC_NONE, FC_NONE}, .point = point, .n_leaves = 1, .size = size};
+        forest->nodes[leaf] = (fc_node){
+            .children = {FC_NONE, FC_NONE}, .point = point, .n_leaves = 1, .size = size};
     }
 }
 

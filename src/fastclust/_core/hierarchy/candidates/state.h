@@ -24,8 +24,8 @@ FC_INLINE fc_root_state fc_open_root(fc_candidate_list list) {
 typedef struct {
     fc_job *job;
     fc_forest forest;
-    fc_root_state *states; // by node
-    fc_index capacity;     // of each list
+    fc_root_state *states;     // by node
+    fc_index capacity;         // of each list
     fc_index_kind *index_kind; // as in fc_index_options
     fc_dense_rows_pool dense_rows;
     int workers;

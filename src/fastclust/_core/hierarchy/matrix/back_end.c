@@ -156,7 +156,11 @@ void fc_link_by_matrix(fc_job *job, const fc_source *source, fc_linkage_options 
                      .tighten_bound = tighten_bound,
                      .attains_bound = attains_bound,
                      .lower_bounds = lower_bounds},
-        .matrix = {.job = job, .source = *source, .options = options, .allows_infinity = allows_infinity, .merges = merges},
+        .matrix = {.job = job,
+                   .source = *source,
+                   .options = options,
+                   .allows_infinity = allows_infinity,
+                   .merges = merges},
         .generation = FC_NONE,
         .just_tightened = FC_NONE,
     };
