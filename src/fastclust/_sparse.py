@@ -12,7 +12,7 @@ _MOST_COLUMNS = 2**31 - 1
 
 
 def is_sparse(data: Data) -> bool:
-    return _containers.defines(type(data), "tocsr")
+    return type(data) is not np.ndarray and _containers.defines(type(data), "tocsr")
 
 
 def _checked_copy(data: Data) -> Any:
