@@ -51,6 +51,7 @@ CALLS = {
     "pdist": lambda X, **k: fc.pdist(X, "minkowski", p=1.5, **k),
     "cdist": lambda X, **k: fc.cdist(X, X, "canberra", dtype=np.float32, **k),
     "sparse pdist": lambda X, **k: fc.pdist(_sparse(X), "cityblock", **k),
+    "inverted index": lambda X, **k: fc.nearest_neighbors(_sparse(X), 5, **k).distances,
     "gower": lambda X, **k: fc.pdist(X, "gower", **k),
     "axioms": lambda X, **k: fc.check_dissimilarity(fc.pdist(X[: len(X) // 4]), **k).triangle,
     "prim": lambda X, **k: fc.linkage(X[:, :4], "single", "canberra", **k),

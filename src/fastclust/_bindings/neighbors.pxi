@@ -16,7 +16,7 @@ cdef extern from "neighbors/within.h" nogil:
     void fc_list_pairs_within(
         fc_neighbor_index*, double radius, const fc_index* starts, fc_best* pairs)
 
-INDEX_KINDS = (None, "kd-tree", "int8 filter", "float32 filter", "brute force")
+INDEX_KINDS = (None, "kd-tree", "int8 filter", "float32 filter", "brute force", "inverted index")
 PAIR = np.dtype([("distance", np.float64), ("second", np.int64)])
 
 

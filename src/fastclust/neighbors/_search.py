@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastclust import _extras, _input, _plan, _square
+from fastclust import _extras, _input, _plan, _sparse, _square
 from fastclust._bindings import core
 from fastclust._types import Data, Floats, Indices, Metric
 from fastclust.distance import _metrics, _pairwise, _source
@@ -97,7 +97,7 @@ def read(
     if queries is None:
         source = _source.read(job, y, metric, keywords).source
         return Search((source.n, source.n), source)
-    if metric == "precomputed" or _input.is_flat(y):
+    if metric == "precomputed" or (not _sparse.is_sparse(y) and _input.is_flat(y)):
         return _of_given_distances(
             job, _source.read(job, y, metric, keywords).source.n, queries
         )

@@ -197,18 +197,24 @@ void fc_sparse_read_list(const fc_source *source, fc_sparse_row query, const fc_
 }
 
 double fc_sparse_distance_given(const fc_source *source, fc_sparse_row query, fc_index id,
-                                double product) {
+                                double product, double square) {
     const fc_metric *metric = &source->metric;
-    const fc_sparse_row point = fc_nonzeros(&source->rows, id);
-    double distance = metric->sparse->of_product
-                          ? metric->sparse->of_product(metric, product, (double)query.count,
-                                                       (double)point.count)
-                          : metric->sparse->pair(metric, query, point);
-    recompute_untrusted(source, query, &id, 1, &distance);
+    const fc_sparse_formula *formula = metric->sparse;
+    if (formula->of_product) {
+        // A Boolean row's square is its size, and cosines ask only whether that is positive.
+        const double distance =
+            formula->of_product(metric, product, (double)query.count, square);
+        if (distance >= metric->trusted)
+            return distance;
+    }
+    double distance;
+    fc_sparse_read_list(source, query, &id, 1, &distance);
     return distance;
 }
 
 fc_product_bound fc_bound_products(const fc_metric *metric, double distance) {
+    if (distance < 0) // as when a search has found enough
+        return (fc_product_bound){0, -INFINITY};
     // Each of the sums has at most d terms, and errs by less than as many roundings of s.
     const double error = 4 * DBL_EPSILON * (double)(metric->d + 8);
     switch (metric->sparse->relation) {

@@ -36,9 +36,9 @@ void fc_sparse_block_read(const fc_sparse_block *block, const fc_source *source,
 void fc_sparse_read_list(const fc_source *source, fc_sparse_row query, const fc_index *ids,
                          fc_index count, double *out);
 
-// The same to one point, whose dot product with the query is known.
+// The same to one point, given its dot product with the query and its squared length.
 double fc_sparse_distance_given(const fc_source *source, fc_sparse_row query, fc_index id,
-                                double product);
+                                double product, double square);
 
 // Two rows within some distance have a dot product of at least slope * s - offset, where s is
 // the sum of their squared lengths. Rounding is allowed for, and the slope is not negative.

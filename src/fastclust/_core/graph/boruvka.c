@@ -70,7 +70,8 @@ FC_INLINE double greater_core(const forest *f, fc_index a, fc_index b) {
 
 // Whether the cost is enough to tell the weight.
 FC_INLINE bool is_exact(const forest *f, double cost) {
-    return f->index->kind == FC_BRUTE_FORCE || (f->index->is_exact && cost > FC_TINY_COST);
+    return f->index->space.geometry == FC_NO_GEOMETRY ||
+           (f->index->is_exact && cost > FC_TINY_COST);
 }
 
 FC_INLINE double weigh(const forest *f, const fc_query *query, fc_best other) {

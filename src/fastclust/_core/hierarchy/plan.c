@@ -31,7 +31,9 @@ static bool suits_index(const problem *p) {
     return p->source->n >= (d <= 3 ? 200 : d <= 8 ? 1000 : 2000);
 }
 
-static bool allows_boruvka(const problem *p) { return is_single(p) && has_geometry(p); }
+static bool allows_boruvka(const problem *p) {
+    return is_single(p) && (has_geometry(p) || p->source->metric.sparse);
+}
 static bool suits_edge_filter(const problem *p) { return fc_suits_edge_filter(p->source); }
 
 static bool allows_centroids(const problem *p, bool scipy_ties, bool is_reducible) {

@@ -103,6 +103,8 @@ static void build(fc_neighbor_index *index, fc_index_kind kind, fc_index expecte
         fc_build_kd_tree(index);
     else if (kind == FC_BRUTE_FORCE)
         fc_build_brute_force(index);
+    else if (kind == FC_INVERTED_INDEX)
+        fc_build_inverted_index(index);
     else
         fc_build_filter(index, kind == FC_FILTERED_BYTES ? FC_BYTE_COPY : FC_FLOAT_COPY,
                         expected);
@@ -148,7 +150,7 @@ static bool pays_to_prune(const fc_source *source, fc_index_options options) {
 
 static bool build_with_geometry(fc_neighbor_index *index, fc_index_options options,
                                 fc_index_kind kind) {
-    if (index->source->n > FC_NUMBER_MASK)
+    if (index->source->n > FC_NUMBER_MASK || kind == FC_INVERTED_INDEX)
         return false;
     index->space = fc_space_of(index->job, index->source, options.outside);
     if (index->space.geometry == FC_NO_GEOMETRY)
@@ -185,7 +187,7 @@ fc_neighbor_index *fc_neighbor_index_new(fc_job *job, const fc_source *source,
             fc_fail(job, FC_GAVE_UP);
         index->space = (fc_space){.geometry = FC_NO_GEOMETRY};
         list_points(index, true);
-        build(index, FC_BRUTE_FORCE, 0);
+        build(index, prunes && fc_can_invert(index) ? FC_INVERTED_INDEX : FC_BRUTE_FORCE, 0);
     }
     if (fc_failed(job))
         return NULL;

@@ -7,7 +7,8 @@
 //   components   max(g, core_a, core_b), and infinite within a component;
 //   centroids    (g + variance_a + variance_b) / (inverse_weight_a + inverse_weight_b).
 //
-// It is a kd-tree, brute force behind a low-precision filter, or plain brute force.
+// It is a kd-tree, brute force behind a low-precision filter, plain brute force, or for sparse
+// rows an inverted index.
 #pragma once
 
 #include "distance/block.h"
@@ -21,6 +22,7 @@ typedef enum {
     FC_FILTERED_BYTES,
     FC_FILTERED_FLOATS,
     FC_BRUTE_FORCE,
+    FC_INVERTED_INDEX, // like brute force it has no geometry: a cost is the metric's distance
 } fc_index_kind;
 
 typedef struct {
@@ -132,7 +134,8 @@ double fc_ask_metric(const fc_neighbor_index *index, const fc_query *query, fc_i
 // The same for a candidate whose cost is a plain distance, which is often enough to tell.
 FC_INLINE double fc_distance_to(const fc_neighbor_index *index, const fc_query *query,
                                 fc_best candidate) {
-    if (index->kind == FC_BRUTE_FORCE || (index->is_exact && candidate.value > FC_TINY_COST))
+    if (index->space.geometry == FC_NO_GEOMETRY ||
+        (index->is_exact && candidate.value > FC_TINY_COST))
         return fc_distance_at(&index->space, candidate.value);
     return fc_ask_metric(index, query, candidate.index);
 }

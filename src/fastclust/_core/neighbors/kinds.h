@@ -7,6 +7,10 @@
 void fc_build_kd_tree(fc_neighbor_index *index);
 void fc_build_filter(fc_neighbor_index *index, fc_precision precision, fc_index expected);
 void fc_build_brute_force(fc_neighbor_index *index);
+void fc_build_inverted_index(fc_neighbor_index *index);
+
+// Whether the rows are sparse, and their dot products bound the metric.
+bool fc_can_invert(const fc_neighbor_index *index);
 
 // The leaves that a search for the nearest reads, on average over a few.
 double fc_probe_kd_tree(fc_neighbor_index *index);

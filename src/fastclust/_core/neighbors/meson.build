@@ -7,6 +7,7 @@ driver_sources += files(
     'filter/search.c',
     'filter/sweep.c',
     'index.c',
+    'inverted.c',
     'kd_order.c',
     'kd_tree.c',
     'nearest.c',
