@@ -1,4 +1,4 @@
-// Tiles of exact dot products between rows and panels of 7-bit integers (see rounding.h).
+// Tiles of exact dot products between rows and panels of 7- or 8-bit integers (see rounding.h).
 //
 // x86 multiplies unsigned by signed bytes and adds neighbours into 16 bits. To widen each
 // result would halve the speed, so a run of FC_BYTE_RUN columns is added up in 16 bits first.
@@ -45,6 +45,12 @@ FC_INLINE bool has_dot_instruction(void) {
 #else
     return false;
 #endif
+}
+
+// A byte holds this plus an integer of smaller magnitude. The eighth bit leaves a quarter of
+// the candidates on embeddings. It needs VNNI's unsigned rows, and sums that fit in 32 bits.
+FC_INLINE uint8_t byte_bias(fc_index d) {
+    return VECTOR_BYTES == 64 && has_dot_instruction() && d <= 1 << 17 ? 128 : 64;
 }
 
 // In assembly, since an intrinsic cannot be inlined into code that is built to run without it.

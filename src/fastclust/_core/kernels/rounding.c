@@ -9,7 +9,6 @@
 static const float SMALLEST_TERM = 0x1p-50f;
 
 enum {
-    LARGEST_LEVEL = FC_BYTE_BIAS - 1,
     LARGEST_RUN_NORM = 176, // rounding half a run's 64 values adds at most 4, and 181^2 < 2^15
 };
 
@@ -61,15 +60,17 @@ FC_INLINE float byte_step(const fc_copy_format *f, source_row row, float *square
     for (int lane = 0; lane < FLOAT_LANES; lane++)
         peak = fc_greater(peaks[lane], peak);
     *square = sum_of_lanes(squares);
-    peak *= 1.0 / (LARGEST_LEVEL * LARGEST_LEVEL);
-    half_run *= 1.0 / (LARGEST_RUN_NORM * LARGEST_RUN_NORM);
+    const bool has_eight_bits = byte_bias(f->d) == 128;
+    peak *= has_eight_bits ? 1.0 / (127 * 127) : 1.0 / (63 * 63);
+    half_run *= has_eight_bits ? 0 : 1.0 / (LARGEST_RUN_NORM * LARGEST_RUN_NORM);
     return sqrtf((float)fc_greater(peak, half_run)) + SMALLEST_TERM;
 }
 
 FC_INLINE float write_bytes(const fc_copy_format *f, source_row row, fc_copy *copy) {
     float square;
     const float step = byte_step(f, row, &square), inverse = 1 / step;
-    const float rounder = 0x1.8p23f + FC_BYTE_BIAS; // leaves the biased level in the low byte
+    const float rounder =
+        0x1.8p23f + byte_bias(f->d); // leaves the biased level in the low byte
     fvec errors = {0};
     double level_square = 0; // exact, since each run's sum is a small integer
     for (fc_index first = 0; first < f->d; first += FC_BYTE_RUN) {
@@ -105,7 +106,7 @@ FC_INLINE void write_copy(fc_copy_format f, source_row row, fc_copy *copy) {
     const float square = is_bytes ? write_bytes(&f, row, copy) : write_floats(&f, row, copy);
     if (square <= FC_LARGEST_SQUARE && f.d <= FC_MOST_COPY_COLUMNS)
         return;
-    memset(copy, is_bytes ? FC_BYTE_BIAS : 0, (size_t)fc_copy_size(f.precision, f.d));
+    memset(copy, is_bytes ? byte_bias(f.d) : 0, (size_t)fc_copy_size(f.precision, f.d));
     *copy = (fc_copy){.square = -INFINITY};
 }
 
@@ -145,7 +146,7 @@ FC_INLINE void transpose_quads(const fc_copy *const copies[4], fc_index word, fl
 
 // Makes a panel's bytes signed, and starts each run's sums at minus what a row's bias will add.
 static void remove_bias(uint8_t *values, fc_index d) {
-    const words bias = (words)(FC_BYTE_BIAS + (all_bytes){0});
+    const words bias = (words)(byte_bias(d) + (all_bytes){0});
     const bool in_32_bits = has_dot_instruction();
     const fc_index length = fc_chunks(d, 4);
     const fc_index run_words = in_32_bits ? length : RUN_WORDS;
@@ -154,7 +155,7 @@ static void remove_bias(uint8_t *values, fc_index d) {
         words sums = {0};
         for (fc_index w = span.begin; w < span.end; w++) {
             const all_bytes levels =
-                (all_bytes)load_words(values + w * VECTOR_BYTES) - FC_BYTE_BIAS;
+                (all_bytes)load_words(values + w * VECTOR_BYTES) - byte_bias(d);
             memcpy(values + w * VECTOR_BYTES, &levels, sizeof levels);
             if (in_32_bits)
                 sums = dot_instruction(sums, bias, (words)-levels);

@@ -15,7 +15,6 @@ enum {
     FC_COPY_EXPONENT = 40, // a scale should bring the largest values to about 2 to this power
     FC_MOST_COPY_COLUMNS = 1 << 20, // longer rows are out of range
     FC_BYTE_RUN = 128,              // columns whose byte products are added up in 16 bits
-    FC_BYTE_BIAS = 64,              // a byte holds this plus an integer from -63 to 63
 };
 
 // Two copies can be compared if they were made in the same format.

@@ -228,14 +228,14 @@ void fc_points_changed(fc_neighbor_index *index, const fc_change *changes, fc_in
         index->methods->read_changes(index, changes, count);
 }
 
-double fc_ask_metric(const fc_neighbor_index *index, const fc_query *query, fc_index point) {
+void fc_ask_metric_of_rows(const fc_neighbor_index *index, const fc_query *query,
+                           const fc_index *rows, fc_index count, double *distances) {
     const bool is_outside = query->point == FC_NONE;
-    double distance;
     fc_block_read_list(&index->blocks[query->worker], is_outside ? index->outside : NULL,
-                       is_outside ? query->row : index->row[query->point], &index->row[point],
-                       1, &distance);
-    if (!(distance >= 0 &&
-          distance < INFINITY)) // the rows were finite when the index was built
-        fc_fail(index->job, FC_CHANGED);
-    return distance;
+                       is_outside ? query->row : index->row[query->point], rows, count,
+                       distances);
+    for (fc_index k = 0; k < count; k++)
+        if (!(distances[k] >= 0 &&
+              distances[k] < INFINITY)) // the rows were finite at the start
+            fc_fail(index->job, FC_CHANGED);
 }

@@ -128,8 +128,17 @@ FC_INLINE double fc_squared_distance(const fc_neighbor_index *index, fc_centroid
     return fc_filter()->squared_distance(x, y, index->space.scales, index->space.d);
 }
 
-// The metric's distance from a query to a point, with the bits of cdist.
-double fc_ask_metric(const fc_neighbor_index *index, const fc_query *query, fc_index point);
+// The metric's distances from a query to some rows, with the bits of cdist. Up to eight take as
+// long as one.
+void fc_ask_metric_of_rows(const fc_neighbor_index *index, const fc_query *query,
+                           const fc_index *rows, fc_index count, double *distances);
+
+FC_INLINE double fc_ask_metric(const fc_neighbor_index *index, const fc_query *query,
+                               fc_index point) {
+    double distance;
+    fc_ask_metric_of_rows(index, query, &index->row[point], 1, &distance);
+    return distance;
+}
 
 // The same for a candidate whose cost is a plain distance, which is often enough to tell.
 FC_INLINE double fc_distance_to(const fc_neighbor_index *index, const fc_query *query,

@@ -1,12 +1,16 @@
 // Duplicates share one query. It finds one neighbour more, among rows that include their own,
 // and each of them then leaves itself out.
+//
+// Where a cost does not tell the distance to the bit, candidates wait in order of cost. Most
+// drop out, and the metric measures the rest together.
 #include "neighbors/nearest.h"
 
 #include <stdlib.h>
 
 enum {
-    MOST_INSERTED = 64
-}; // beyond which it is faster to gather neighbours and then sort them
+    MOST_INSERTED = 64, // beyond which it is faster to gather neighbours and then sort them
+    MOST_WAITING = 32,
+};
 
 typedef struct {
     fc_neighbor_index *index;
@@ -19,6 +23,8 @@ typedef struct {
 // A query's scratch.
 typedef struct {
     fc_index count;
+    fc_index n_waiting;
+    fc_best waiting[MOST_WAITING]; // costs and points, ascending
     fc_best worst; // of those wanted, once there are enough; nothing worse is kept
     fc_best found[];
 } neighbors;
@@ -65,6 +71,7 @@ static bool begin(fc_query *query) {
     const search *s = query->collector->context;
     neighbors *n = query->scratch;
     n->count = 0;
+    n->n_waiting = 0;
     n->worst = (fc_best){INFINITY, INT64_MAX};
     if (query->point == FC_NONE)
         return true;
@@ -84,6 +91,36 @@ static void visit(fc_query *query, fc_best candidate) {
     add_rows_of(s, query, candidate.index, fc_distance_to(s->index, query, candidate));
 }
 
+static void measure_waiting(const search *s, fc_query *query) {
+    neighbors *n = query->scratch;
+    fc_index rows[MOST_WAITING];
+    double distances[MOST_WAITING];
+    fc_index count = 0;
+    for (; count < n->n_waiting && n->waiting[count].value <= query->limit; count++)
+        rows[count] = s->index->row[n->waiting[count].index];
+    n->n_waiting = 0;
+    if (count > 0)
+        fc_ask_metric_of_rows(s->index, query, rows, count, distances);
+    for (fc_index k = 0; k < count; k++)
+        add_rows_of(s, query, n->waiting[k].index, distances[k]);
+}
+
+static void visit_inexact(fc_query *query, fc_best candidate) {
+    const search *s = query->collector->context;
+    const fc_space *space = &s->index->space;
+    neighbors *n = query->scratch;
+    fc_index at = n->n_waiting++;
+    for (; at > 0 && candidate.value < n->waiting[at - 1].value; at--)
+        n->waiting[at] = n->waiting[at - 1];
+    n->waiting[at] = candidate;
+    if (n->n_waiting >= s->k && space->geometry != FC_MINKOWSKI)
+        query->limit = fc_lesser(fc_tie_limit(space, n->waiting[s->k - 1].value), query->limit);
+    while (n->n_waiting > 0 && n->waiting[n->n_waiting - 1].value > query->limit)
+        n->n_waiting--;
+    if (n->n_waiting == (space->geometry == FC_MINKOWSKI ? 8 : MOST_WAITING))
+        measure_waiting(s, query);
+}
+
 // Writes the first k that are not the row `own`.
 FC_INLINE void write_row(const search *s, const neighbors *n, fc_index row, fc_index own) {
     if (!s->rows) {
@@ -101,6 +138,8 @@ FC_INLINE void write_row(const search *s, const neighbors *n, fc_index row, fc_i
 static void end(fc_query *query) {
     const search *s = query->collector->context;
     neighbors *n = query->scratch;
+    if (n->n_waiting > 0)
+        measure_waiting(s, query);
     if (n->count < s->wanted) {
         fc_fail(s->index->job, FC_CHANGED);
         return;
@@ -124,7 +163,7 @@ void fc_nearest_neighbors(fc_neighbor_index *index, fc_index k, fc_index *rows,
     const fc_collector collector = {
         .context = &s,
         .begin = begin,
-        .visit = visit,
+        .visit = index->is_exact || index->kind == FC_BRUTE_FORCE ? visit : visit_inexact,
         .end = end,
         .expected = k,
         .scratch_bytes = (fc_index)(sizeof(neighbors) + 2 * (size_t)s.wanted * sizeof(fc_best)),

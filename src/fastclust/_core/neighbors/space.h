@@ -18,8 +18,8 @@ typedef struct {
 // Far above the relative error of a cost, or of a distance, the cosine's included.
 #define FC_COST_ERROR 0x1p-37
 
-// `outside` may be NULL. A row that is not finite fails the job, or with rows from outside gives
-// FC_NO_GEOMETRY, so that brute force names the pair.
+// `outside` may be NULL. A row that is not finite fails the job, or with rows from outside
+// gives FC_NO_GEOMETRY, so that brute force names the pair.
 fc_space fc_space_of(fc_job *job, const fc_source *source, const fc_rows *outside);
 
 // The cost that corresponds to a distance; under Minkowski's metrics, the greatest such.
@@ -46,6 +46,18 @@ FC_INLINE double fc_cost_limit(const fc_space *space, double distance) {
         return distance;
     const double absolute_error = space->geometry == FC_GREAT_CIRCLE ? 0x1p-47 : 0x1p-1020;
     return fc_cost_at(space, distance + absolute_error) * (1 + FC_COST_ERROR) + FC_TINY_COST;
+}
+
+// A pair that costs more than this is farther than any pair of the given cost, whatever the
+// rounding. Not for Minkowski's metrics.
+FC_INLINE double fc_tie_limit(const fc_space *space, double cost) {
+    double length_error = 0;
+    if (space->geometry == FC_GREAT_CIRCLE)
+        length_error = 0x1p-46;
+    else if (space->unit > 1) // the distances themselves may be subnormal
+        length_error = 0x1p-1020 * space->unit;
+    const double error = length_error ? length_error * (2 * sqrt(cost) + length_error) : 0;
+    return cost * (1 + 2 * FC_COST_ERROR) + error + FC_TINY_COST;
 }
 
 // Every pair that costs less than this is within the distance.

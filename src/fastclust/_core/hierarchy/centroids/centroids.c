@@ -40,7 +40,7 @@ static void visit_bounded(fc_query *query, fc_best other) {
     const fc_centroids *c = query->collector->context;
     other.value = fc_full_cost(c, query, other);
     query->nearest = fc_best_two_add(query->nearest, other);
-    query->limit = fc_lesser(fc_tie_limit(c, other.value), query->limit);
+    query->limit = fc_lesser(fc_tie_limit(&c->index->space, other.value), query->limit);
 }
 
 static void end_search(fc_query *query) {
@@ -53,7 +53,8 @@ static void end_search(fc_query *query) {
         fc_fail(c->job, FC_GAVE_UP);
     c->neighbor[point] = nearest.index;
     c->cost[point] = nearest.value;
-    c->is_tied[point] = query->nearest.runner_up <= fc_tie_limit(c, nearest.value);
+    c->is_tied[point] =
+        query->nearest.runner_up <= fc_tie_limit(&c->index->space, nearest.value);
     c->searched_at[point] = c->n_changes;
 }
 
@@ -205,7 +206,8 @@ void fc_unite(fc_centroids *c, const fc_change *merges, fc_index count) {
 
 double fc_height_of(fc_centroids *c, fc_index a, fc_index b, double cost) {
     if (c->members && !c->index->is_exact)
-        return fc_farthest_distance(c->members, a, b, 2 * cost - fc_tie_limit(c, cost));
+        return fc_farthest_distance(c->members, a, b,
+                                    2 * cost - fc_tie_limit(&c->index->space, cost));
     const double height = fc_distance_at(&c->index->space, cost);
     if (height == INFINITY)
         fc_fail(c->job, FC_GAVE_UP);

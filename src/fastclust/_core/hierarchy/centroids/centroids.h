@@ -56,12 +56,6 @@ FC_INLINE bool fc_is_current(const fc_centroids *c, fc_index point) {
 void fc_update_neighbors(fc_centroids *c);
 bool fc_update_neighbor(fc_centroids *c, fc_index point); // false if the job has failed
 
-// Rounding could put a cost up to this on either side of the given one.
-FC_INLINE double fc_tie_limit(const fc_centroids *c, double cost) {
-    const bool is_on_sphere = c->index->space.geometry == FC_GREAT_CIRCLE;
-    return cost * (1 + 2 * FC_COST_ERROR) + (is_on_sphere ? 0x1p-45 * sqrt(cost) : 0);
-}
-
 // The cost from a query to a candidate of the index, or infinity if that is over the limit.
 FC_INLINE double fc_full_cost(const fc_centroids *c, const fc_query *query, fc_best other) {
     if (!c->members)

@@ -79,7 +79,7 @@ static void merge(fc_clusters *clusters, fc_index low, fc_index high, double hei
 static bool begin_ties(fc_query *query) {
     back_end *b = query->collector->context;
     b->n_tied_points = 0;
-    query->limit = fc_tie_limit(b->centroids, b->centroids->cost[query->point]);
+    query->limit = fc_tie_limit(&b->centroids->index->space, b->centroids->cost[query->point]);
     return true;
 }
 
@@ -97,7 +97,7 @@ static void end_ties(fc_query *query) { (void)query; }
 static fc_index add_group(back_end *b, fc_index own, fc_best group, fc_index count) {
     const fc_centroids *c = b->centroids;
     const double *inverse_weight = c->index->inverse_weight;
-    const double limit = fc_tie_limit(c, c->cost[own]);
+    const double limit = fc_tie_limit(&c->index->space, c->cost[own]);
     const double numerator = group.value * (inverse_weight[own] + inverse_weight[group.index]);
     double size_of_last_row = 0;
     for (fc_index slot = b->first[group.index]; slot != FC_NONE; slot = b->next[slot]) {

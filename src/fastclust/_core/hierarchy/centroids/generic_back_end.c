@@ -142,7 +142,8 @@ static void visit_higher(fc_query *query, fc_best other) {
     if (b->slot[other.index] < b->slot[query->point])
         return;
     b->found[b->n_found++] = (fc_best){other.value, b->slot[other.index]};
-    query->limit = fc_lesser(fc_tie_limit(b->centroids, other.value), query->limit);
+    query->limit =
+        fc_lesser(fc_tie_limit(&b->centroids->index->space, other.value), query->limit);
 }
 
 static fc_best tighten_bound(fc_clusters *clusters, fc_index slot) {
@@ -156,7 +157,7 @@ static fc_best tighten_bound(fc_clusters *clusters, fc_index slot) {
         fc_fail(clusters->job, FC_CHANGED);
     if (fc_failed(clusters->job))
         return FC_NO_BEST;
-    const double limit = fc_tie_limit(b->centroids, least.best.value);
+    const double limit = fc_tie_limit(&b->centroids->index->space, least.best.value);
     if (least.runner_up > limit || least.best.value < FC_TINY_COST)
         return (fc_best){height_at(b, slot, least.best.index, least.best.value),
                          least.best.index};

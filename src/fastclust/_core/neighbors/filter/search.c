@@ -201,7 +201,7 @@ static void read_changes(fc_neighbor_index *index, const fc_change *changes, fc_
 // bounds need longer lists to prove as much.
 static int list_length(fc_precision precision, fc_index d, fc_index expected) {
     const fc_index wanted =
-        precision == FC_BYTE_COPY ? 20 + 4 * expected : (d < 256 ? 6 : 14) + expected * 3 / 2;
+        precision == FC_BYTE_COPY ? 16 + 8 * expected : (d < 256 ? 6 : 14) + expected * 3 / 2;
     return (int)fc_min(fc_round_up(wanted, 8), FC_LONGEST_LIST);
 }
 
