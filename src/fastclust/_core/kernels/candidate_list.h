@@ -6,7 +6,7 @@
 
 #include "base/types.h"
 
-enum { FC_NUMBER_BITS = 31, FC_LONGEST_LIST = 128 };
+enum { FC_NUMBER_BITS = 31, FC_LONGEST_LIST = 112 };
 
 #define FC_NUMBER_MASK ((INT64_C(1) << FC_NUMBER_BITS) - 1)
 

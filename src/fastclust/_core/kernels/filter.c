@@ -98,8 +98,13 @@ static int pass(const fc_filter_tile *tile, fc_passing_pair *candidates) {
                                            : pass_as(FC_FLOAT_COPY, tile, candidates);
 }
 
-static void insert(double *list, int length, double entry) {
-    insert_entry((vec *)list, length / LANES, entry);
+static void insert(double *list, int length, double entry, double limit) {
+    vec before = splat(0);
+    for (int at = 0; at < length && before[LANES - 1] <= limit; at += LANES) {
+        const vec old = load(list + at);
+        store(list + at, with_entry(before, old, entry));
+        before = old;
+    }
 }
 
 // Feature k goes to partial sum k mod PARTIAL_SUMS, whatever the width of a vector.

@@ -45,7 +45,8 @@ typedef struct {
     int (*pass)(const fc_filter_tile *tile, fc_passing_pair *candidates);
 
     // Into a list (candidate_list.h) whose length is a multiple of 8, aligned to 64 bytes.
-    void (*insert)(double *list, int length, double entry);
+    // Entries over `limit` may be lost.
+    void (*insert)(double *list, int length, double entry, double limit);
 
     // It has the same bits on every instruction set, and in either order. `scales` may be NULL.
     double (*squared_distance)(fc_centroid x, fc_centroid y, const double *scales, fc_index d);

@@ -16,11 +16,15 @@ FC_INLINE vec shift_in(vec before, vec v) {
 }
 
 // Each place keeps its entry, takes the new one, or takes that of the place before.
+FC_INLINE vec with_entry(vec before, vec old, double entry) {
+    return greater(shift_in(before, old), lesser(old, splat(entry)));
+}
+
 FC_INLINE void insert_entry(vec *list, int vectors, double entry) {
     vec before = splat(0);
     for (int v = 0; v < vectors; v++) {
         const vec old = list[v];
-        list[v] = greater(shift_in(before, old), lesser(old, splat(entry)));
+        list[v] = with_entry(before, old, entry);
         before = old;
     }
 }

@@ -150,7 +150,7 @@ static bool pays_to_prune(const fc_source *source, fc_index_options options) {
 
 static bool build_with_geometry(fc_neighbor_index *index, fc_index_options options,
                                 fc_index_kind kind) {
-    if (index->source->n > FC_NUMBER_MASK || kind == FC_INVERTED_INDEX)
+    if (index->source->n >= FC_NUMBER_MASK || kind == FC_INVERTED_INDEX)
         return false;
     index->space = fc_space_of(index->job, index->source, options.outside);
     if (index->space.geometry == FC_NO_GEOMETRY)

@@ -27,7 +27,7 @@ bool fc_has_centroids(const fc_source *source, fc_linkage_options options) {
 }
 
 void fc_set_size(fc_centroids *c, fc_index point, double size) {
-    c->size[point] = size;
+    c->at[point].size = size;
     if (c->method == FC_WARD)
         c->index->inverse_weight[point] = 0.5 / size;
 }
@@ -51,11 +51,11 @@ static void end_search(fc_query *query) {
         fc_fail(c->job, FC_CHANGED);
     else if (nearest.value < FC_TINY_COST)
         fc_fail(c->job, FC_GAVE_UP);
-    c->neighbor[point] = nearest.index;
-    c->cost[point] = nearest.value;
-    c->is_tied[point] =
+    c->at[point].neighbor = (int32_t)nearest.index;
+    c->at[point].cost = nearest.value;
+    c->at[point].is_tied =
         query->nearest.runner_up <= fc_tie_limit(&c->index->space, nearest.value);
-    c->searched_at[point] = c->n_changes;
+    c->at[point].searched_at = c->n_changes;
 }
 
 typedef struct {
@@ -77,8 +77,8 @@ static void start_points(void *context, fc_index task, int worker) {
         for (fc_index row = index->row[point]; row != FC_NONE; row = fc_next_row(index, row))
             size += l->weights ? l->weights[row] : 1;
         fc_set_size(c, point, size);
-        c->neighbor[point] = FC_NONE;
-        c->changed_at[point] = 0;
+        c->at[point].neighbor = FC_NONE;
+        c->at[point].changed_at = 0;
     }
 }
 
@@ -104,12 +104,7 @@ fc_centroids *fc_centroids_new(fc_job *job, const fc_source *source, fc_linkage_
         .job = job,
         .index = index,
         .method = options.method,
-        .size = FC_NEW(job, double, n),
-        .neighbor = FC_NEW(job, fc_index, n),
-        .cost = FC_NEW(job, double, n),
-        .is_tied = FC_NEW(job, bool, n),
-        .changed_at = FC_NEW(job, fc_index, n),
-        .searched_at = FC_NEW(job, fc_index, n),
+        .at = FC_NEW(job, fc_cluster, n),
         .free_offsets = FC_NEW(job, double, (n / 2 * index->space.d)),
         .members = traits.is_bounded_by_centroids ? fc_bounding_hierarchy_new(index) : NULL,
         .nearest = {.context = c,
@@ -139,11 +134,12 @@ bool fc_update_neighbor(fc_centroids *c, fc_index point) {
 
 // The heavier side keeps its anchor, so that the offset stays small.
 fc_change fc_note_merge(fc_centroids *c, fc_index a, fc_index b) {
-    const fc_change merge = c->size[b] > c->size[a] ? (fc_change){b, a} : (fc_change){a, b};
+    const fc_change merge =
+        c->at[b].size > c->at[a].size ? (fc_change){b, a} : (fc_change){a, b};
     c->n_changes++;
-    c->neighbor[merge.kept] = FC_NONE;
-    c->changed_at[merge.kept] = c->n_changes;
-    c->changed_at[merge.gone] = INT64_MAX;
+    c->at[merge.kept].neighbor = FC_NONE;
+    c->at[merge.kept].changed_at = c->n_changes;
+    c->at[merge.gone].changed_at = FC_MERGED;
     return merge;
 }
 
@@ -153,8 +149,8 @@ static void unite_pair(fc_centroids *c, fc_change merge, double *room) {
     const fc_index b = merge.gone;
     const fc_centroid x = fc_centroid_of(index, a);
     const fc_centroid y = fc_centroid_of(index, b);
-    const double size = c->size[a] + c->size[b];
-    const double share = c->method == FC_MEDIAN ? 0.5 : c->size[b] / size;
+    const double size = c->at[a].size + c->at[b].size;
+    const double share = c->method == FC_MEDIAN ? 0.5 : c->at[b].size / size;
     if (fc_traits(c->method).has_variance) {
         double *variance = index->variance;
         const double square = fc_squared_distance(index, x, y);

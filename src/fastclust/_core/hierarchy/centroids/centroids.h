@@ -16,21 +16,25 @@
 #include "hierarchy/centroids/engines.h"
 #include "hierarchy/centroids/farthest.h"
 
+// Together, since the live points end up far apart in memory.
+typedef struct {
+    double size;
+    double cost;         // of merging with the neighbour
+    int32_t neighbor;    // the nearest point, or FC_NONE
+    int32_t changed_at;  // FC_MERGED once it has merged into another
+    int32_t searched_at; // for its neighbour
+    bool is_tied;        // another point costs nearly the same
+} fc_cluster;
+
+enum { FC_MERGED = INT32_MAX };
+
 typedef struct {
     fc_job *job;
     fc_neighbor_index *index;
     fc_method method;
-    fc_index n_changes; // so far, which serves as the time
-
-    // By point.
-    double *size;
-    fc_index *neighbor;    // the nearest point, or FC_NONE
-    double *cost;          // of merging with it
-    bool *is_tied;         // another point costs nearly the same
-    fc_index *changed_at;  // INT64_MAX once it has merged into another
-    fc_index *searched_at; // for its neighbour
+    int32_t n_changes; // so far, which serves as the time
+    fc_cluster *at;    // by point
     double *free_offsets;
-
     fc_bounding_hierarchy *members; // for complete linkage
     fc_collector nearest;
 } fc_centroids;
@@ -48,8 +52,8 @@ void fc_unite(fc_centroids *c, const fc_change *merges, fc_index count);
 
 // Whether a point's neighbour is still as it was found.
 FC_INLINE bool fc_is_current(const fc_centroids *c, fc_index point) {
-    const fc_index neighbor = c->neighbor[point];
-    return neighbor != FC_NONE && c->changed_at[neighbor] <= c->searched_at[point];
+    const fc_index neighbor = c->at[point].neighbor;
+    return neighbor != FC_NONE && c->at[neighbor].changed_at <= c->at[point].searched_at;
 }
 
 // These find the neighbours that are not current, of all points or of one.

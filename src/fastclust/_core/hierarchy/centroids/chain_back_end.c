@@ -51,12 +51,12 @@ static void merge_in_group(back_end *b, fc_index gone) {
         link = &b->next[*link];
     *link = b->next[gone];
     const double size = least_size(b, point);
-    const bool costs_rise = c->method == FC_WARD && size != c->size[point];
+    const bool costs_rise = c->method == FC_WARD && size != c->at[point].size;
     fc_set_size(c, point, size);
     if (costs_rise) {
         c->n_changes++;
-        c->changed_at[point] = c->n_changes;
-        c->neighbor[point] = FC_NONE;
+        c->at[point].changed_at = c->n_changes;
+        c->at[point].neighbor = FC_NONE;
         fc_points_changed(c->index, &(fc_change){point, FC_NONE}, 1);
     }
 }
@@ -79,7 +79,8 @@ static void merge(fc_clusters *clusters, fc_index low, fc_index high, double hei
 static bool begin_ties(fc_query *query) {
     back_end *b = query->collector->context;
     b->n_tied_points = 0;
-    query->limit = fc_tie_limit(&b->centroids->index->space, b->centroids->cost[query->point]);
+    query->limit =
+        fc_tie_limit(&b->centroids->index->space, b->centroids->at[query->point].cost);
     return true;
 }
 
@@ -97,13 +98,13 @@ static void end_ties(fc_query *query) { (void)query; }
 static fc_index add_group(back_end *b, fc_index own, fc_best group, fc_index count) {
     const fc_centroids *c = b->centroids;
     const double *inverse_weight = c->index->inverse_weight;
-    const double limit = fc_tie_limit(&c->index->space, c->cost[own]);
+    const double limit = fc_tie_limit(&c->index->space, c->at[own].cost);
     const double numerator = group.value * (inverse_weight[own] + inverse_weight[group.index]);
     double size_of_last_row = 0;
     for (fc_index slot = b->first[group.index]; slot != FC_NONE; slot = b->next[slot]) {
         const bool is_row = b->node[slot] == slot;
         const double size = b->size[slot];
-        const bool is_dearer = c->method == FC_WARD && size > c->size[group.index] &&
+        const bool is_dearer = c->method == FC_WARD && size > c->at[group.index].size &&
                                numerator > limit * (inverse_weight[own] + 0.5 / size);
         if (is_dearer || (is_row && size == size_of_last_row))
             continue;
@@ -127,9 +128,9 @@ static fc_best nearest_outside_group(back_end *b, fc_index slot, fc_index prefer
     const fc_index own = b->point[slot];
     if (!fc_update_neighbor(c, own))
         return FC_NO_BEST;
-    b->tied_points[0] = (fc_best){c->cost[own], c->neighbor[own]};
+    b->tied_points[0] = (fc_best){c->at[own].cost, c->at[own].neighbor};
     b->n_tied_points = 1;
-    if (c->is_tied[own])
+    if (c->at[own].is_tied)
         fc_search_one(c->index, &(fc_collector){b, begin_ties, visit_tie, .end = end_ties},
                       own);
     fc_index count = 0;

@@ -19,19 +19,22 @@ void fc_link_centroids_by_closest_pair(fc_job *job, const fc_source *source,
         return;
     fc_terms_changed(c->index);
     fc_update_neighbors(c);
-    fc_heap heap = fc_heap_new(job, c->cost, index->count);
+    double *costs = FC_NEW(job, double, index->count);
+    for (fc_index point = 0; point < index->count && !fc_failed(job); point++)
+        costs[point] = c->at[point].cost;
+    fc_heap heap = fc_heap_new(job, costs, index->count);
     while (index->live > 1 && !fc_failed(job)) {
         fc_index a = heap.entries[0].index;
         if (fc_is_current(c, a)) {
-            const fc_index b = c->neighbor[a];
+            const fc_index b = c->at[a].neighbor;
             *merges++ =
-                (fc_edge){index->row[a], index->row[b], fc_height_of(c, a, b, c->cost[a])};
+                (fc_edge){index->row[a], index->row[b], fc_height_of(c, a, b, c->at[a].cost)};
             const fc_change merge = fc_note_merge(c, a, b);
             fc_unite(c, &merge, 1);
             fc_heap_update(&heap, merge.gone, INFINITY);
             a = merge.kept;
         }
         if (index->live > 1 && fc_update_neighbor(c, a))
-            fc_heap_update(&heap, a, c->cost[a]);
+            fc_heap_update(&heap, a, c->at[a].cost);
     }
 }

@@ -19,19 +19,19 @@ typedef struct {
 } state;
 
 static bool is_live(const fc_centroids *c, fc_index point) {
-    return c->changed_at[point] != INT64_MAX;
+    return c->at[point].changed_at != FC_MERGED;
 }
 
 static bool can_merge(const fc_centroids *c, fc_index point) {
-    return c->cost[c->neighbor[point]] >= c->cost[point];
+    return c->at[c->at[point].neighbor].cost >= c->at[point].cost;
 }
 
 static fc_change record_merge(state *s, fc_index a) {
     fc_centroids *c = s->centroids;
-    const fc_index b = c->neighbor[a];
+    const fc_index b = c->at[a].neighbor;
     const double parts = fc_greater(s->height[a], s->height[b]);
     // Rounding must not sort a cluster before its parts.
-    const double height = fc_greater(fc_height_of(c, a, b, c->cost[a]), parts);
+    const double height = fc_greater(fc_height_of(c, a, b, c->at[a].cost), parts);
     *s->next_merge++ = (fc_edge){c->index->row[a], c->index->row[b], height};
     const fc_change merge = fc_note_merge(c, a, b);
     s->height[merge.kept] = height;
@@ -55,9 +55,9 @@ static bool run_round(state *s) {
     fc_index merges = 0;
     for (fc_index k = 0; k < n_live; k++) {
         const fc_index a = s->live[k];
-        searches += c->searched_at[a] == start;
-        if (c->changed_at[a] <= start &&
-            (c->changed_at[c->neighbor[a]] <= start) & can_merge(c, a))
+        searches += c->at[a].searched_at == start;
+        if (c->at[a].changed_at <= start &&
+            (c->at[c->at[a].neighbor].changed_at <= start) & can_merge(c, a))
             s->pairs[merges++] = record_merge(s, a);
     }
     fc_unite(c, s->pairs, merges);
@@ -81,14 +81,14 @@ static void run_chain(state *s, fc_index goal) {
             length = 1;
         }
         const fc_index a = chain[length - 1];
-        if (!fc_update_neighbor(c, a) || !fc_update_neighbor(c, c->neighbor[a]))
+        if (!fc_update_neighbor(c, a) || !fc_update_neighbor(c, c->at[a].neighbor))
             return;
         if (can_merge(c, a)) {
             const fc_change merge = record_merge(s, a);
             fc_unite(c, &merge, 1);
             length--;
         } else {
-            chain[length++] = c->neighbor[a];
+            chain[length++] = c->at[a].neighbor;
         }
     }
 }

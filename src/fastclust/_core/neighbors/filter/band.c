@@ -33,11 +33,24 @@ static void move_to_origin(fc_band *b, fc_index origin) {
     }
 }
 
-// Returns the list's new limit. That is just under its last bound, so ties do not pass.
-FC_INLINE float enlist(const fc_filter_state *f, double *list, double bound, fc_index point) {
-    fc_filter()->insert(list, f->list_length, fc_entry(bound, point));
-    const double last = list[f->list_length - 1];
-    return last < INFINITY ? fc_float_limit(f, (1 - 0x1p-19) * fc_entry_cost(last)) : INFINITY;
+// Adds a bound to the list of the point that has this copy, and lowers the list's limit.
+//
+// That is just under the last bound, so ties do not pass. But a search for many neighbours
+// needs only the bounds below the cost of its last one. Rounding errors mostly cancel, so that
+// cost is likely to exceed its bound by little more than the bound allows for them.
+FC_INLINE void enlist(const fc_filter_search *s, double *list, const fc_copy *copy,
+                      double entry, float *limit) {
+    const fc_filter_state *f = s->filter;
+    const fc_index expected = s->collector->expected;
+    fc_filter()->insert(list, f->list_length, entry, (1 + 0x1p-10) * *limit / f->unit);
+    double last = list[f->list_length - 1];
+    if (expected > 1 && f->format.precision == FC_BYTE_COPY) {
+        const double allowance = 2 * copy->error * copy->norm / f->unit;
+        last = fc_lesser(list[expected + 1] + 1.25 * allowance, last);
+    }
+    if (last < INFINITY)
+        *limit =
+            (float)fc_lesser(fc_float_limit(f, (1 - 0x1p-19) * fc_entry_cost(last)), *limit);
 }
 
 FC_INLINE double bound_for_list(const fc_band *b, fc_index row, fc_index column,
@@ -72,10 +85,11 @@ FC_INLINE void take(fc_band *b, fc_purpose purpose, fc_index row, fc_index colum
     if (is_for_row) {
         double *list = purpose == FC_LIST_BOTH ? fc_list_of(s, b->number[row])
                                                : b->lists + row * f->list_length;
-        b->limit[row] = enlist(f, list, bound, point);
+        enlist(s, list, b->copies[row], fc_entry(bound, point), &b->limit[row]);
     }
     if (purpose == FC_LIST_BOTH && numerator <= f->limit[column] * weights)
-        f->limit[column] = enlist(f, fc_list_of(s, point), bound, b->number[row]);
+        enlist(s, fc_list_of(s, point), fc_copy_of(f, point), fc_entry(bound, b->number[row]),
+               &f->limit[column]);
 }
 
 FC_INLINE fc_filter_tile tile_at(const fc_band *b, fc_purpose purpose, fc_index row,

@@ -38,3 +38,10 @@ FC_INLINE float fc_float_limit(const fc_filter_state *f, double limit) {
     limit *= f->unit * (1 + 0x1p-20);
     return limit < FLT_MAX ? (float)limit : INFINITY;
 }
+
+// Ends a list at the limit with which it was made.
+FC_INLINE void fc_close_list(const fc_filter_state *f, double *list, float limit) {
+    if (limit < INFINITY)
+        fc_filter()->insert(list, f->list_length, fc_entry(limit / f->unit, FC_END_OF_LIST),
+                            INFINITY);
+}

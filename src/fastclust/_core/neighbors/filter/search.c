@@ -56,6 +56,8 @@ static bool settle_by_list(fc_filter_search *s, fc_query *query, fc_index number
             fc_end_query(query, fc_lesser(least, bound));
             return true;
         }
+        if (fc_entry_number(list[k]) == FC_END_OF_LIST)
+            break;
         const fc_index point = union_of(index, fc_entry_number(list[k]));
         bool skips = is_excluded(index, query, point);
         for (int earlier = 0; index->merged_into && earlier < count; earlier++)
@@ -140,7 +142,7 @@ static fc_index search(fc_filter_search *s) {
     s->scratch =
         FC_NEW(f->index->job, char, (f->index->workers * fc_scratch_stride(s->collector)));
     consult_lists(s);
-    if (s->count > 0 && expected > 0 && expected < f->list_length) {
+    if (s->count > 0 && expected > 0 && expected + 1 < f->list_length) {
         make_lists(s);
         consult_lists(s);
     }
@@ -201,7 +203,7 @@ static void read_changes(fc_neighbor_index *index, const fc_change *changes, fc_
 // bounds need longer lists to prove as much.
 static int list_length(fc_precision precision, fc_index d, fc_index expected) {
     const fc_index wanted =
-        precision == FC_BYTE_COPY ? 16 + 8 * expected : (d < 256 ? 6 : 14) + expected * 3 / 2;
+        precision == FC_BYTE_COPY ? 12 + 12 * expected : (d < 256 ? 6 : 14) + expected * 3 / 2;
     return (int)fc_min(fc_round_up(wanted, 8), FC_LONGEST_LIST);
 }
 

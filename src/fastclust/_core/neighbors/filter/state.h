@@ -6,7 +6,7 @@
 #include "kernels/candidate_list.h"
 #include "neighbors/kinds.h"
 
-enum { FC_MOST_ORIGINS = 64 };
+enum { FC_MOST_ORIGINS = 64, FC_END_OF_LIST = FC_NUMBER_MASK };
 
 typedef struct {
     fc_neighbor_index *index;
@@ -26,7 +26,7 @@ typedef struct {
     int32_t *column;
 
     // Each point's candidate list holds the least lower bounds on its costs. A point that is
-    // not listed, or a union of such, costs at least the last.
+    // not listed, or a union of such, costs at least the last, or the first FC_END_OF_LIST.
     int list_length;
     double *lists;
     fc_index generation; // a list is valid if it was made in this one

@@ -9,7 +9,7 @@ typedef struct {
     int workers;
     fc_index n_rows;
     fc_index height, parts; // a task is `height` rows against one part of the columns
-    fc_index step;          // of a sweep of all pairs
+    fc_index block, step;   // of a sweep of all pairs
     double *lists;          // for each part, a list for each row
 
     // For each worker, room for `height` rows.
@@ -57,22 +57,24 @@ static void clear_lists(const fc_filter_state *f, double *lists, fc_index count)
 static void sweep_block_pair(void *context, fc_index task, int worker) {
     const sweep *w = context;
     fc_filter_state *f = w->search->filter;
-    const fc_index blocks = fc_chunks(f->columns, FC_BAND);
+    const fc_index blocks = fc_chunks(f->columns, w->block);
     const fc_index partner = (w->step + blocks - task) % blocks;
     if (partner < task)
         return;
-    fc_band b;
-    open_band(w, &b, FC_LIST_BOTH, f->limit + task * FC_BAND, worker);
-    const fc_range rows = fc_chunk(task, FC_BAND, f->columns);
-    for (fc_index column = rows.begin; column < rows.end; column++)
-        fc_band_add(&b, f->point[column]);
-    fc_band_sweep(&b, fc_chunk(partner, FC_BAND, f->columns));
+    const fc_range rows = fc_chunk(task, w->block, f->columns);
+    const fc_range columns = fc_chunk(partner, w->block, f->columns);
+    for (fc_index first = rows.begin; first < rows.end; first += FC_BAND) {
+        fc_band b;
+        open_band(w, &b, FC_LIST_BOTH, f->limit + first, worker);
+        for (fc_index column = first; column < fc_min(first + FC_BAND, rows.end); column++)
+            fc_band_add(&b, f->point[column]);
+        fc_band_sweep(&b, (fc_range){fc_max(first, columns.begin), columns.end});
+    }
 }
 
 void fc_list_all_pairs(fc_filter_search *s) {
     fc_filter_state *f = s->filter;
     fc_job *job = f->index->job;
-    const fc_index blocks = fc_chunks(f->columns, FC_BAND);
     for (fc_index column = 0; column < f->columns; column++) {
         clear_lists(f, fc_list_of(s, f->point[column]), 1);
         f->limit[column] = INFINITY;
@@ -80,22 +82,32 @@ void fc_list_all_pairs(fc_filter_search *s) {
     }
     const void *mark = fc_mark(job);
     sweep w = new_sweep(s, FC_BAND);
+    // Large blocks keep their lists in the cache, but each worker needs several at each step.
+    w.block = FC_BAND * fc_clamp(f->columns / (16 * FC_BAND * w.workers), 1, 8);
+    const fc_index blocks = fc_chunks(f->columns, w.block);
     w.workers = (int)fc_min(w.workers, blocks);
     w.n_rows = w.workers * FC_BAND;
     cut_into_bands(&w, FC_BAND);
-    fc_expect(job, blocks * FC_BAND);
+    fc_expect(job, blocks * w.block);
     for (; w.step < blocks && fc_proceed(job, 0); w.step++) {
         fc_parallel(job, w.workers, blocks, sweep_block_pair, &w);
-        fc_advance(job, FC_BAND);
+        fc_advance(job, w.block);
     }
+    for (fc_index column = 0; column < f->columns && s->collector->expected > 1; column++)
+        fc_close_list(f, fc_list_of(s, f->point[column]), f->limit[column]);
     fc_release(job, mark);
+}
+
+static fc_range columns_of_part(const sweep *w, fc_index part) {
+    const fc_index columns = w->search->filter->columns;
+    return fc_chunk(part, fc_round_up(fc_chunks(columns, w->parts), FC_FILTER_COLUMNS),
+                    columns);
 }
 
 static void list_part(void *context, fc_index task, int worker) {
     const sweep *w = context;
     const fc_filter_state *f = w->search->filter;
     const fc_index part = task % w->parts;
-    const fc_index width = fc_round_up(fc_chunks(f->columns, w->parts), FC_FILTER_COLUMNS);
     const fc_range rows = fc_chunk(task / w->parts, w->height, w->n_rows);
     float limits[FC_BAND];
     fc_band b;
@@ -106,7 +118,9 @@ static void list_part(void *context, fc_index task, int worker) {
     }
     b.lists = w->lists + (part * w->n_rows + rows.begin) * f->list_length;
     clear_lists(f, b.lists, b.count);
-    fc_band_sweep(&b, fc_chunk(part, width, f->columns));
+    fc_band_sweep(&b, columns_of_part(w, part));
+    for (fc_index k = 0; k < b.count && w->search->collector->expected > 1; k++)
+        fc_close_list(f, b.lists + k * f->list_length, limits[k]);
 }
 
 // Workers share out the rows if there are enough, and otherwise the columns.
@@ -127,7 +141,7 @@ void fc_list_queue(fc_filter_search *s, fc_index count) {
         for (fc_index part = 1; part < w.parts; part++) {
             const double *more = w.lists + (part * count + k) * length;
             for (int e = 0; e < length && more[e] < list[length - 1]; e++)
-                fc_filter()->insert(list, length, more[e]);
+                fc_filter()->insert(list, length, more[e], INFINITY);
         }
         if (!s->outside)
             f->listed_in[s->queue[k].index] = f->generation;
@@ -159,14 +173,51 @@ static void evaluate_band(void *context, fc_index task, int worker) {
         fc_end_query(&b.queries[k], b.queries[k].limit);
 }
 
+static void evaluate_part(void *context, fc_index task, int worker) {
+    const sweep *w = context;
+    fc_query *query = &w->queries[task];
+    float limit = fc_float_limit(w->search->filter, query->limit);
+    fc_band b;
+    open_band(w, &b, FC_EVALUATE, &limit, worker);
+    b.queries = query;
+    fc_band_add(&b, w->search->queue[0].index);
+    fc_band_sweep(&b, columns_of_part(w, task));
+}
+
+// A lone search for the nearest has no visitor, so workers can share out the columns.
+static void evaluate_one(fc_filter_search *s) {
+    const fc_neighbor_index *index = s->filter->index;
+    sweep w = new_sweep(s, 1);
+    w.parts = w.workers;
+    cut_into_bands(&w, 1);
+    w.queries = FC_NEW(index->job, fc_query, w.parts);
+    fc_query query;
+    if (fc_failed(index->job) ||
+        !fc_begin_query(&query, s->collector, s->outside, s->queue[0].index, 0, s->scratch))
+        return;
+    query.limit = fc_lesser(s->queue[0].value, query.limit);
+    for (fc_index part = 0; part < w.parts; part++)
+        w.queries[part] = query;
+    if (!fc_parallel(index->job, w.workers, w.parts, evaluate_part, &w))
+        return;
+    for (const fc_query *part = w.queries; part < w.queries + w.parts; part++) {
+        if (part->nearest.best.index != FC_NONE)
+            fc_offer(index, &query, part->nearest.best);
+        query.nearest.runner_up = fc_lesser(part->nearest.runner_up, query.nearest.runner_up);
+    }
+    fc_end_query(&query, query.limit);
+}
+
 void fc_sweep_exactly(fc_filter_search *s) {
     fc_job *job = s->filter->index->job;
+    if (s->count == 1 && !s->collector->visit) {
+        evaluate_one(s);
+        return;
+    }
     const fc_index stride = fc_scratch_stride(s->collector);
-    const void *mark = fc_mark(job);
     sweep w = new_sweep(s, s->count);
     cut_into_bands(&w, fc_clamp(SCRATCH_BUDGET / (stride + 1), 1, FC_BAND));
     w.queries = FC_NEW(job, fc_query, (w.workers * w.height));
     w.scratch = FC_NEW(job, char, (w.workers * w.height * stride));
     fc_parallel(job, w.workers, fc_chunks(s->count, w.height), evaluate_band, &w);
-    fc_release(job, mark);
 }
