@@ -1,5 +1,6 @@
 driver_sources += files(
     'cpu.c',
+    'gather.c',
     'heap.c',
     'job.c',
     'sort.c',

@@ -20,7 +20,7 @@ enum { SHORT_LENGTH = 16, SPARE_ENTRIES = 4 };
 typedef struct {
     const fc_kd_nodes *tree;
     fc_query *query;
-    fc_index position;
+    fc_index point;
     const double *anchor, *offset;
     fc_index stride; // between their features
     fc_index component;
@@ -115,13 +115,9 @@ FC_INLINE void measure_leaf(cost_kind kind, fc_index d, const walker *w, fc_inde
         if (kind == OTHER_COMPONENT && t->core)
             cost = greater(greater(load(t->core + at), splat(w->core)), cost);
         const ivec is_own = kind == OTHER_COMPONENT ? iload(t->component + at) == w->component
-                                                    : lane_numbers() + at == w->position;
+                                                    : lane_numbers() + at == w->point;
         costs[v] = choose(is_own, splat(INFINITY), lesser(cost, splat(INFINITY)));
     }
-}
-
-FC_INLINE fc_index point_at(const fc_kd_nodes *t, fc_index position) {
-    return t->point ? t->point[position] : position;
 }
 
 FC_INLINE void keep_nearest(walker *w, fc_index first, vec costs[PER_LEAF]) {
@@ -176,7 +172,7 @@ FC_INLINE void visit_leaf(walker *w, fc_index first, vec costs[PER_LEAF]) {
             strike_out(costs, PER_LEAF, lane);
         }
         query->collector->visit(query,
-                                (fc_best){values[lane], point_at(w->tree, first + lane)});
+                                (fc_best){values[lane], first + lane});
         near &= ~(UINT64_C(1) << lane);
         if (query->limit < w->limit) {
             w->limit = query->limit;
@@ -217,8 +213,8 @@ FC_INLINE fc_index walk(cost_kind kind, result_set result, fc_index d, walker *w
     vec waiting[FC_MAX_LEVELS][PER_GROUP]; // the bounds of the groups above this one
     vec bounds[PER_GROUP];
     vec least_pruned = splat(INFINITY);
-    const bool is_outside = kind == DISTANCE && w->position == FC_NONE;
-    uint64_t own = is_outside ? (uint64_t)likely_leaf(d, w) : (uint64_t)w->position / FC_LEAF;
+    const bool is_outside = kind == DISTANCE && w->point == FC_NONE;
+    uint64_t own = is_outside ? (uint64_t)likely_leaf(d, w) : (uint64_t)w->point / FC_LEAF;
     fc_index leaves = 1;
     read_leaf(kind, result, d, w, (fc_index)own);
     for (fc_index top = 0; top < w->tree->levels; top++, own /= FC_FAN) {
@@ -256,13 +252,12 @@ FC_INLINE fc_index walk(cost_kind kind, result_set result, fc_index d, walker *w
     return leaves;
 }
 
-FC_INLINE walker new_walker(cost_kind kind, const fc_kd_nodes *t, fc_kd_start start,
-                            fc_query *query) {
-    const fc_index at = start.position;
+FC_INLINE walker new_walker(cost_kind kind, const fc_kd_nodes *t, fc_query *query, const double *row) {
+    const fc_index at = query->point;
     walker w = {.tree = t,
                 .query = query,
-                .position = at,
-                .anchor = start.row,
+                .point = at,
+                .anchor = row,
                 .stride = 1,
                 .limit = fc_lesser(query->limit, DBL_MAX), // infinity marks what is struck out
                 .nearest = FC_NO_BEST_TWO};
@@ -292,31 +287,27 @@ FC_INLINE fc_index walk_unrolled(cost_kind kind, result_set result, walker *w, d
     }
 }
 
-FC_INLINE fc_index find_nearest(cost_kind kind, const fc_kd_nodes *t, fc_kd_start start,
-                                fc_query *query) {
-    walker w = new_walker(kind, t, start, query);
+FC_INLINE fc_index find_nearest(cost_kind kind, const fc_kd_nodes *t, fc_query *query, const double *row) {
+    walker w = new_walker(kind, t, query, row);
     double pruned;
     const fc_index leaves = walk_unrolled(kind, NEAREST, &w, &pruned);
     fc_best *best = &w.nearest.best;
-    if (best->value <= query->limit && best->index != FC_NONE)
-        best->index = point_at(t, best->index);
-    else
+    if (best->value > query->limit || best->index == FC_NONE)
         *best = (fc_best){fc_lesser(best->value, pruned), FC_NONE};
     query->nearest = w.nearest;
     query->limit = w.limit;
     return leaves;
 }
 
-FC_INLINE fc_index visit_all(cost_kind kind, const fc_kd_nodes *t, fc_kd_start start,
-                             fc_query *query) {
-    walker w = new_walker(kind, t, start, query);
+FC_INLINE fc_index visit_all(cost_kind kind, const fc_kd_nodes *t, fc_query *query, const double *row) {
+    walker w = new_walker(kind, t, query, row);
     double pruned;
     return walk(kind, VISITOR, t->d, &w, &pruned);
 }
 
-FC_INLINE double squared_distance(const walker *w, fc_index position) {
+FC_INLINE double squared_distance(const walker *w, fc_index point) {
     const fc_kd_nodes *t = w->tree;
-    const double *anchor = t->anchors + fc_leaf_place(t->d, position);
+    const double *anchor = t->anchors + fc_leaf_place(t->d, point);
     double sum = 0;
     for (fc_index k = 0; k < t->d; k++) {
         double step = anchor[k * FC_LEAF] - w->anchor[k * w->stride];
@@ -329,11 +320,11 @@ FC_INLINE double squared_distance(const walker *w, fc_index position) {
 
 // Lists the expected neighbours first, so that the collector sees few others, and in order. If
 // it wants more than the list is sure to hold, the query starts afresh.
-static fc_index visit_by_list(const fc_kd_nodes *t, fc_kd_start start, fc_query *query) {
+static fc_index visit_by_list(const fc_kd_nodes *t, fc_query *query, const double *row) {
     const fc_collector *collector = query->collector;
     const int length = (int)fc_round_up(collector->expected + SPARE_ENTRIES, SHORT_LENGTH);
     vec list[FC_LONGEST_LIST / LANES];
-    walker w = new_walker(DISTANCE, t, start, query);
+    walker w = new_walker(DISTANCE, t, query, row);
     w.list = list;
     w.list_vectors = length / LANES;
     for (int v = 0; v < w.list_vectors; v++)
@@ -345,32 +336,32 @@ static fc_index visit_by_list(const fc_kd_nodes *t, fc_kd_start start, fc_query 
 
     const double *entries = (const double *)list;
     for (int k = 0; k < length && fc_entry_cost(entries[k]) <= w.limit; k++) {
-        const fc_index position = fc_entry_number(entries[k]);
-        const double cost = squared_distance(&w, position);
+        const fc_index point = fc_entry_number(entries[k]);
+        const double cost = squared_distance(&w, point);
         if (cost <= query->limit)
-            collector->visit(query, (fc_best){cost, point_at(t, position)});
+            collector->visit(query, (fc_best){cost, point});
     }
     const double limit = fc_lesser(query->limit, DBL_MAX);
-    if ((limit <= w.limit && limit < fc_entry_cost(entries[length - 1])))
+    if (limit <= w.limit && limit < fc_entry_cost(entries[length - 1]))
         return leaves;
     collector->begin(query);
     query->limit = fc_lesser(query->limit, limit);
-    return leaves + visit_all(DISTANCE, t, start, query);
+    return leaves + visit_all(DISTANCE, t, query, row);
 }
 
-static fc_index search(const fc_kd_nodes *t, fc_kd_start start, fc_query *query) {
+static fc_index search(const fc_kd_nodes *t, fc_query *query, const double *row) {
     const fc_collector *collector = query->collector;
     if (t->offsets)
-        return collector->visit ? visit_all(CENTROID, t, start, query)
-                                : find_nearest(CENTROID, t, start, query);
-    if (t->component && start.position != FC_NONE)
-        return collector->visit ? visit_all(OTHER_COMPONENT, t, start, query)
-                                : find_nearest(OTHER_COMPONENT, t, start, query);
+        return collector->visit ? visit_all(CENTROID, t, query, row)
+                                : find_nearest(CENTROID, t, query, row);
+    if (t->component && query->point != FC_NONE)
+        return collector->visit ? visit_all(OTHER_COMPONENT, t, query, row)
+                                : find_nearest(OTHER_COMPONENT, t, query, row);
     if (!collector->visit)
-        return find_nearest(DISTANCE, t, start, query);
+        return find_nearest(DISTANCE, t, query, row);
     if (collector->expected > 0 && collector->expected + SPARE_ENTRIES <= FC_LONGEST_LIST)
-        return visit_by_list(t, start, query);
-    return visit_all(DISTANCE, t, start, query);
+        return visit_by_list(t, query, row);
+    return visit_all(DISTANCE, t, query, row);
 }
 
 FC_KERNEL_TABLE(kd_walk) = {fit, search};

@@ -209,8 +209,8 @@ void fc_use_components(fc_neighbor_index *index, bool with_cores) {
 void fc_use_centroids(fc_neighbor_index *index, bool is_reducible) {
     fc_job *job = index->job;
     index->offset = FC_ZEROS(job, double *, index->count);
-    index->variance = FC_ZEROS(job, double, index->count);
-    index->inverse_weight = FC_NEW(job, double, index->count);
+    index->variance = FC_ZEROS(job, double, fc_round_up(index->count, FC_LEAF));
+    index->inverse_weight = FC_NEW(job, double, fc_round_up(index->count, FC_LEAF));
     index->merged_into = fc_disjoint_sets_new(job, index->count);
     index->is_reducible = is_reducible;
     for (fc_index p = 0; p < index->count && !fc_failed(job); p++)
@@ -221,6 +221,7 @@ void fc_points_changed(fc_neighbor_index *index, const fc_change *changes, fc_in
     for (fc_index k = 0; k < count; k++) {
         if (changes[k].gone != FC_NONE) {
             index->merged_into[changes[k].gone] = changes[k].kept;
+            fc_vacate(index, changes[k].gone);
             index->live--;
         }
     }

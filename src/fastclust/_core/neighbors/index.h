@@ -114,6 +114,10 @@ FC_INLINE void fc_terms_changed(fc_neighbor_index *index) {
 
 void fc_points_changed(fc_neighbor_index *index, const fc_change *changes, fc_index count);
 
+// Once half the points have merged, a kd-tree is better built afresh from the rest. If this
+// returns true it has been, and point p is the one that was old_number[p].
+bool fc_renumber_points(fc_neighbor_index *index, fc_index *old_number);
+
 FC_INLINE fc_index fc_next_row(const fc_neighbor_index *index, fc_index row) {
     return index->next_row ? index->next_row[row] : FC_NONE;
 }

@@ -1,7 +1,8 @@
 // The index for few dimensions: a kd-tree, at about log n steps a neighbour.
 //
 // Points are numbered in the tree's order. A centroid stays in its leaf as it moves, and the
-// boxes are fitted around it. When half the points have merged, the rest get new positions.
+// boxes are fitted around it. When many points have merged, the rest can be numbered afresh.
+#include "base/gather.h"
 #include "base/threads.h"
 #include "kernels/kd_walk.h"
 #include "neighbors/kd_order.h"
@@ -12,10 +13,8 @@ enum { RUN = 512, PROBES = 32 };
 typedef struct {
     fc_neighbor_index *index;
     fc_kd_nodes nodes;
-    fc_index size;                  // positions in use, those of merged points included
     fc_index filled[FC_MAX_LEVELS]; // boxes on each level
-    fc_index *point;                // by position, once there are centroids
-    fc_index *position;             // and the reverse
+    double *anchors;                // as rows, once there are centroids
     double unpolled;                // nanoseconds of lone searches
 } kd_tree;
 
@@ -39,14 +38,6 @@ static void run(loop l, fc_task *task, double nanoseconds_each) {
     fc_parallel(index->job, workers, fc_chunks(l.count, RUN), task, &l);
 }
 
-static fc_index point_at(const kd_tree *t, fc_index position) {
-    return t->point ? t->point[position] : position;
-}
-
-static fc_index position_of(const kd_tree *t, fc_index point) {
-    return t->position ? t->position[point] : point;
-}
-
 static void fit_boxes(void *context, fc_index task, int worker) {
     (void)worker;
     const loop *l = context;
@@ -55,7 +46,7 @@ static void fit_boxes(void *context, fc_index task, int worker) {
 }
 
 static void fit_all(kd_tree *t, bool edges) {
-    fc_index boxes = fc_chunks(t->size, FC_LEAF);
+    fc_index boxes = fc_chunks(t->index->count, FC_LEAF);
     fc_index level = 0;
     do {
         t->filled[level] = boxes;
@@ -73,160 +64,146 @@ static void fit_path(kd_tree *t, fc_index leaf, bool edges) {
         fc_kd_walk()->fit(&t->nodes, level, (fc_range){box, box + 1}, box + 1, edges);
 }
 
-static void vacate(kd_tree *t, fc_index position) {
-    t->nodes.variance[position] = INFINITY;
-    t->nodes.inverse_weight[position] = 0;
-}
-
-static void copy_centroid(kd_tree *t, fc_index position, fc_index point) {
-    const fc_neighbor_index *index = t->index;
-    const double *offset = index->offset[point];
-    double *to = t->nodes.offsets + fc_leaf_place(t->nodes.d, position);
+static void copy_offset(kd_tree *t, fc_index point) {
+    const double *offset = point < t->index->count ? t->index->offset[point] : NULL;
+    double *to = t->nodes.offsets + fc_leaf_place(t->nodes.d, point);
     for (fc_index k = 0; k < t->nodes.d; k++)
         to[k * FC_LEAF] = offset ? offset[k] : 0;
-    t->nodes.variance[position] = index->variance[point];
-    t->nodes.inverse_weight[position] = index->inverse_weight[point];
 }
 
 static void fill_leaves(void *context, fc_index task, int worker) {
     (void)worker;
     const loop *l = context;
     kd_tree *t = l->tree;
-    const fc_range positions = fc_chunk(task, RUN, l->count);
-    for (fc_index at = positions.begin; at < positions.end; at++) {
-        const bool is_spare = at >= t->size;
-        const fc_index point = point_at(t, is_spare ? 0 : at);
-        const double *anchor = fc_row(&t->index->anchors, point);
-        double *to = t->nodes.anchors + fc_leaf_place(t->nodes.d, at);
+    fc_neighbor_index *index = t->index;
+    const fc_range points = fc_chunk(task, RUN, l->count);
+    for (fc_index p = points.begin; p < points.end; p++) {
+        const bool is_spare = p >= index->count;
+        const double *anchor = fc_row(&index->anchors, is_spare ? 0 : p);
+        double *to = t->nodes.anchors + fc_leaf_place(t->nodes.d, p);
         for (fc_index k = 0; k < t->nodes.d; k++)
             to[k * FC_LEAF] = is_spare ? NAN : anchor[k];
-        if (t->nodes.offsets) {
-            copy_centroid(t, at, point);
-            if (is_spare)
-                vacate(t, at);
-        }
+        if (t->nodes.offsets)
+            copy_offset(t, p);
+        if (t->nodes.offsets && is_spare)
+            fc_vacate(index, p);
     }
 }
 
 static void fill(kd_tree *t) {
-    run((loop){t, .count = fc_round_up(t->size, FC_LEAF)}, fill_leaves, 4 * (double)t->nodes.d);
+    const fc_index padded = fc_round_up(t->index->count, FC_LEAF);
+    run((loop){t, .count = padded}, fill_leaves, 4 * (double)t->nodes.d);
     fit_all(t, true);
 }
 
-// Writes each position's centroid as a row.
+// Writes each point's centroid as a row.
 static void read_leaves(void *context, fc_index task, int worker) {
     (void)worker;
     const loop *l = context;
     const fc_kd_nodes *nodes = &l->tree->nodes;
-    const fc_range positions = fc_chunk(task, RUN, l->count);
-    for (fc_index at = positions.begin; at < positions.end; at++) {
+    const fc_range points = fc_chunk(task, RUN, l->count);
+    for (fc_index p = points.begin; p < points.end; p++) {
         for (fc_index k = 0; k < nodes->d; k++) {
-            const fc_index place = fc_leaf_place(nodes->d, at) + k * FC_LEAF;
-            l->rows[at * nodes->d + k] =
+            const fc_index place = fc_leaf_place(nodes->d, p) + k * FC_LEAF;
+            l->rows[p * nodes->d + k] =
                 nodes->anchors[place] + (nodes->offsets ? nodes->offsets[place] : 0);
         }
     }
 }
 
-static void rebuild(kd_tree *t) {
+static void order_live_points(kd_tree *t, fc_index *old_number) {
     fc_neighbor_index *index = t->index;
     fc_job *job = index->job;
     const fc_index d = t->nodes.d;
     const void *mark = fc_mark(job);
     fc_best *order = FC_NEW(job, fc_best, index->live + 1);
-    double *centroids = FC_NEW(job, double, (t->size * d));
+    double *centroids = FC_NEW(job, double, (index->count * d));
     if (fc_failed(job))
         return;
-    for (fc_index at = 0, live = 0; at < t->size; at++) {
-        order[live].index = at;
-        live += index->merged_into[t->point[at]] == t->point[at];
+    for (fc_index p = 0, live = 0; p < index->count; p++) {
+        order[live].index = p;
+        live += index->merged_into[p] == p;
     }
-    run((loop){t, t->size, .rows = centroids}, read_leaves, (double)d);
-    const fc_rows rows = fc_dense_rows(centroids, t->size, d);
-    t->size = index->live;
-    fc_kd_order(job, &rows, &index->space, order, t->size);
-    for (fc_index at = 0; at < t->size; at++)
-        order[at].index = t->point[order[at].index];
-    for (fc_index at = 0; at < t->size; at++) {
-        t->point[at] = order[at].index;
-        t->position[order[at].index] = at;
-    }
+    run((loop){t, index->count, .rows = centroids}, read_leaves, (double)d);
+    const fc_rows rows = fc_dense_rows(centroids, index->count, d);
+    fc_kd_order(job, &rows, &index->space, order, index->live);
+    for (fc_index p = 0; p < index->live; p++)
+        old_number[p] = order[p].index;
     fc_release(job, mark);
+}
+
+bool fc_renumber_points(fc_neighbor_index *index, fc_index *old_number) {
+    if (index->kind != FC_KD_TREE || 2 * index->live > index->count || index->count <= FC_LEAF)
+        return false;
+    kd_tree *t = index->state;
+    fc_job *job = index->job;
+    const fc_index n = index->live;
+    order_live_points(t, old_number);
+    if (fc_failed(job))
+        return false;
+    fc_gather_in_place(job, index->row, sizeof *index->row, old_number, n);
+    fc_gather_in_place(job, t->anchors, (size_t)t->nodes.d * sizeof(double), old_number, n);
+    fc_gather_in_place(job, index->offset, sizeof *index->offset, old_number, n);
+    fc_gather_in_place(job, index->variance, sizeof(double), old_number, n);
+    fc_gather_in_place(job, index->inverse_weight, sizeof(double), old_number, n);
+    for (fc_index p = 0; p < n; p++)
+        index->merged_into[p] = p;
+    index->count = n;
     fill(t);
+    return !fc_failed(job);
 }
 
 static void make_room_for_centroids(kd_tree *t) {
     fc_neighbor_index *index = t->index;
-    fc_job *job = index->job;
     const fc_index d = t->nodes.d;
-    const fc_index padded = fc_round_up(t->size, FC_LEAF);
-
     // Merges read the anchors in the tree's order, which in the source would miss the cache.
-    double *anchors = FC_NEW(job, double, (t->size * d));
-    run((loop){t, t->size, .rows = anchors}, read_leaves, (double)d);
-    index->anchors = fc_dense_rows(anchors, t->size, d);
-
-    t->nodes.offsets = FC_NEW(job, double, (padded * d));
-    t->nodes.variance = FC_NEW(job, double, padded);
-    t->nodes.inverse_weight = FC_NEW(job, double, padded);
-    t->point = FC_NEW(job, fc_index, t->size);
-    t->position = FC_NEW(job, fc_index, t->size);
-    t->nodes.point = t->point;
-    for (fc_index at = 0; at < t->size && !fc_failed(job); at++) {
-        t->point[at] = at;
-        t->position[at] = at;
-    }
+    t->anchors = FC_NEW(index->job, double, (index->count * d));
+    run((loop){t, index->count, .rows = t->anchors}, read_leaves, (double)d);
+    index->anchors = fc_dense_rows(t->anchors, index->count, d);
+    t->nodes.offsets = FC_NEW(index->job, double, (fc_round_up(index->count, FC_LEAF) * d));
 }
 
 static void read_terms(fc_neighbor_index *index) {
     kd_tree *t = index->state;
     t->nodes.component = index->component;
     t->nodes.core = index->core;
-    if (!index->offset) {
-        fit_all(t, false);
-        return;
-    }
-    if (!t->nodes.offsets)
+    t->nodes.variance = index->variance;
+    t->nodes.inverse_weight = index->inverse_weight;
+    if (index->offset && !t->nodes.offsets) {
         make_room_for_centroids(t);
-    fill(t);
+        fill(t);
+    } else {
+        fit_all(t, false);
+    }
 }
 
-static void copy_change(kd_tree *t, fc_change change) {
-    copy_centroid(t, t->position[change.kept], change.kept);
-    if (change.gone != FC_NONE)
-        vacate(t, t->position[change.gone]);
-}
-
-static void copy_changes(void *context, fc_index task, int worker) {
+static void copy_offsets(void *context, fc_index task, int worker) {
     (void)worker;
     const loop *l = context;
     const fc_range changes = fc_chunk(task, RUN, l->count);
     for (fc_index k = changes.begin; k < changes.end; k++)
-        copy_change(l->tree, l->changes[k]);
+        copy_offset(l->tree, l->changes[k].kept);
 }
 
 static void read_changes(fc_neighbor_index *index, const fc_change *changes, fc_index count) {
     kd_tree *t = index->state;
-    const bool are_many = 4 * count > t->filled[0];
-    if (are_many)
-        run((loop){t, count, .changes = changes}, copy_changes, 10 * (double)t->nodes.d);
-    for (fc_index k = 0; k < count && !are_many; k++) {
-        const bool is_merge = changes[k].gone != FC_NONE;
-        const fc_index leaf = t->position[changes[k].kept] / FC_LEAF;
-        copy_change(t, changes[k]);
-        fit_path(t, leaf, is_merge);
-        if (is_merge && t->position[changes[k].gone] / FC_LEAF != leaf)
-            fit_path(t, t->position[changes[k].gone] / FC_LEAF, true);
-    }
-    if (2 * index->live <= t->size && t->size > FC_LEAF)
-        rebuild(t);
-    else if (are_many)
+    if (4 * count > t->filled[0]) {
+        run((loop){t, count, .changes = changes}, copy_offsets, 10 * (double)t->nodes.d);
         fit_all(t, true);
+        return;
+    }
+    for (const fc_change *c = changes; c < changes + count; c++) {
+        const bool is_merge = c->gone != FC_NONE;
+        copy_offset(t, c->kept);
+        fit_path(t, c->kept / FC_LEAF, is_merge);
+        if (is_merge && c->gone / FC_LEAF != c->kept / FC_LEAF)
+            fit_path(t, c->gone / FC_LEAF, true);
+    }
 }
 
 // Returns about how many nanoseconds it took.
-FC_INLINE double answer(const kd_tree *t, fc_kd_start start, fc_query *query) {
-    const fc_index leaves = fc_kd_walk()->search(&t->nodes, start, query);
+FC_INLINE double answer(const kd_tree *t, fc_query *query, const double *row) {
+    const fc_index leaves = fc_kd_walk()->search(&t->nodes, query, row);
     query->collector->end(query);
     return (double)(leaves * (30 + 4 * t->nodes.d));
 }
@@ -242,12 +219,10 @@ static void search_run(void *context, fc_index task, int worker) {
         if (!is_outside && t->nodes.offsets && t->nodes.variance[k] == INFINITY)
             continue;
         fc_query query;
-        const fc_index number = is_outside ? k : point_at(t, k);
-        if (!fc_begin_query(&query, l->collector, is_outside, number, worker, scratch))
+        if (!fc_begin_query(&query, l->collector, is_outside, k, worker, scratch))
             continue;
-        const fc_kd_start start = {is_outside ? FC_NONE : k,
-                                   is_outside ? fc_row(l->outside, k) : NULL};
-        if (!fc_proceed_after(t->index->job, worker, answer(t, start, &query), &unpolled))
+        const double nanoseconds = answer(t, &query, is_outside ? fc_row(l->outside, k) : NULL);
+        if (!fc_proceed_after(t->index->job, worker, nanoseconds, &unpolled))
             return;
     }
 }
@@ -257,7 +232,7 @@ static void search_all(fc_neighbor_index *index, const fc_collector *collector,
     kd_tree *t = index->state;
     const void *mark = fc_mark(index->job);
     char *scratch = FC_NEW(index->job, char, index->workers *fc_scratch_stride(collector));
-    const loop l = {t, outside ? outside->n : t->size, .collector = collector,
+    const loop l = {t, outside ? outside->n : index->count, .collector = collector,
                     .outside = outside, .scratch = scratch};
     run(l, search_run, 40 * (double)t->nodes.d + 20 * (double)collector->expected);
     fc_release(index->job, mark);
@@ -269,7 +244,7 @@ static void search_one(fc_neighbor_index *index, const fc_collector *collector,
     fc_query query;
     if (fc_failed(index->job) || !fc_begin_query(&query, collector, false, point, 0, NULL))
         return;
-    const double nanoseconds = answer(t, (fc_kd_start){position_of(t, point), NULL}, &query);
+    const double nanoseconds = answer(t, &query, NULL);
     fc_proceed_after(index->job, 0, nanoseconds, &t->unpolled);
 }
 
@@ -295,7 +270,7 @@ void fc_build_kd_tree(fc_neighbor_index *index) {
     kd_tree *t = FC_NEW(job, kd_tree, 1);
     if (fc_failed(job))
         return;
-    *t = (kd_tree){.index = index, .size = index->count};
+    *t = (kd_tree){.index = index};
     t->nodes = (fc_kd_nodes){
         .d = d, .scales = index->space.scales, .anchors = FC_NEW(job, double, (padded * d))};
     for (fc_index level = 0, groups = padded / FC_LEAF; level == 0 || groups > 1; level++) {
@@ -312,9 +287,8 @@ double fc_probe_kd_tree(fc_neighbor_index *index) {
     const fc_collector nearest = {.slack = 1};
     fc_index leaves = 0;
     for (fc_index k = 0; k < PROBES && fc_proceed(index->job, 0); k++) {
-        fc_query query = {.collector = &nearest, .limit = INFINITY};
-        const fc_kd_start start = {k * index->count / PROBES, NULL};
-        leaves += fc_kd_walk()->search(&t->nodes, start, &query);
+        fc_query query = {&nearest, .point = k * index->count / PROBES, .limit = INFINITY};
+        leaves += fc_kd_walk()->search(&t->nodes, &query, NULL);
     }
     return (double)leaves / PROBES;
 }

@@ -23,6 +23,12 @@ typedef struct {
 
 fc_filter_probe fc_probe_filter(fc_neighbor_index *index, fc_index expected);
 
+// Gives a point the terms that keep it out of every search.
+FC_INLINE void fc_vacate(fc_neighbor_index *index, fc_index point) {
+    index->variance[point] = INFINITY;
+    index->inverse_weight[point] = 0;
+}
+
 // Starts a query for a point, or for that row if the search is from outside.
 FC_INLINE bool fc_begin_query(fc_query *query, const fc_collector *collector, bool is_outside,
                               fc_index number, int worker, void *scratch) {

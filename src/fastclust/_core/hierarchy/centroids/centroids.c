@@ -1,5 +1,6 @@
 #include "hierarchy/centroids/centroids.h"
 
+#include "base/gather.h"
 #include "base/threads.h"
 #include "kernels/reductions.h"
 
@@ -105,6 +106,7 @@ fc_centroids *fc_centroids_new(fc_job *job, const fc_source *source, fc_linkage_
         .index = index,
         .method = options.method,
         .at = FC_NEW(job, fc_cluster, n),
+        .old_number = FC_NEW(job, fc_index, n / 2),
         .free_offsets = FC_NEW(job, double, (n / 2 * index->space.d)),
         .members = traits.is_bounded_by_centroids ? fc_bounding_hierarchy_new(index) : NULL,
         .nearest = {.context = c,
@@ -198,6 +200,28 @@ void fc_unite(fc_centroids *c, const fc_change *merges, fc_index count) {
     fc_release(c->job, mark);
     fc_points_changed(index, merges, count);
     fc_advance(c->job, count);
+}
+
+bool fc_renumber_centroids(fc_centroids *c) {
+    const fc_index before = c->index->count;
+    if (!fc_renumber_points(c->index, c->old_number))
+        return false;
+    const fc_index n = c->index->count;
+    fc_gather_in_place(c->job, c->at, sizeof *c->at, c->old_number, n);
+    if (c->members)
+        fc_bounding_hierarchy_renumber(c->members, c->old_number);
+    const void *mark = fc_mark(c->job);
+    int32_t *new_number = FC_NEW(c->job, int32_t, before);
+    if (fc_failed(c->job))
+        return false;
+    for (fc_index p = 0; p < before; p++)
+        new_number[p] = FC_NONE;
+    for (fc_index p = 0; p < n; p++)
+        new_number[c->old_number[p]] = (int32_t)p;
+    for (fc_cluster *x = c->at; x < c->at + n; x++)
+        x->neighbor = x->neighbor == FC_NONE ? FC_NONE : new_number[x->neighbor];
+    fc_release(c->job, mark);
+    return true;
 }
 
 double fc_height_of(fc_centroids *c, fc_index a, fc_index b, double cost) {

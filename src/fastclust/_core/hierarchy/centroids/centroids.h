@@ -16,7 +16,6 @@
 #include "hierarchy/centroids/engines.h"
 #include "hierarchy/centroids/farthest.h"
 
-// Together, since the live points end up far apart in memory.
 typedef struct {
     double size;
     double cost;         // of merging with the neighbour
@@ -34,6 +33,7 @@ typedef struct {
     fc_method method;
     int32_t n_changes; // so far, which serves as the time
     fc_cluster *at;    // by point
+    fc_index *old_number; // of each point, at the last renumbering
     double *free_offsets;
     fc_bounding_hierarchy *members; // for complete linkage
     fc_collector nearest;
@@ -49,6 +49,9 @@ void fc_set_size(fc_centroids *c, fc_index point, double size);
 // Notes that two points will merge. Several pairs may be noted before they are united.
 fc_change fc_note_merge(fc_centroids *c, fc_index a, fc_index b);
 void fc_unite(fc_centroids *c, const fc_change *merges, fc_index count);
+
+// fc_renumber_points() for the clusters too. An engine then reads `old_number`.
+bool fc_renumber_centroids(fc_centroids *c);
 
 // Whether a point's neighbour is still as it was found.
 FC_INLINE bool fc_is_current(const fc_centroids *c, fc_index point) {

@@ -7,6 +7,7 @@
 // Equal rows are one point of the index, but the chain merges them one by one whenever it meets
 // them. Until it has, the point stands for a group of clusters, and has the size of the
 // smallest, which is the nearest to any other.
+#include "base/gather.h"
 #include "base/sort.h"
 #include "hierarchy/centroids/centroids.h"
 #include "hierarchy/centroids/replay.h"
@@ -61,6 +62,14 @@ static void merge_in_group(back_end *b, fc_index gone) {
     }
 }
 
+static void follow_renumbering(back_end *b) {
+    const fc_centroids *c = b->centroids;
+    fc_gather_in_place(c->job, b->first, sizeof *b->first, c->old_number, c->index->count);
+    for (fc_index point = 0; point < c->index->count && !fc_failed(c->job); point++)
+        for (fc_index slot = b->first[point]; slot != FC_NONE; slot = b->next[slot])
+            b->point[slot] = point;
+}
+
 static void merge(fc_clusters *clusters, fc_index low, fc_index high, double height) {
     back_end *b = (back_end *)clusters;
     b->merges[b->n_merges++] = (fc_edge){low, high, height};
@@ -74,6 +83,8 @@ static void merge(fc_clusters *clusters, fc_index low, fc_index high, double hei
     fc_unite(b->centroids, &change, 1);
     b->point[high] = change.kept;
     b->first[change.kept] = high;
+    if (fc_renumber_centroids(b->centroids))
+        follow_renumbering(b);
 }
 
 static bool begin_ties(fc_query *query) {

@@ -8,27 +8,19 @@
 #include "base/heap.h"
 #include "hierarchy/centroids/centroids.h"
 
-void fc_link_centroids_by_closest_pair(fc_job *job, const fc_source *source,
-                                       fc_linkage_options options, fc_edge *merges) {
-    fc_centroids *c = fc_centroids_new(job, source, options, false);
-    if (!c)
-        return;
+// Merges until one cluster is left or the points are renumbered. Returns where the next merge goes.
+static fc_edge *merge_closest(fc_centroids *c, fc_edge *merges) {
     const fc_neighbor_index *index = c->index;
-    merges += fc_merge_duplicates(c, merges);
-    if (index->live == 1)
-        return;
-    fc_terms_changed(c->index);
-    fc_update_neighbors(c);
-    double *costs = FC_NEW(job, double, index->count);
-    for (fc_index point = 0; point < index->count && !fc_failed(job); point++)
+    double *costs = FC_NEW(c->job, double, index->count);
+    for (fc_index point = 0; point < index->count && !fc_failed(c->job); point++)
         costs[point] = c->at[point].cost;
-    fc_heap heap = fc_heap_new(job, costs, index->count);
-    while (index->live > 1 && !fc_failed(job)) {
+    fc_heap heap = fc_heap_new(c->job, costs, index->count);
+    while (index->live > 1 && !fc_failed(c->job) && !fc_renumber_centroids(c)) {
         fc_index a = heap.entries[0].index;
         if (fc_is_current(c, a)) {
             const fc_index b = c->at[a].neighbor;
-            *merges++ =
-                (fc_edge){index->row[a], index->row[b], fc_height_of(c, a, b, c->at[a].cost)};
+            const double height = fc_height_of(c, a, b, c->at[a].cost);
+            *merges++ = (fc_edge){index->row[a], index->row[b], height};
             const fc_change merge = fc_note_merge(c, a, b);
             fc_unite(c, &merge, 1);
             fc_heap_update(&heap, merge.gone, INFINITY);
@@ -36,5 +28,21 @@ void fc_link_centroids_by_closest_pair(fc_job *job, const fc_source *source,
         }
         if (index->live > 1 && fc_update_neighbor(c, a))
             fc_heap_update(&heap, a, c->at[a].cost);
+    }
+    return merges;
+}
+
+void fc_link_centroids_by_closest_pair(fc_job *job, const fc_source *source,
+                                       fc_linkage_options options, fc_edge *merges) {
+    fc_centroids *c = fc_centroids_new(job, source, options, false);
+    if (!c)
+        return;
+    merges += fc_merge_duplicates(c, merges);
+    fc_terms_changed(c->index);
+    fc_update_neighbors(c);
+    while (c->index->live > 1 && !fc_failed(job)) {
+        const void *mark = fc_mark(job);
+        merges = merge_closest(c, merges);
+        fc_release(job, mark);
     }
 }

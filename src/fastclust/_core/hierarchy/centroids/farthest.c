@@ -6,6 +6,7 @@
 // is their squared distance, with SciPy's bits.
 #include "hierarchy/centroids/farthest.h"
 
+#include "base/gather.h"
 #include "base/threads.h"
 
 // Up to EAGER waiting pairs, the more promising half goes first. Beyond, the smaller half does,
@@ -16,16 +17,21 @@ typedef struct node {
     const struct node *parts[2]; // the smaller first; NULL in a point
     double diagonal;             // of the box, squared; negative in a point
     double radius;               // squared, of a ball about the middle that holds the members
-    fc_index size;
+    int32_t size;
+    int32_t row; // of a point
     double box[]; // low and high, feature after feature
 } node;
 
-// Node p is point p, and node count + p is the merge in which point p went into another.
+typedef struct {
+    const node *top;
+    node *spare; // for the merge in which the point goes into another
+} cluster;
+
 struct fc_bounding_hierarchy {
     fc_neighbor_index *index;
     fc_index d, node_size;
     char *nodes;
-    const node **cluster; // by point
+    cluster *clusters; // by point
     double *scales;
     double *middle; // of the box around all the points
 };
@@ -39,10 +45,6 @@ static node *node_at(const fc_bounding_hierarchy *h, fc_index number) {
     return (node *)(h->nodes + number * h->node_size);
 }
 
-static fc_index number_of(const fc_bounding_hierarchy *h, const node *x) {
-    return ((const char *)x - h->nodes) / h->node_size;
-}
-
 static void add_points(void *context, fc_index task, int worker) {
     (void)worker;
     const fc_bounding_hierarchy *h = context;
@@ -50,14 +52,14 @@ static void add_points(void *context, fc_index task, int worker) {
     for (fc_index p = points.begin; p < points.end; p++) {
         const double *x = fc_row(&h->index->anchors, p);
         node *leaf = node_at(h, p);
-        *leaf = (node){.diagonal = -1, .size = 1};
+        *leaf = (node){.diagonal = -1, .size = 1, .row = (int32_t)h->index->row[p]};
         for (fc_index k = 0; k < h->d; k++) {
             const double step = (x[k] - h->middle[k]) * h->scales[k];
             leaf->box[2 * k] = x[k];
             leaf->box[2 * k + 1] = x[k];
             leaf->radius += step * step;
         }
-        h->cluster[p] = leaf;
+        h->clusters[p] = (cluster){leaf, node_at(h, h->index->count + p)};
     }
 }
 
@@ -89,7 +91,7 @@ fc_bounding_hierarchy *fc_bounding_hierarchy_new(fc_neighbor_index *index) {
                                  .d = d,
                                  .node_size = (fc_index)node_size,
                                  .nodes = fc_allocate(job, 2 * n, node_size, false),
-                                 .cluster = FC_NEW(job, const node *, n),
+                                 .clusters = FC_NEW(job, cluster, n),
                                  .scales = FC_NEW(job, double, d),
                                  .middle = FC_ZEROS(job, double, d)};
     if (fc_failed(job))
@@ -102,9 +104,9 @@ fc_bounding_hierarchy *fc_bounding_hierarchy_new(fc_neighbor_index *index) {
 }
 
 void fc_bounding_hierarchy_merge(fc_bounding_hierarchy *h, fc_change merge) {
-    node *whole = node_at(h, h->index->count + merge.gone);
-    const node *x = h->cluster[merge.kept];
-    const node *y = h->cluster[merge.gone];
+    node *whole = h->clusters[merge.gone].spare;
+    const node *x = h->clusters[merge.kept].top;
+    const node *y = h->clusters[merge.gone].top;
     const bool swaps = y->size < x->size;
     *whole = (node){.parts = {swaps ? y : x, swaps ? x : y},
                     .radius = fc_greater(x->radius, y->radius),
@@ -117,7 +119,11 @@ void fc_bounding_hierarchy_merge(fc_bounding_hierarchy *h, fc_change merge) {
         whole->box[2 * k + 1] = high;
         whole->diagonal += side * side;
     }
-    h->cluster[merge.kept] = whole;
+    h->clusters[merge.kept].top = whole;
+}
+
+void fc_bounding_hierarchy_renumber(fc_bounding_hierarchy *h, const fc_index *old_number) {
+    fc_gather_in_place(h->index->job, h->clusters, sizeof(cluster), old_number, h->index->count);
 }
 
 // On a sphere, countless pairs are almost the farthest, and the corners of boxes stick out too
@@ -160,7 +166,7 @@ FC_INLINE double search(const fc_bounding_hierarchy *h, fc_index a, fc_index b, 
                         double limit, int worker, double *distance) {
     double *raised = distance ? NULL : &attained;
     node_pair waiting[STACK];
-    node_pair p = pair_up(h, h->cluster[a], h->cluster[b], raised);
+    node_pair p = pair_up(h, h->clusters[a].top, h->clusters[b].top, raised);
     double unpolled = 0;
     for (fc_index depth = 0; attained <= limit;) {
         const bool splits_a = p.a->diagonal > p.b->diagonal;
@@ -180,9 +186,10 @@ FC_INLINE double search(const fc_bounding_hierarchy *h, fc_index a, fc_index b, 
         if (!distance) {
             attained = fc_greater(p.bound, attained);
         } else if (p.bound > attained) {
-            const fc_query from = {.point = number_of(h, p.a), .worker = worker};
-            *distance =
-                fc_greater(fc_ask_metric(h->index, &from, number_of(h, p.b)), *distance);
+            double between;
+            fc_block_read_list(&h->index->blocks[worker], NULL, p.a->row, &(fc_index){p.b->row}, 1,
+                               &between);
+            *distance = fc_greater(between, *distance);
         }
         if (depth == 0)
             break;

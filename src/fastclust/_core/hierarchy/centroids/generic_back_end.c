@@ -6,6 +6,7 @@
 //
 // Each point has its bound as a radius in the index. A reverse search then finds the slots
 // whose bounds a new union undercuts.
+#include "base/gather.h"
 #include "base/sort.h"
 #include "hierarchy/centroids/centroids.h"
 #include "hierarchy/centroids/replay.h"
@@ -91,6 +92,12 @@ static void merge(fc_clusters *clusters, fc_index low, fc_index high, double hei
     fc_unite(b->centroids, &change, 1);
     b->point[high] = change.kept;
     b->slot[change.kept] = high;
+    if (!fc_renumber_centroids(b->centroids))
+        return;
+    const fc_index count = b->index->count;
+    fc_gather_in_place(clusters->job, b->slot, sizeof *b->slot, b->centroids->old_number, count);
+    for (fc_index point = 0; point < count; point++)
+        b->point[b->slot[point]] = point;
 }
 
 static bool begin_first(fc_query *query) {

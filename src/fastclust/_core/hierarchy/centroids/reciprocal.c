@@ -6,6 +6,7 @@
 // merge on any data, takes over for a while. Either way there are O(n) searches in all.
 //
 // Points are taken in order, and one merges with its neighbour if that has nothing nearer.
+#include "base/gather.h"
 #include "hierarchy/centroids/centroids.h"
 
 typedef struct {
@@ -93,6 +94,12 @@ static void run_chain(state *s, fc_index goal) {
     }
 }
 
+static void list_all_points(state *s) {
+    s->n_live = s->centroids->index->count;
+    for (fc_index point = 0; point < s->n_live && !fc_failed(s->centroids->job); point++)
+        s->live[point] = point;
+}
+
 void fc_link_centroids_by_rounds(fc_job *job, const fc_source *source,
                                  fc_linkage_options options, fc_edge *merges) {
     fc_centroids *c = fc_centroids_new(job, source, options, false);
@@ -103,13 +110,16 @@ void fc_link_centroids_by_rounds(fc_job *job, const fc_source *source,
                .next_merge = merges + fc_merge_duplicates(c, merges),
                .height = FC_ZEROS(job, double, n),
                .live = FC_NEW(job, fc_index, n),
-               .n_live = n,
                .pairs = FC_NEW(job, fc_change, n / 2),
                .chain = FC_NEW(job, fc_index, n + 1)};
-    for (fc_index point = 0; point < n && !fc_failed(job); point++)
-        s.live[point] = point;
+    list_all_points(&s);
     fc_terms_changed(c->index);
-    while (c->index->live > 1 && fc_proceed(job, 0))
+    while (c->index->live > 1 && fc_proceed(job, 0)) {
+        if (fc_renumber_centroids(c)) {
+            list_all_points(&s);
+            fc_gather_in_place(job, s.height, sizeof(double), c->old_number, s.n_live);
+        }
         if (!run_round(&s))
             run_chain(&s, fc_max(c->index->live * 3 / 4, 1));
+    }
 }
