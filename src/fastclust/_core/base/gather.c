@@ -24,8 +24,8 @@ void fc_gather_in_place(fc_job *job, void *items, size_t size, const fc_index *o
                         fc_index count) {
     const fc_index words = (fc_index)size / 8;
     const void *mark = fc_mark(job);
-    gathering g = {items, fc_allocate(job, count, size, false), order, count, words,
-                   .items_per_task = 1 + WORDS_PER_TASK / words};
+    gathering g = {items, fc_allocate(job, count, size, false),        order, count,
+                   words, .items_per_task = 1 + WORDS_PER_TASK / words};
     const int workers = fc_start_workers(job, (double)(count * (2 + words)));
     if (fc_parallel(job, workers, fc_chunks(count, g.items_per_task), gather_run, &g))
         memcpy(items, g.to, (size_t)count * size);

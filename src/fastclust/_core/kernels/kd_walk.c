@@ -171,8 +171,7 @@ FC_INLINE void visit_leaf(walker *w, fc_index first, vec costs[PER_LEAF]) {
             lane = lane_of_least(costs, PER_LEAF, least_of_vectors(costs, PER_LEAF));
             strike_out(costs, PER_LEAF, lane);
         }
-        query->collector->visit(query,
-                                (fc_best){values[lane], first + lane});
+        query->collector->visit(query, (fc_best){values[lane], first + lane});
         near &= ~(UINT64_C(1) << lane);
         if (query->limit < w->limit) {
             w->limit = query->limit;
@@ -252,7 +251,8 @@ FC_INLINE fc_index walk(cost_kind kind, result_set result, fc_index d, walker *w
     return leaves;
 }
 
-FC_INLINE walker new_walker(cost_kind kind, const fc_kd_nodes *t, fc_query *query, const double *row) {
+FC_INLINE walker new_walker(cost_kind kind, const fc_kd_nodes *t, fc_query *query,
+                            const double *row) {
     const fc_index at = query->point;
     walker w = {.tree = t,
                 .query = query,
@@ -287,7 +287,8 @@ FC_INLINE fc_index walk_unrolled(cost_kind kind, result_set result, walker *w, d
     }
 }
 
-FC_INLINE fc_index find_nearest(cost_kind kind, const fc_kd_nodes *t, fc_query *query, const double *row) {
+FC_INLINE fc_index find_nearest(cost_kind kind, const fc_kd_nodes *t, fc_query *query,
+                                const double *row) {
     walker w = new_walker(kind, t, query, row);
     double pruned;
     const fc_index leaves = walk_unrolled(kind, NEAREST, &w, &pruned);
@@ -299,7 +300,8 @@ FC_INLINE fc_index find_nearest(cost_kind kind, const fc_kd_nodes *t, fc_query *
     return leaves;
 }
 
-FC_INLINE fc_index visit_all(cost_kind kind, const fc_kd_nodes *t, fc_query *query, const double *row) {
+FC_INLINE fc_index visit_all(cost_kind kind, const fc_kd_nodes *t, fc_query *query,
+                             const double *row) {
     walker w = new_walker(kind, t, query, row);
     double pruned;
     return walk(kind, VISITOR, t->d, &w, &pruned);

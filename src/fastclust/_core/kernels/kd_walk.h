@@ -42,7 +42,8 @@ typedef struct {
     void (*fit)(const fc_kd_nodes *, fc_index level, fc_range boxes, fc_index filled,
                 bool edges);
 
-    // Answers a query that has begun, given its row if it is from outside. Returns the number of leaves read.
+    // Answers a query that has begun, given its row if it is from outside. Returns the number
+    // of leaves read.
     fc_index (*search)(const fc_kd_nodes *, fc_query *, const double *row);
 } fc_kd_walk_kernels;
 

@@ -163,7 +163,8 @@ void fc_nearest_neighbors(fc_neighbor_index *index, fc_index k, fc_index *rows,
     const fc_collector collector = {
         .context = &s,
         .begin = begin,
-        .visit = index->is_exact || index->space.geometry == FC_NO_GEOMETRY ? visit : visit_inexact,
+        .visit =
+            index->is_exact || index->space.geometry == FC_NO_GEOMETRY ? visit : visit_inexact,
         .end = end,
         .expected = k,
         .scratch_bytes = (fc_index)(sizeof(neighbors) + 2 * (size_t)s.wanted * sizeof(fc_best)),

@@ -31,8 +31,8 @@ typedef struct {
     fc_job *job;
     fc_neighbor_index *index;
     fc_method method;
-    int32_t n_changes; // so far, which serves as the time
-    fc_cluster *at;    // by point
+    int32_t n_changes;    // so far, which serves as the time
+    fc_cluster *at;       // by point
     fc_index *old_number; // of each point, at the last renumbering
     double *free_offsets;
     fc_bounding_hierarchy *members; // for complete linkage

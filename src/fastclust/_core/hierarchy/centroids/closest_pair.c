@@ -8,7 +8,8 @@
 #include "base/heap.h"
 #include "hierarchy/centroids/centroids.h"
 
-// Merges until one cluster is left or the points are renumbered. Returns where the next merge goes.
+// Merges until one cluster is left or the points are renumbered. Returns where the next merge
+// goes.
 static fc_edge *merge_closest(fc_centroids *c, fc_edge *merges) {
     const fc_neighbor_index *index = c->index;
     double *costs = FC_NEW(c->job, double, index->count);

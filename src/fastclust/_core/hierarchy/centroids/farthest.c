@@ -18,7 +18,7 @@ typedef struct node {
     double diagonal;             // of the box, squared; negative in a point
     double radius;               // squared, of a ball about the middle that holds the members
     int32_t size;
-    int32_t row; // of a point
+    int32_t row;  // of a point
     double box[]; // low and high, feature after feature
 } node;
 
@@ -123,7 +123,8 @@ void fc_bounding_hierarchy_merge(fc_bounding_hierarchy *h, fc_change merge) {
 }
 
 void fc_bounding_hierarchy_renumber(fc_bounding_hierarchy *h, const fc_index *old_number) {
-    fc_gather_in_place(h->index->job, h->clusters, sizeof(cluster), old_number, h->index->count);
+    fc_gather_in_place(h->index->job, h->clusters, sizeof(cluster), old_number,
+                       h->index->count);
 }
 
 // On a sphere, countless pairs are almost the farthest, and the corners of boxes stick out too
@@ -187,8 +188,8 @@ FC_INLINE double search(const fc_bounding_hierarchy *h, fc_index a, fc_index b, 
             attained = fc_greater(p.bound, attained);
         } else if (p.bound > attained) {
             double between;
-            fc_block_read_list(&h->index->blocks[worker], NULL, p.a->row, &(fc_index){p.b->row}, 1,
-                               &between);
+            fc_block_read_list(&h->index->blocks[worker], NULL, p.a->row, &(fc_index){p.b->row},
+                               1, &between);
             *distance = fc_greater(between, *distance);
         }
         if (depth == 0)

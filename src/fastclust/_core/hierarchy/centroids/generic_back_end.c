@@ -95,7 +95,8 @@ static void merge(fc_clusters *clusters, fc_index low, fc_index high, double hei
     if (!fc_renumber_centroids(b->centroids))
         return;
     const fc_index count = b->index->count;
-    fc_gather_in_place(clusters->job, b->slot, sizeof *b->slot, b->centroids->old_number, count);
+    fc_gather_in_place(clusters->job, b->slot, sizeof *b->slot, b->centroids->old_number,
+                       count);
     for (fc_index point = 0; point < count; point++)
         b->point[b->slot[point]] = point;
 }
