@@ -46,6 +46,8 @@ ON_DISTANCES = {
     "linkage": _with(fc.linkage, method="average"),
     "linkage ward": _with(fc.linkage, method="ward"),
     "diana": _with(fc.diana),
+    "nearest_neighbors": lambda X, c, **k: fc.nearest_neighbors(X, 2, **k).distances,
+    "pairs_within": lambda X, c, **k: fc.pairs_within(X, 20, **k).distances,
     "optimal_leaf_ordering": lambda X, c, **k: fc.optimal_leaf_ordering(TREE, X, **k),
     "pam": lambda X, c, **k: fc.pam(X, 2, **k).labels,
     "choose_k": lambda X, c, method="pam", **k: fc.choose_k(X, [2], method, **k).labels,

@@ -18,16 +18,6 @@ import fastclust as fc
 from fastclust._bindings import core
 from long_calls import CALLS
 
-KNOWN_FAILURES = {
-    "chain",
-    "choose_k",
-    "tree single",
-    "tree ward",
-    "tree complete",
-    "wide ward",
-    "wide centroid",
-}
-
 X = np.random.default_rng(0).standard_normal((2200, 24))
 rng = np.random.default_rng(1)
 
@@ -104,10 +94,7 @@ def survive(call):
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-@pytest.mark.parametrize("name", CALLS)
 def test_another_thread_changes_the_input(name):
-    if name in KNOWN_FAILURES:
-        pytest.xfail("crashes or hangs")
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         child = os.fork()
     if child == 0:

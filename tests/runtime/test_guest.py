@@ -14,10 +14,9 @@ from numpy.testing import assert_array_equal
 import fastclust as fc
 from fastclust import _runtime
 from fastclust._bindings import core
-from long_calls import CALLS
+from long_calls import CALLS, FORCED
 
 X = np.random.default_rng(0).standard_normal((2200, 24))
-every_call = pytest.mark.parametrize("name", CALLS)
 
 
 @cache
@@ -25,12 +24,15 @@ def serial(name):
     return CALLS[name](X, n_threads=1)
 
 
-@every_call
+def test_every_row_of_the_plan_has_a_long_call():
+    assert {engine for engine, _ in FORCED.values()} >= set(core.plan_rows())
+    assert FORCED.keys() <= CALLS.keys()
+
+
 def test_far_more_threads_than_cores(name):
     assert_array_equal(CALLS[name](X, n_threads=10**6), serial(name))
 
 
-@every_call
 def test_eight_calling_threads(name):
     expected = CALLS[name](X[:900], n_threads=1)
     with ThreadPoolExecutor(8) as pool:
@@ -40,7 +42,6 @@ def test_eight_calling_threads(name):
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.unsanitized
-@every_call
 def test_after_fork(name):
     expected = CALLS[name](X, n_threads=2)
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
@@ -54,7 +55,6 @@ def test_after_fork(name):
     assert os.waitpid(child, 0)[1] == 0
 
 
-@every_call
 def test_progress_rises_to_its_total(name):
     seen = []
     CALLS[name](X, progress=lambda *state: seen.append((*state, threading.get_ident())))
@@ -79,7 +79,6 @@ def eager_polls():
     core.poll_every(before)
 
 
-@every_call
 @pytest.mark.usefixtures("eager_polls")
 def test_ctrl_c_at_any_stage(name):
     """The signal arrives at the first report, the fourth, the sixteenth, and so on."""
@@ -108,7 +107,6 @@ def checked_allocations():
     core.check_memory_above(before)
 
 
-@every_call
 @pytest.mark.usefixtures("checked_allocations")
 def test_any_memory_limit_gives_the_result_or_an_error(name, monkeypatch):
     expected, messages = CALLS[name](X[:800]), []
@@ -126,7 +124,10 @@ def test_any_memory_limit_gives_the_result_or_an_error(name, monkeypatch):
 
 @pytest.mark.parametrize(
     ("call", "way_out"),
-    [(fc.pdist, "float32"), (lambda rows: fc.linkage(rows, "weighted"), "linkage_vector")],
+    [
+        (fc.pdist, "float32"),
+        (lambda rows: fc.linkage(rows, fc.LanceWilliams.flexible(-0.25)), "linkage_vector"),
+    ],
 )
 def test_a_hopeless_job_fails_at_once(call, way_out):
     with pytest.raises(MemoryError, match=rf"GB of memory.*{way_out}"):

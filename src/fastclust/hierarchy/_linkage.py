@@ -14,7 +14,8 @@ from fastclust.hierarchy._rules import BUILT_IN, LanceWilliams
 
 SCIPY_TIES_UP_TO = 32_768  # observations
 ADVICE = (
-    "Pass observations and a built-in metric, which need no distance matrix, or fewer rows."
+    "linkage_vector needs no distance matrix, given observations and a built-in method and "
+    "metric."
 )
 
 
