@@ -2,150 +2,124 @@
 
     python -m benchmarks.compare [KEY ...] [--match TEXT] [--save]
 
-Every side runs in a process of its own, since peers bundle clashing OpenMP runtimes. With
---save, the results replace those of the same keys in docs/benchmarks.json, and the benchmarks
-page and its chart are written again from that file.
+The keys are "jobs", for those on the benchmarks page, each target's, and "memory". With --save,
+each key's results replace its old ones in docs/benchmarks.json as soon as they are known, and the
+page and its chart are written again. With no key, all are run, and all old results are dropped.
 """
 
 import argparse
-import json
 import math
-import multiprocessing
-import sys
 import time
-import warnings
-from multiprocessing.connection import Connection
+from collections.abc import Iterator
 from typing import Any
 
-from benchmarks import report
-from benchmarks.case import Case, Target, Timed
+from benchmarks import memory, report
+from benchmarks.case import Case
+from benchmarks.jobs import JOBS
+from benchmarks.sides import OURS, PEERS, Request, Sides, free_the_blas
 from benchmarks.workloads import all_targets
 
-OURS = "fastclust"
+QUICK = 0.1  # seconds for all sides, under which they take a second turn
+GRACE = 4  # seconds that a peer may run beyond a faster one's time
 
 
-def _time_once(function: Any, data: tuple[Any, ...], loops: int) -> Timed:
-    start = time.perf_counter()
-    for _ in range(loops):
-        result = function(*data)
-    seconds = (time.perf_counter() - start) / loops
-    return result if isinstance(result, Timed) else Timed(seconds, result)
+def _turn(sides: Sides, request: Request, case: Case, patience: float) -> dict[str, Any]:
+    ours = sides.run(OURS, request, patience)
+    figures = {OURS: ours.figures}
+    if "seconds" not in ours.figures:
+        return figures
+    for peer in case.peers:
+        run = sides.run(peer, request, patience)
+        figures[peer] = run.figures
+        if "seconds" in run.figures:
+            patience = min(patience, run.figures["seconds"] + GRACE)
+            if case.agree and not case.agree(ours.result, run.result):
+                figures[peer]["disagrees"] = True
+    return figures
 
 
-def _best_time(function: Any, data: tuple[Any, ...], patience: float) -> Timed:
-    """Repeat back to back, so that imports, caches and fresh pages count against nobody."""
-    best, result = _time_once(function, data, 1)
-    times, start = [best], time.perf_counter()
-    while best < patience:
-        del result
-        seconds, result = _time_once(function, data, max(1, int(0.005 / best)))
-        times.append(seconds)
-        best, spent = min(times), time.perf_counter() - start
-        if spent > 2.5 or (spent > 0.2 and len(times) >= 5):
-            break
-    return Timed(best, result)
+def _compare(sides: Sides, request: Request, case: Case, patience: float) -> dict[str, Any]:
+    figures = _turn(sides, request, case, patience)
+    if sum(side.get("seconds", math.inf) for side in figures.values()) < QUICK:
+        for side, again in _turn(sides, request, case, patience).items():
+            figures[side]["seconds"] = min(figures[side]["seconds"], again["seconds"])
+    row = {"name": case.name, "ours": figures.pop(OURS), "peers": figures}
+    return row | {"yardstick": not (case.agree and PEERS.keys() >= case.peers.keys())}
 
 
-def _serve(pipe: Connection, side: str, patience: float) -> None:
-    warnings.simplefilter("ignore")
-    targets = all_targets()
-    while (request := pipe.recv()) is not None:
-        case = targets[request[0]].cases[request[1]]
-        try:
-            function = case.ours if side == OURS else case.peers[side]
-            seconds, result = _best_time(function, case.data(), patience)
-            pipe.send(Timed(seconds, case.digest(result) if case.agree else None))
-            del result
-        except (ImportError, FileNotFoundError) as absent:
-            pipe.send(str(absent))
+class Session:
+    """Measures each case once, though it be both a job and a target's."""
 
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.sides = Sides()
+        self.options = options
+        self.deadline = time.monotonic() + 60 * options.minutes
+        self.rows: dict[int, dict[str, Any]] = {}
 
-class Sides:
-    """One process for each library, started on first use."""
+    def wants(self, name: str) -> bool:
+        return self.options.match in name and time.monotonic() < self.deadline
 
-    def __init__(self, patience: float) -> None:
-        self.patience = patience
-        self.pipes: dict[str, Connection] = {}
+    def _row(self, request: Request, case: Case) -> dict[str, Any]:
+        if id(case) not in self.rows:
+            self.rows[id(case)] = _compare(self.sides, request, case, self.options.patience)
+        print("  " + report.line(self.rows[id(case)]), flush=True)
+        return self.rows[id(case)]
 
-    def run(self, side: str, key: str, index: int) -> Timed | str:
-        if side not in self.pipes:
-            context = multiprocessing.get_context("spawn")
-            self.pipes[side], theirs = context.Pipe()
-            context.Process(target=_serve, args=(theirs, side, self.patience)).start()
-            theirs.close()
-        self.pipes[side].send((key, index))
-        return self.pipes[side].recv()
+    def jobs(self) -> Iterator[dict[str, Any]]:
+        for index, job in enumerate(JOBS):
+            if self.wants(job.case.name):
+                row = self._row(Request("jobs", index, with_memory=True), job.case)
+                alone = self.sides.run(OURS, Request("jobs", index, 1), self.options.patience)
+                yield {"work": job.work, "data": job.data, "one thread": alone.figures} | row
 
-    def close(self) -> None:
-        for pipe in self.pipes.values():
-            pipe.send(None)
-        for process in multiprocessing.active_children():
-            process.join()
+    def cases(self, key: str) -> Iterator[dict[str, Any]]:
+        for index, case in enumerate(all_targets()[key].cases):
+            if self.wants(case.name):
+                yield self._row(Request(key, index), case)
 
-
-def _compare(sides: Sides, key: str, index: int, case: Case) -> dict[str, Any] | None:
-    best: dict[str, float] = {}
-    for _ in range(2):  # a second turn, since the machine's pace drifts
-        for side in (OURS, *case.peers):
-            run = sides.run(side, key, index)
-            if isinstance(run, str):
-                if side == OURS:
-                    raise SystemExit(f"{case.name}: {run}")
-                print(f"  {side} is not installed: {run}", file=sys.stderr)
-                continue
-            if side == OURS:
-                ours = run.result
-            elif case.agree and not case.agree(ours, run.result):
-                raise SystemExit(f"{case.name}: fastclust and {side} disagree")
-            best[side] = min(run.seconds, best.get(side, math.inf))
-        if sum(best.values()) > 0.5:
-            break
-    seconds, times = best.pop(OURS), best
-    if not times:
-        return None
-    peer = min(times, key=times.__getitem__)
-    return {"name": case.name, "ours": seconds, "peer": peer, "theirs": times[peer]}
-
-
-def _measure(target: Target, match: str, patience: float) -> dict[str, Any]:
-    print(f"{target.key}: {target.title}", flush=True)
-    sides, rows = Sides(patience), []
-    try:
-        for index, case in enumerate(target.cases):
-            if match in case.name and (row := _compare(sides, target.key, index, case)):
-                rows.append(row)
-                print("  " + " | ".join(report.cells(row)), flush=True)
-    finally:
-        sides.close()
-    result = {"title": target.title, "target": target.ratio, "cases": rows}
-    if rows:
-        print("  " + report.verdict(result), flush=True)
-    return result
+    def measure(self, key: str, saved: dict[str, Any]) -> None:
+        if key == "jobs":
+            saved["jobs"] = [*self.jobs()]
+        elif key == "memory":
+            saved["memory"] = [memory.measure(c) for c in memory.CASES if self.wants(c.name)]
+        elif rows := [*self.cases(key)]:
+            target = all_targets()[key]
+            result = {"title": target.title, "target": target.ratio, "cases": rows}
+            saved["speed"][key] = result | {"not run": len(target.cases) - len(rows)}
+            print("  " + report.verdict(saved["speed"][key]), flush=True)
+        saved["machine"] = report.machine()
+        saved["thread pools"] |= self.sides.pools
 
 
 def main() -> None:
-    targets = all_targets()
-    parser = argparse.ArgumentParser(description=__doc__, epilog="Keys: " + ", ".join(targets))
-    parser.add_argument("keys", nargs="*", metavar="KEY", help="by default, all of them")
-    parser.add_argument(
-        "--match", default="", help="run only the cases with this in their name"
-    )
-    parser.add_argument("--save", action="store_true", help="rewrite the benchmarks page")
-    parser.add_argument(
-        "--patience", type=float, default=20, help="seconds beyond which a call is not repeated"
-    )
+    keys = ["jobs", *all_targets(), "memory"]
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Keys: " + ", ".join(keys))
+    add = parser.add_argument
+    add("keys", nargs="*", metavar="KEY", help="by default, all of them")
+    add("--first", nargs="+", default=[], metavar="KEY", help="run these before the others")
+    add("--match", default="", help="run only the cases with this in their name")
+    add("--save", action="store_true", help="rewrite the benchmarks page")
+    add("--patience", type=float, default=120, help="seconds after which a call is stopped")
+    add("--minutes", type=float, default=math.inf, help="after which no case is begun")
     options = parser.parse_args()
-    if unknown := set(options.keys) - set(targets):
-        parser.error(f"unknown keys {sorted(unknown)}; choose from {', '.join(targets)}")
-    for key in options.keys or targets:
-        result = _measure(targets[key], options.match, options.patience)
-        if options.save and result["cases"]:
-            saved = report.load()
-            saved["machine"], saved["speed"][key] = report.machine(), result
-            saved["speed"] = {k: saved["speed"][k] for k in targets if k in saved["speed"]}
-            report.RESULTS.write_text(json.dumps(saved, indent=1) + "\n")
-    if options.save:
-        report.write_page()
+    if unknown := {*options.keys, *options.first} - set(keys):
+        parser.error(f"unknown keys {sorted(unknown)}; choose from {', '.join(keys)}")
+
+    free_the_blas()
+    saved = report.load() if options.save and options.keys else report.blank()
+    session, start = Session(options), time.monotonic()
+    try:
+        for key in dict.fromkeys([*options.first, *(options.keys or keys)]):
+            if time.monotonic() > session.deadline:
+                break
+            print(f"{key} (at {time.monotonic() - start:.0f} s)", flush=True)
+            session.measure(key, saved)
+            if options.save:
+                report.save(saved, with_chart=key == "jobs")
+    finally:
+        session.sides.close()
+    if faults := [fault for row in session.rows.values() for fault in report.faults(row)]:
+        raise SystemExit("\n".join(faults))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Time every function that has a peer on shapes and layouts outside the targets.
 
-    python -m benchmarks.sweep [PATTERN] [--threads N] [--worst N]
+    python -m benchmarks.sweep [GROUP ...] [--match PATTERN] [--threads N] [--worst N]
 
 This is a search for gaps: it prints the worst ratios of a peer's time to ours. Both sides take
 turns in one process, so it leaves out the peers that bundle an OpenMP runtime of their own.
@@ -24,10 +24,11 @@ import pandas as pd
 import polars as pl
 import threadpoolctl
 from scipy.cluster import hierarchy
-from scipy.spatial import distance
-from sklearn import cluster, metrics, preprocessing
+from scipy.spatial import KDTree, distance
+from sklearn import cluster, decomposition, metrics, neighbors, preprocessing
 
 import fastclust as fc
+from benchmarks import real
 from benchmarks.data import points
 from fastclust import estimators
 
@@ -162,6 +163,115 @@ def partitions() -> Iterator[Pair]:
         yield f"predict {shape}", partial(fit(X).predict, X), partial(theirs.fit(X).predict, X)
 
 
+def real_rows(*sizes: int) -> Iterator[tuple[np.ndarray, str]]:
+    for fetch, n in product((real.flower_pixels, real.films, real.weather, real.titles), sizes):
+        if n <= 3000 or fetch is not real.titles:
+            yield real.sample(fetch(), n).astype(float), f"{n} {fetch.__name__}"
+
+
+def real_linkages() -> Iterator[Pair]:
+    for X, name in real_rows(60, 250, 1100, 2100):
+        for method in "single", "ward", "centroid":
+            if X.shape[1] < 10 or len(X) < 1000:
+                yield twins(f"{method} {name}", fastcluster, "linkage_vector", X, method)
+        for method in "single", "complete", "average", "ward", "median":
+            if X.shape[1] < 10 or len(X) < 2000:
+                yield twins(f"{method} {name}", fastcluster, "linkage", X, method)
+
+
+def peer_search(X: Any, k: int, queries: Any, metric: str = "euclidean") -> Any:
+    if X.shape[1] < 10 and metric != "cosine":
+        return KDTree(X).query(queries, k, p=1 if metric == "cityblock" else 2)
+    model = neighbors.NearestNeighbors(n_neighbors=k, metric=metric, algorithm="brute")
+    return model.fit(X).kneighbors(queries)
+
+
+def peer_pairs(X: np.ndarray, radius: float) -> Any:
+    if X.shape[1] < 10:
+        return KDTree(X).query_pairs(radius, output_type="ndarray")
+    return neighbors.radius_neighbors_graph(X, radius)
+
+
+def searches() -> Iterator[Pair]:
+    for X, name in real_rows(120, 1500, 20_000):
+        for k, metric in (
+            (1, "euclidean"),
+            (10, "euclidean"),
+            (100, "euclidean"),
+            (10, "cityblock"),
+        ):
+            ours = partial(fc.nearest_neighbors, X, k, metric)
+            theirs = partial(peer_search, X, k + 1, X, metric)
+            yield f"nearest_neighbors {metric}, k = {k}, {name}", ours, theirs
+        for m in 1, 40, 100:
+            ours = partial(fc.nearest_neighbors, X, 10, queries=X[:m])
+            yield f"nearest_neighbors of {m}, {name}", ours, partial(peer_search, X, 10, X[:m])
+        radius = np.median(fc.nearest_neighbors(X, 10).distances[:, -1]) + 1e-3
+        yield (
+            f"pairs_within {name}",
+            *(partial(f, X, radius) for f in (fc.pairs_within, peer_pairs)),
+        )
+
+
+def densities() -> Iterator[Pair]:
+    for X, name in real_rows(120, 1500):
+        radius = np.median(fc.nearest_neighbors(X, 5).distances[:, -1])
+        for metric, eps in (
+            ("euclidean", radius),
+            ("euclidean", 3 * radius),
+            ("cityblock", radius),
+        ):
+            fits = (side.DBSCAN(eps, metric=metric).fit for side in (estimators, cluster))
+            yield f"DBSCAN {metric}, eps = {eps:.2g}, {name}", *(partial(f, X) for f in fits)
+        for size in (5, 100) if X.shape[1] * len(X) < 100_000 else ():
+            fits = (side.HDBSCAN(size).fit for side in (estimators, cluster))
+            yield f"HDBSCAN of size {size}, {name}", *(partial(fit, X) for fit in fits)
+
+
+def analyses() -> Iterator[Pair]:
+    for X, name in real_rows(120, 3000):
+        labels, others = (fc.kmeans(X, k, random_state=0).labels for k in (5, 40))
+        fits = (side.KMeans(8, random_state=0).fit for side in (estimators, cluster))
+        yield f"KMeans {name}", *(partial(fit, X) for fit in fits)
+        for ours, theirs, data in (
+            (fc.compare, metrics.adjusted_rand_score, (labels, others)),
+            (fc.silhouette, metrics.silhouette_samples, (X, labels)),
+            (fc.principal_coordinates, decomposition.PCA(2).fit_transform, (X,)),
+        ):
+            yield f"{ours.__name__} {name}", partial(ours, *data), partial(theirs, *data)
+        theirs = partial(peer_search, X, 1, X[::3])
+        yield f"assign {name}", partial(fc.assign, X[::3], X, labels, "single"), theirs
+
+
+def sparse_rows() -> Iterator[Pair]:
+    for fetch, n in product((real.title_triples, real.tweet_words), (100, 2000)):
+        X, name = fetch()[:n], f"{n} {fetch.__name__}"
+        for metric in "cosine", "euclidean", "cityblock":
+            theirs = partial(metrics.pairwise_distances, X, metric=metric)
+            yield f"pdist {metric} {name}", partial(fc.pdist, X, metric), theirs
+            ours = partial(fc.nearest_neighbors, X, 10, metric)
+            yield (
+                f"nearest_neighbors {metric} {name}",
+                ours,
+                partial(peer_search, X, 11, X, metric),
+            )
+        for estimator, options in (
+            ("KMeans", {"random_state": 0}),
+            ("DBSCAN", {"metric": "cosine"}),
+        ):
+            fits = (getattr(side, estimator)(**options).fit for side in (estimators, cluster))
+            yield f"{estimator} {name}", *(partial(fit, X) for fit in fits)
+
+
+GROUPS = {
+    group.__name__: group
+    for group in (
+        *(distances, tables, linkages, trees, partitions),
+        *(real_linkages, searches, densities, analyses, sparse_rows),
+    )
+}
+
+
 def seconds_a_call(function: Callable[[], Any], loops: int) -> float:
     start = time.perf_counter()
     for _ in range(loops):
@@ -171,7 +281,7 @@ def seconds_a_call(function: Callable[[], Any], loops: int) -> float:
 
 def best_times(*sides: Callable[[], Any]) -> list[float]:
     best = [seconds_a_call(side, 1) for side in sides]
-    for _ in range(6 if sum(best) < 0.02 else 2):
+    for _ in range(6 if sum(best) < 0.005 else 1):
         best = [
             min(so_far, seconds_a_call(side, math.ceil(0.001 / so_far)))
             for side, so_far in zip(sides, best, strict=True)
@@ -181,17 +291,18 @@ def best_times(*sides: Callable[[], Any]) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pattern", nargs="?", default="", help="a regular expression for names")
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(GROUPS))
+    parser.add_argument("--match", default="", help="a regular expression for names")
     parser.add_argument("--threads", type=int, help="for both sides; by default, every core")
     parser.add_argument("--worst", type=int, default=20, help="how many cases to print")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     rows = []
     with threadpoolctl.threadpool_limits(options.threads):
-        for name, ours, theirs in chain(
-            distances(), tables(), linkages(), trees(), partitions()
+        for name, ours, theirs in chain.from_iterable(
+            GROUPS[group]() for group in options.groups or GROUPS
         ):
-            if re.search(options.pattern, name):
+            if re.search(options.match, name):
                 mine, peers = best_times(ours, theirs)
                 rows.append((peers / mine, mine, name))
     for ratio, mine, name in sorted(rows)[: options.worst]:
