@@ -2,7 +2,7 @@ project(
     'fastclust',
     'c',
     'cython',
-    version: '0.1.0',
+    version: '0.2.0',
     license: 'BSD-3-Clause',
     meson_version: '>=1.4',
     default_options: ['c_std=c11', 'buildtype=release', 'warning_level=2'],

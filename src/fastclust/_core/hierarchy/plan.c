@@ -24,11 +24,24 @@ static bool has_geometry(const problem *p) {
     return !p->source->stored && p->source->metric.geometry != FC_NO_GEOMETRY;
 }
 
-// Below these sizes, going through all the distances is faster than building an index. Timed on
-// places, diamonds, image patches and token embeddings.
-static bool suits_index(const problem *p) {
+// The rows from which an index beats going through all the distances, with up to 3 columns, up
+// to 8, and more. Timed on places, pixels, diamonds, image patches and token embeddings.
+static bool has_rows(const problem *p, fc_index in_3, fc_index in_8, fc_index in_more) {
     const fc_index d = p->source->metric.d;
-    return p->source->n >= (d <= 3 ? 200 : d <= 8 ? 1000 : 2000);
+    const bool is_asked_for = *p->options.index_kind != FC_ANY_INDEX;
+    return is_asked_for || p->source->n >= (d <= 3 ? in_3 : d <= 8 ? in_8 : in_more);
+}
+
+static bool suits_boruvka(const problem *p) {
+    return has_rows(p, 800, 1500, p->source->metric.d >= 128 ? 600 : 2500);
+}
+
+// Searches are dearer for the farthest pair, and for the generic algorithm's bounds.
+static bool suits_centroids(const problem *p) {
+    const fc_method_traits traits = fc_traits(p->options.method);
+    if (traits.is_bounded_by_centroids || (!traits.is_reducible && p->options.scipy_ties))
+        return has_rows(p, 800, 2500, 2500);
+    return has_rows(p, 200, 1500, 2500);
 }
 
 static bool allows_boruvka(const problem *p) {
@@ -107,13 +120,15 @@ static const struct {
     bool (*suits)(const problem *);
     fc_engine *engine;
 } PLAN[] = {
-    {"boruvka", allows_boruvka, suits_index, link_by_boruvka},
+    {"boruvka", allows_boruvka, suits_boruvka, link_by_boruvka},
     {"edge filter", is_single, suits_edge_filter, link_by_edge_filter},
     {"prim", is_single, always, link_by_prim},
-    {"centroid chain", allows_centroid_chain, suits_index, fc_link_centroids_by_chain},
-    {"centroid generic", allows_centroid_generic, suits_index, fc_link_centroids_by_generic},
-    {"centroid rounds", allows_centroid_rounds, suits_index, fc_link_centroids_by_rounds},
-    {"centroid pairs", allows_centroid_pairs, suits_index, fc_link_centroids_by_closest_pair},
+    {"centroid chain", allows_centroid_chain, suits_centroids, fc_link_centroids_by_chain},
+    {"centroid generic", allows_centroid_generic, suits_centroids,
+     fc_link_centroids_by_generic},
+    {"centroid rounds", allows_centroid_rounds, suits_centroids, fc_link_centroids_by_rounds},
+    {"centroid pairs", allows_centroid_pairs, suits_centroids,
+     fc_link_centroids_by_closest_pair},
     {"candidates", allows_candidates, suits_candidates, fc_link_by_candidates},
     {"matrix rounds", allows_rounds, suits_rounds, fc_link_by_rounds},
     {"matrix", is_not_single, always, fc_link_by_matrix},

@@ -76,11 +76,11 @@ static bool suits_kd_tree(const fc_neighbor_index *index, fc_index_options optio
     if (d <= FEW_FEATURES)
         return true;
     if (index->count < 4 * LEAST_SAMPLE)
-        return false;
+        return d <= 4 * FEW_FEATURES;
 
     // Nanoseconds, as measured. The more features, the more the late searches of a linkage
     // outweigh the first ones, which are all that a probe sees.
-    const double filter_row = n * (0.1 + 0.005 * d);
+    const double filter_row = 2000 + n * (0.1 + 0.005 * d);
     const double leaf = (20 + 3 * d) * (1 + d / 32) * fc_greater(options.search_cost, 1);
     const double affordable = fc_greater(filter_row / leaf, 1.5);
     double leaves = 1;

@@ -83,17 +83,21 @@ static void start_points(void *context, fc_index task, int worker) {
     }
 }
 
-fc_centroids *fc_centroids_new(fc_job *job, const fc_source *source, fc_linkage_options options,
-                               bool keeps_duplicates) {
+fc_centroids *fc_centroids_new(fc_job *job, const fc_source *source,
+                               fc_linkage_options options) {
     const fc_method_traits traits = fc_traits(options.method);
+    // In many dimensions, each union lowers the generic algorithm's bounds for most clusters.
+    // The matrix then takes an eighth of the time, so it is left to that if there is room.
+    const bool is_generic = options.scipy_ties && !traits.is_reducible;
+    const bool prefers_matrix = is_generic && fc_fits(job, 9 * (double)fc_pairs(source->n));
     const fc_index_options index_options = {
         .kind = options.index_kind,
         .expected = 1,
         // Unions prune less well than points, and the farthest pair is a search of its own.
         .search_cost = traits.is_bounded_by_centroids ? 10 : 1.5,
-        .keeps_duplicates = keeps_duplicates,
+        .keeps_duplicates = is_generic,
         .needs_geometry = true,
-        .needs_kd_tree = traits.is_bounded_by_centroids,
+        .needs_kd_tree = traits.is_bounded_by_centroids || prefers_matrix,
     };
     fc_neighbor_index *index = fc_neighbor_index_new(job, source, index_options);
     fc_centroids *c = FC_NEW(job, fc_centroids, 1);

@@ -39,9 +39,10 @@ typedef struct {
     fc_collector nearest;
 } fc_centroids;
 
-// Each point starts with the weight of all its rows. NULL if the job has failed or given up.
-fc_centroids *fc_centroids_new(fc_job *job, const fc_source *source, fc_linkage_options options,
-                               bool keeps_duplicates);
+// Each point starts with the weight of all its rows; for SciPy's generic algorithm, every row
+// is a point. NULL if the job has failed or given up.
+fc_centroids *fc_centroids_new(fc_job *job, const fc_source *source,
+                               fc_linkage_options options);
 
 // For a point that the index has not yet been told of, or that fc_points_changed() will name.
 void fc_set_size(fc_centroids *c, fc_index point, double size);

@@ -213,7 +213,7 @@ void fc_link_centroids_by_chain(fc_job *job, const fc_source *source,
     const fc_index n = source->n;
     back_end b = {
         .clusters = {.job = job, .n = n, .merge = merge, .nearest = nearest},
-        .centroids = fc_centroids_new(job, source, options, false),
+        .centroids = fc_centroids_new(job, source, options),
         .replay = fc_replay_new(job, source, options),
         .weights_count = options.ward_start,
         .merges = merges,

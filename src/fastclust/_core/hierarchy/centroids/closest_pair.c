@@ -35,7 +35,7 @@ static fc_edge *merge_closest(fc_centroids *c, fc_edge *merges) {
 
 void fc_link_centroids_by_closest_pair(fc_job *job, const fc_source *source,
                                        fc_linkage_options options, fc_edge *merges) {
-    fc_centroids *c = fc_centroids_new(job, source, options, false);
+    fc_centroids *c = fc_centroids_new(job, source, options);
     if (!c)
         return;
     merges += fc_merge_duplicates(c, merges);

@@ -102,7 +102,7 @@ static void list_all_points(state *s) {
 
 void fc_link_centroids_by_rounds(fc_job *job, const fc_source *source,
                                  fc_linkage_options options, fc_edge *merges) {
-    fc_centroids *c = fc_centroids_new(job, source, options, false);
+    fc_centroids *c = fc_centroids_new(job, source, options);
     if (!c)
         return;
     const fc_index n = c->index->count;
