@@ -10,7 +10,8 @@ from scipy.cluster import hierarchy
 from scipy.spatial import distance
 
 import fastclust as fc
-from fastclust import _plan
+from fastclust import _plan, _runtime
+from fastclust._bindings import core
 from fastclust.hierarchy import _linkage
 from long_calls import CALLS
 
@@ -150,3 +151,22 @@ def test_distances_that_are_not_finite_are_named(method):
     X[123, 1], X[200, 1] = 1e308, -1e308
     with pytest.raises(ValueError, match="123 and 200"):
         link(X, method, "cityblock")
+
+
+@pytest.mark.parametrize("kind", ["plane", "two hubs"])
+def test_a_job_short_of_memory_fails_at_its_start_or_takes_more_passes(kind, monkeypatch):
+    X = make(kind, 2000)
+    expected = link(X, "average")
+    before = core.check_memory_above(0)
+    try:
+        monkeypatch.setattr(
+            _runtime, "available_memory", lambda: 4e6
+        )  # a quarter of the matrix
+        np.testing.assert_allclose(link(X, "average", n_threads=1), expected, rtol=1e-12)
+        monkeypatch.setattr(_runtime, "available_memory", lambda: 2e6)
+        done = []
+        with pytest.raises(MemoryError):
+            link(X, "average", progress=lambda count, _: done.append(count))
+        assert not any(done)
+    finally:
+        core.check_memory_above(before)

@@ -1,7 +1,7 @@
 // What ward.c and pendants.c share.
 //
-// A cluster has a slot, which is one of its rows, and a node, which is its number in the tree:
-// rows come first, and then unions in the order of their making.
+// A region is a cluster in the adjacency graph. It has a slot, which is one of its rows, and a
+// node, which is its number in the tree: rows, and then unions in the order of their making.
 #pragma once
 
 #include "base/job.h"

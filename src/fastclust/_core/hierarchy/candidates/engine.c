@@ -25,27 +25,34 @@ static const double BYTES_PER_PAIR = 10.8;
 static const double CANDIDATE_COST = 500;
 static const double PAIR_COST = 7;
 
-static double least_budget(fc_index n) {
-    return (double)n * FC_MIN_CANDIDATES * sizeof(fc_candidate);
-}
-
 // Bytes for the lists, and afterwards for the matrix.
 static double choose_budget(fc_job *job, fc_index n) {
-    const double least = least_budget(n);
+    const double for_passes = 128 * (double)n;
+    const double least = (double)n * FC_MIN_CANDIDATES * sizeof(fc_candidate);
     const double most_of_use = BYTES_PER_PAIR * (double)fc_pairs(n / 2) + least;
     double budget = fc_lesser(FC_CANDIDATES_BUDGET, most_of_use);
-    while (budget > least && !fc_fits(job, 1.1 * budget))
-        budget /= 2;
+    while (budget > least && !fc_fits(job, budget + for_passes))
+        budget *= 0.75;
     budget = fc_greater(budget, least);
-    fc_require(job, budget);
+    fc_require(job, budget + for_passes);
     return budget;
 }
 
+// Besides, the matrix engine copies a small matrix, and takes memory for a large one in arenas.
+static bool matrix_fits(fc_job *job, fc_index n_roots) {
+    const double pairs = (double)fc_pairs(n_roots);
+    return fc_fits(job,
+                   BYTES_PER_PAIR * pairs + fc_lesser(16 * pairs, 2e7) + 1e3 * (double)n_roots);
+}
+
 // The matrix takes over once it fits, and costs less than another pass would.
-static fc_index roots_for_matrix(fc_index n, double cost, double budget) {
-    const double that_fit = sqrt(2 * budget / BYTES_PER_PAIR);
+static fc_index roots_for_matrix(fc_job *job, fc_index n, double cost, double budget) {
+    const double in_budget = sqrt(2 * budget / BYTES_PER_PAIR);
     const double that_pay = (double)n * fc_lesser(sqrt(cost / PAIR_COST), 0.5);
-    return fc_max((fc_index)fc_lesser(that_fit, that_pay), 1);
+    fc_index count = (fc_index)fc_lesser(in_budget, that_pay);
+    while (count > 1 && !matrix_fits(job, count))
+        count = count * 7 / 8;
+    return fc_max(count, 1);
 }
 
 // Lists are as long as fit, or as take about as much time as the pass itself.
@@ -61,7 +68,7 @@ static void merge_by_lists(fc_candidates *c, double budget) {
     const fc_forest *forest = &c->forest;
     const fc_index n = forest->n_leaves;
     const double cost = fc_source_cost(forest->source);
-    const fc_index max_roots = roots_for_matrix(n, cost, budget);
+    const fc_index max_roots = roots_for_matrix(c->job, n, cost, budget);
     const fc_index goal = fc_clamp(n / 16, 1, max_roots); // past which the matrix is quicker
     const void *mark = fc_mark(c->job);
     bool full_passes_pay = true;

@@ -34,6 +34,10 @@ static void end(fc_query *query) { *list_of(query) = *(fc_candidate_list *)query
 bool fc_fill_lists_from_index(fc_candidates *c) {
     fc_job *job = c->job;
     const fc_forest *forest = &c->forest;
+    const double index_bytes =
+        (double)(forest->n_leaves * (16 * forest->source->metric.d + 256));
+    if (!fc_fits(job, index_bytes + 1e6))
+        return false;
     const void *mark = fc_mark(job);
     fc_index *points = c->roots;
     for (fc_index leaf = 0; leaf < forest->n_leaves; leaf++)
