@@ -93,6 +93,15 @@ def one_more_column() -> Iterator[Step]:
     yield "column: cityblock neighbours, weather, 5 to 6", call, X[:, :5], X
 
 
+def more_neighbors() -> Iterator[Step]:
+    """Half as many again, which crosses the lengths of the search's lists."""
+    for name, n in ("weather", 5000), ("titles", 1500):
+        X = _real(name, n)
+        for function, k in product((fc.nearest_neighbors, fc.hdbscan), (12, 18, 27, 40, 60)):
+            label = f"k: {function.__name__}, {n} {name}, {k} to {3 * k // 2}"
+            yield label, partial(function, X), k, 3 * k // 2
+
+
 def _with_outlier(X: np.ndarray) -> np.ndarray:
     return np.vstack([X[1:], 1e9 * X[:1]])
 
@@ -176,7 +185,13 @@ def main() -> None:
     warnings.simplefilter("ignore")
     known = {}  # holds each input too, so that its id stays its own
     for name, call, *inputs in chain(
-        *(one_more_row(), one_more_column(), end_of_scipy_ties(), once_found()),
+        *(
+            one_more_row(),
+            one_more_column(),
+            more_neighbors(),
+            end_of_scipy_ties(),
+            once_found(),
+        ),
         changed("weather", 8000, CHANGES | INTERFACES),
         changed("titles", 4000, CHANGES | INTERFACES),
     ):
