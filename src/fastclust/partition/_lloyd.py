@@ -112,10 +112,11 @@ def _refilled_means(
     job: core.Job, scale: Scale, totals: Floats, centres: Floats, far: FarRows, empty: list[int]
 ) -> Floats:
     """Return the means after moving each far row into an empty cluster."""
-    job.require(totals.nbytes)
-    totals = totals.copy()
-    core.transfer_rows(scale.grid, far.rows, far.weights, far.labels.tolist(), empty, totals)
+    totals, origins = np.require(totals, requirements="W"), far.labels.tolist()
+    core.transfer_rows(scale.grid, far.rows, far.weights, origins, empty, totals)
     means = core.cluster_means(job, scale.grid, totals, centres, scale.spherical)[0]
+    # The assigner needs its totals back. Sums are exact, so this restores them.
+    core.transfer_rows(scale.grid, far.rows, far.weights, empty, origins, totals)
     means[empty] = far.rows
     return means
 
