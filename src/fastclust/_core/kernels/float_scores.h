@@ -27,12 +27,59 @@ FC_INLINE bool is_dense(const fc_assignment *a, fc_index active) {
     return 2 * active * (bytes + CACHE_LINE) > a->batch.count * bytes;
 }
 
+// Rows that fit one vector, and can be read as one. Their norms are added up together. With
+// `is_half`, they are float64, and fill no more than half of the float32 vector.
+FC_INLINE void copy_short_rows(const fc_assignment *a, fc_index count, bool is_half) {
+    const fc_index d = a->x.d, stride = fc_filter_stride(d), bytes = row_bytes(&a->x);
+    const fc_copy_format *format = &a->centres.format;
+    const fmask is_column = (fmask){EACH_LANE(1)} < (int32_t)d;
+    const vec origin = load(format->origin);
+    const char *values = a->x.values;
+    const bool is_scattered = !is_dense(a, count);
+    for (fc_index at = 0; at < count; at += FLOAT_LANES) {
+        const int32_t *list = a->scratch.active + at;
+        for (fc_index r = FLOAT_LANES; is_scattered && r < fc_min(2 * FLOAT_LANES, count - at);
+             r++)
+            prefetch_row(&a->x, list[r]);
+        fvec squares[FLOAT_LANES];
+        UNROLL
+        for (int r = 0; r < FLOAT_LANES; r++) {
+            const source_row row = {values + list[r] * bytes, a->x.dtype, .by_vector = true};
+            fvec copy;
+            if (is_half) {
+                const narrow_vec half = __builtin_convertvector(
+                    (load(row.values) - origin) * format->scale, narrow_vec);
+                copy = __builtin_shufflevector(half, half, EACH_LANE(1));
+            } else {
+                copy = copy_values(format, row, 0);
+            }
+            copy = (fvec)(is_column & (fmask)copy);
+            fstore(a->scratch.rows + list[r] * stride, copy);
+            squares[r] = copy * copy;
+        }
+        const fvec norms = fold_each(squares, fplus);
+        UNROLL
+        for (int r = 0; r < FLOAT_LANES; r++)
+            a->scratch.norms[list[r]] = norms[r];
+    }
+}
+
 // A row's padding may overwrite the start of the next, so they go in rising order.
 FC_INLINE void copy_active_rows(const fc_assignment *a, fc_index count) {
     const fc_index stride = fc_filter_stride(a->x.d);
     const fc_index ahead = fc_clamp(256 / a->x.d, 1, FLOAT_LANES);
     const bool is_scattered = !is_dense(a, count);
     const int32_t *active = a->scratch.active;
+    const bool by_vector =
+        source_row_of(&a->centres.format, &a->x, active[count - 1]).by_vector;
+    if (by_vector && a->x.dtype == FC_FLOAT64 && a->x.d <= LANES) {
+        copy_short_rows(a, count, true);
+        return;
+    }
+    if (by_vector && a->x.d <= FLOAT_LANES) {
+        copy_short_rows(a, count, false);
+        return;
+    }
     for (fc_index at = 0; at < count; at++) {
         if (is_scattered)
             prefetch_row(&a->x, active[at + ahead]);
