@@ -35,6 +35,13 @@ def _turn(sides: Sides, request: Request, case: Case, patience: float) -> dict[s
             patience = min(patience, run.figures["seconds"] + GRACE)
             if case.agree and not case.agree(ours.result, run.result):
                 figures[peer]["disagrees"] = True
+            if isinstance(
+                run.result, float
+            ):  # a loss or a total, which shows the fit's quality
+                figures[OURS]["result"], figures[peer]["result"] = (
+                    float(ours.result),
+                    run.result,
+                )
     return figures
 
 
@@ -42,7 +49,8 @@ def _compare(sides: Sides, request: Request, case: Case, patience: float) -> dic
     figures = _turn(sides, request, case, patience)
     if sum(side.get("seconds", math.inf) for side in figures.values()) < QUICK:
         for side, again in _turn(sides, request, case, patience).items():
-            figures[side]["seconds"] = min(figures[side]["seconds"], again["seconds"])
+            if again.get("seconds", math.inf) < figures[side]["seconds"]:
+                figures[side]["seconds"] = again["seconds"]
     row = {"name": case.name, "ours": figures.pop(OURS), "peers": figures}
     return row | {"yardstick": not (case.agree and PEERS.keys() >= case.peers.keys())}
 
@@ -77,18 +85,26 @@ class Session:
             if self.wants(case.name):
                 yield self._row(Request(key, index), case)
 
+    def memory(self) -> Iterator[dict[str, Any]]:
+        return (memory.measure(case) for case in memory.CASES if self.wants(case.name))
+
     def measure(self, key: str, saved: dict[str, Any]) -> None:
-        if key == "jobs":
-            saved["jobs"] = [*self.jobs()]
-        elif key == "memory":
-            saved["memory"] = [memory.measure(c) for c in memory.CASES if self.wants(c.name)]
-        elif rows := [*self.cases(key)]:
-            target = all_targets()[key]
-            result = {"title": target.title, "target": target.ratio, "cases": rows}
-            saved["speed"][key] = result | {"not run": len(target.cases) - len(rows)}
+        """Replace the key's results, and save after every case."""
+        rows: list[dict[str, Any]] = []
+        if target := all_targets().get(key):
+            sizes = {"target": target.ratio, "n_cases": len(target.cases)}
+            saved["speed"][key] = {"title": target.title, **sizes, "cases": rows}
+        else:
+            saved[key] = rows
+        for row in self.cases(key) if target else getattr(self, key)():
+            rows.append(row)
+            saved["thread pools"] |= self.sides.pools
+            if self.options.save:
+                report.save(saved)
+        if target:
             print("  " + report.verdict(saved["speed"][key]), flush=True)
-        saved["machine"] = report.machine()
-        saved["thread pools"] |= self.sides.pools
+        if key == "jobs" and self.options.save:
+            report.draw(rows)
 
 
 def main() -> None:
@@ -107,6 +123,7 @@ def main() -> None:
 
     free_the_blas()
     saved = report.load() if options.save and options.keys else report.blank()
+    saved["machine"] = report.machine()
     session, start = Session(options), time.monotonic()
     try:
         for key in dict.fromkeys([*options.first, *(options.keys or keys)]):
@@ -114,8 +131,6 @@ def main() -> None:
                 break
             print(f"{key} (at {time.monotonic() - start:.0f} s)", flush=True)
             session.measure(key, saved)
-            if options.save:
-                report.save(saved, with_chart=key == "jobs")
     finally:
         session.sides.close()
     if faults := [fault for row in session.rows.values() for fault in report.faults(row)]:

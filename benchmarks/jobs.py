@@ -48,8 +48,8 @@ def _whole_fit(fetch, k: int) -> Case:
     def inertia(result):
         if isinstance(result, tuple):
             centres, labels = result
-            return np.square(fetch() - centres[labels]).sum(dtype=np.float64)
-        return result
+            result = np.square(fetch() - centres[labels]).sum(dtype=np.float64)
+        return float(result)
 
     peers = {
         "intelex": partial(_estimator_fit, "sklearnex"),

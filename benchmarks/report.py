@@ -43,9 +43,7 @@ python -m benchmarks.sweep            # looks for losses and cliffs on other sha
 - A time is the best of several calls in a row. A call of over 0.5 s is made once.
 - Results are compared. Where ties or random starts let them differ, a summary is: the sum of a
   tree's heights, the rows called noise, or the loss.
-- In a whole k-means fit, each library seeds and stops by its own defaults, but uses all rows.
-  fastclust's inertia may be at most 3% above the peer's.
-- Each peer has its best BLAS kernel. The times need Linux, and will differ on your machine.
+- Each peer has its best BLAS kernel. The commands need Linux.
 
 `benchmarks.json` has every case, every peer's time, each side's BLAS kernel and threads,
 the targets, and more measurements of memory. `asv run`, from `benchmarks/`, tracks fastclust's own
@@ -151,7 +149,7 @@ def verdict(result: dict[str, Any]) -> str:
         return "not measured"
     mean, worst = geometric_mean(ratios), min(ratios)
     word = "met" if mean >= target and worst >= target / 2 else "short"
-    if result["not run"] or any(map(faults, result["cases"])):
+    if len(ratios) < result["n_cases"] or any(map(faults, result["cases"])):
         word += ", but incomplete"
     return f"mean {_times(mean)}, worst {_times(worst)}, target {_times(target)}: {word}"
 
@@ -201,17 +199,37 @@ def _losses(saved: dict[str, Any]) -> list[str]:
     return parts
 
 
+def _inertias(jobs: list[Row]) -> list[str]:
+    fits = [job for job in _timed(jobs) if job["work"].startswith("k-means")]
+    shares = [
+        f"{job['ours']['result'] / _theirs(job)['result']:.1%} of {_peer(job)}'s"
+        for job in fits
+    ]
+    text = "Each k-means seeds and stops by its own defaults, on all rows. Lower inertia is better:"
+    return [f"{text}\nfastclust's is {' and '.join(shares)}.\n"] if fits else []
+
+
 def _page(saved: dict[str, Any]) -> str:
     header = ["Job", "Speed-up", "fastclust", "On one thread", "Memory"]
     header += ["Fastest peer (cores)", "Its time", "Its memory"]
     table = _table(header, [*map(_job_cells, _timed(saved["jobs"]))])
-    parts = ["# Benchmarks\n", JOBS, table, DATA, *_losses(saved), METHOD]
+    parts = [
+        "# Benchmarks\n",
+        JOBS,
+        table,
+        *_inertias(saved["jobs"]),
+        DATA,
+        *_losses(saved),
+        METHOD,
+    ]
     return "\n".join([*parts, f"Measured on {saved['machine']}\n"])
 
 
-def _draw(jobs: list[Row]) -> None:
+def draw(rows: list[Row]) -> None:
     from matplotlib.figure import Figure
 
+    if not (jobs := _timed(rows)):
+        return
     figure = Figure(figsize=(9, 0.36 * len(jobs) + 1), layout="constrained")
     ax = figure.subplots()
     ratios = [*map(_ratio, jobs)]
@@ -234,15 +252,14 @@ def _draw(jobs: list[Row]) -> None:
     figure.savefig(DOCS / "images" / "speed.png", dpi=90)
 
 
-def save(saved: dict[str, Any], with_chart: bool = True) -> None:
+def save(saved: dict[str, Any]) -> None:
     RESULTS.write_text(json.dumps(saved, indent=1) + "\n")
     (DOCS / "benchmarks.md").write_text(_page(saved))
-    if with_chart and (jobs := _timed(saved["jobs"])):
-        _draw(jobs)
 
 
 if __name__ == "__main__":
     results = load()
     save(results)
+    draw(results["jobs"])
     for key, result in results["speed"].items():
         print(f"{key}: {verdict(result)}")
