@@ -13,8 +13,9 @@ DATA = {
     "flights 327346x6": real.flights,
     "pixels 273280x3": real.pixels,
     "diamonds 53940x7": real.diamonds,
+    "films 58788x4": real.films,
 }
-EPS = dict(zip(DATA, [(0.1, 1), (0.1, 0.2), (1.5,), (0.2,)], strict=True))
+EPS = dict(zip(DATA, [(0.1, 1), (0.1, 0.2), (1.5,), (0.2,), (0.1,)], strict=True))
 
 
 def shuffled(fetch):
@@ -22,8 +23,8 @@ def shuffled(fetch):
     return (real.sample(X, len(X)),)
 
 
-def tokens():
-    return (real.sample(real.tokens(), 10_000).astype(float),)
+def embeddings(fetch):
+    return (real.sample(fetch(), 10_000).astype(float),)
 
 
 def our_hdbscan(X):
@@ -88,9 +89,16 @@ def cases(ours, peers, **options):
 
 
 PEERS = {"hdbscan-rs": hdbscan_rs, "fast_hdbscan": fast_hdbscan}
-WIDE = Case(
-    "tokens 10000x384", tokens, our_hdbscan, {"hdbscan-rs": hdbscan_rs}, agree=similar_noise
-)
+WIDE = [
+    Case(
+        f"{fetch.__name__} 10000x384",
+        partial(embeddings, fetch),
+        our_hdbscan,
+        {"hdbscan-rs": hdbscan_rs},
+        agree=similar_noise,
+    )
+    for fetch in (real.tokens, real.titles)
+]
 TARGETS = [
     Target("hdbscan", "HDBSCAN", 6, cases(our_hdbscan, PEERS, agree=similar_noise)),
     Target(
@@ -99,7 +107,7 @@ TARGETS = [
         1,
         cases(our_heights, {"quitefastmst": quitefastmst}, digest=np.sort),
     ),
-    Target("hdbscan-wide", "HDBSCAN of embeddings", 30, [WIDE]),
+    Target("hdbscan-wide", "HDBSCAN of embeddings", 30, WIDE),
     Target(
         "dbscan", "DBSCAN", 2, [dbscan_case(name, eps) for name in DATA for eps in EPS[name]]
     ),

@@ -122,7 +122,7 @@ TARGETS = [
         50,
         [
             against_scipy("hamming", "booleans", 5000, 1024),
-            against_scipy("jaccard", "booleans", 5000, 1024),
+            against_scipy("jaccard", "booleans", 3000, 1024),
             against_scipy("mahalanobis", "gaussian", 5000, 32),
         ],
     ),

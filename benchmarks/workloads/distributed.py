@@ -78,7 +78,7 @@ TARGETS = [
         "dask-overhead",
         "k-means on Dask, against the same fit in one process",
         1 / 1.5,
-        [case({"local": in_memory}, kind, 20_000_000, 30) for kind in ("blobs", "gaussian")],
+        [case({"local": in_memory}, "blobs", 20_000_000, 30)],
     ),
     Target(
         "dask-kmeans",

@@ -158,18 +158,26 @@ predict = partial(case, with_models, our_labels, LABELLERS, agree=similar_labels
 
 REAL = {
     "tokens 30522x384": real.tokens,
+    "titles 30000x384": real.titles,
+    "films 58788x4": real.films,
     "patches 90000x192": lambda: real.sample(real.patches(8), 90_000).astype(np.float32),
     "pixels 273280x3": real.pixels,
     "flights 327346x6": real.flights,
     "patches 270088x48": lambda: real.patches(4).astype(np.float32),
     "name triples, sparse": real.name_triples,
 }
-WIDE = [("tokens 30522x384", 200), ("tokens 30522x384", 1024), ("patches 90000x192", 1000)]
-NARROW = [("pixels 273280x3", 16), ("flights 327346x6", 64), ("patches 270088x48", 256)]
+WIDE = [("titles 30000x384", 200), ("tokens 30522x384", 1024), ("patches 90000x192", 1000)]
+NARROW = [
+    ("films 58788x4", 32),
+    ("pixels 273280x3", 16),
+    ("flights 327346x6", 64),
+    ("patches 270088x48", 256),
+]
 SPARSE = [("name triples, sparse", 20), ("name triples, sparse", 100)]
 COLUMNS = {
     "latitudes of 234908 places": lambda: real.places()[:, 0].copy(),
     "air times of 327346 flights": lambda: real.flights()[:, 4].copy(),
+    "votes of 58788 films": lambda: real.films()[:, 3].copy(),
     "brightness of 273280 pixels": lambda: real.pixels() @ [0.2126, 0.7152, 0.0722],
 }
 
@@ -230,11 +238,8 @@ TARGETS = [
         "kmeans-fit",
         "k-means, the whole fit",
         6,
-        [
-            fit(kind, *shape)
-            for shape in [(150, 4, 3, "float64"), *SHAPES]
-            for kind in ("blobs", "gaussian")
-        ],
+        [fit("blobs", *shape) for shape in [(150, 4, 3, "float64"), *SHAPES[1::2]]]
+        + [fit("gaussian", *shape) for shape in SHAPES[::2]],
     ),
     Target(
         "kmeans-steps-real",

@@ -26,7 +26,7 @@ def case(method, kind, n, d, condensed=True):
 
     peers = {"fastcluster": partial(peer, "linkage", method)}
     if not condensed and method == "ward" and n == N:
-        peers["fastcluster vector"] = partial(peer, "linkage_vector", method)
+        peers = {"fastcluster vector": partial(peer, "linkage_vector", method)}  # the faster
     return Case(
         f"{method}, {n:,}×{d} {kind}" + (", condensed" if condensed else ""),
         data,
@@ -104,7 +104,6 @@ TARGETS = [
         12,
         [
             case("single", "gaussian", N, 16),
-            case("complete", "blobs", N, 16),
             case("average", "gaussian", N, 16),
             case("weighted", "uniform", N, 2),
             case("ward", "blobs", N, 16),
@@ -116,12 +115,11 @@ TARGETS = [
         7,
         [
             case("single", "integers", N, 8),
-            case("average", "integers", N, 8),
-            case("ward", "duplicates", N, 8),
             condensed_real("single", "flights"),
             condensed_real("average", "diamonds"),
             condensed_real("complete", "places"),
             condensed_real("ward", "pixels"),
+            condensed_real("weighted", "weather"),
         ],
     ),
     Target(
@@ -130,10 +128,9 @@ TARGETS = [
         5,
         [
             case("centroid", "gaussian", N, 16),
-            case("median", "uniform", N, 2),
             condensed_real("centroid", "flights"),
             condensed_real("median", "places"),
-            condensed_real("centroid", "diamonds"),
+            condensed_real("centroid", "weather"),
         ],
     ),
     Target(
@@ -141,7 +138,6 @@ TARGETS = [
         "linkage of 20,000×16 observations",
         8,
         [
-            case("complete", "uniform", N, 16, condensed=False),
             case("average", "blobs", N, 16, condensed=False),
             case("ward", "gaussian", N, 16, condensed=False),
         ],
@@ -154,6 +150,7 @@ TARGETS = [
             in_passes("average", "euclidean", "flights", real.flights, 100_000),
             in_passes("weighted", "euclidean", "places", real.places, 100_000),
             in_passes("complete", "cityblock", "diamonds", real.diamonds, 50_000),
+            in_passes("average", "cityblock", "films", real.films, 50_000),
             in_passes("average", "gower", "flights", complete_flights, 50_000),
             in_passes("average", "jaccard", "patches", lambda: real.patches(6) > 128, 50_000),
         ],

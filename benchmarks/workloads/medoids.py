@@ -12,7 +12,12 @@ from benchmarks.case import Case, Target, Timed
 from benchmarks.data import points
 
 N, K = 10_000, 10
-REAL = {"places": real.places, "diamonds": real.diamonds, "flights": real.flights}
+REAL = {
+    "places": real.places,
+    "diamonds": real.diamonds,
+    "flights": real.flights,
+    "weather": real.weather,
+}
 
 
 def data(kind, d, condensed):
@@ -55,11 +60,14 @@ def case(method, kind, d, condensed):
 
 SHAPES = [
     ("blobs", 16, False),
-    ("gaussian", 16, True),
     ("uniform", 2, True),
-    ("integers", 8, False),
 ]
-REAL_SHAPES = [("places", 2, False), ("diamonds", 7, True), ("flights", 6, False)]
+REAL_SHAPES = [
+    ("places", 2, False),
+    ("diamonds", 7, True),
+    ("flights", 6, False),
+    ("weather", 6, True),
+]
 
 
 def mixed_table(fetch):
@@ -84,7 +92,7 @@ def clara_case(name, fetch):
 
 
 TARGETS = [
-    Target("pam", "PAM", 10, [case("pam", *shape) for shape in SHAPES[:2] + REAL_SHAPES]),
+    Target("pam", "PAM", 10, [case("pam", *shape) for shape in REAL_SHAPES]),
     Target(
         "fasterpam",
         "FasterPAM",

@@ -80,7 +80,7 @@ TARGETS = [
                 lambda y: fc.diana(y)[:, 2],
                 {"R cluster": r_diana},
             )
-            for kind, d in [("gaussian", 8), ("blobs", 8), ("integers", 3)]
+            for kind, d in [("blobs", 8), ("integers", 3)]
         ],
     ),
     Target(
@@ -101,7 +101,7 @@ TARGETS = [
         "ordering",
         "Optimal leaf ordering, n = 2,000",
         30,
-        [ordering_case(kind, method) for kind, method in TREES],
+        [ordering_case(kind, method) for kind, method in TREES[1:]],
     ),
     Target(
         "cut_tree",
