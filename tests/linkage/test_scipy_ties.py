@@ -81,6 +81,14 @@ def test_awkward_points(method, index, d):
             check(awkward(kind, 110, d), method, index)
 
 
+@pytest.mark.parametrize("index", PRUNING_INDEXES[1:])
+@pytest.mark.parametrize("gap", [1e3, 1e7, 1e12])
+def test_single_linkage_of_far_groups(gap, index, isa):
+    rng = np.random.default_rng(0)
+    X = gap * rng.standard_normal((3, 40))[rng.integers(3, size=700)]
+    check(X + rng.integers(0, 3, X.shape), "single", index)
+
+
 def test_single_linkage_with_too_many_ties_goes_to_prim():
     X = np.tile(np.eye(400), (5, 1))
     with forcing(index="float32 filter"), watching() as engines:

@@ -1,8 +1,11 @@
-// Prim's spanning tree (for single linkage, Gower and Ross 1969). O(n^2) time, O(nd) memory.
+// Prim's spanning tree (for single linkage, Gower and Ross 1969). O(n^2) time, O(nd) memory,
+// and for slow metrics up to 256 MB.
 //
 // The tree grows from row 0 and takes the lowest row on a tie, as SciPy's does.
 #include "base/threads.h"
 #include "distance/block.h"
+#include "distance/pairwise.h"
+#include "distance/storage.h"
 #include "graph/spanning_forest.h"
 #include "kernels/reductions.h"
 
@@ -20,6 +23,7 @@ typedef struct {
 
 typedef struct {
     const double *core;
+    double greatest_valid; // distance
     partition *partitions;
     fc_index count;
     fc_index newest;
@@ -36,12 +40,11 @@ static void drop_joined(partition *p) {
     p->joined = 0;
 }
 
-static fc_index find_culprit(const partition *p) {
+static fc_index find_culprit(const partition *p, double greatest_valid) {
     if (fc_reductions()->extent(p->values, p->block.count).finite)
         return FC_NONE;
-    const double allowed = p->block.source->stored ? INFINITY : DBL_MAX;
     for (fc_index c = 0; c < p->block.count; c++)
-        if (!(p->values[c] > -INFINITY && p->values[c] <= allowed))
+        if (!(p->values[c] > -INFINITY && p->values[c] <= greatest_valid))
             return p->block.ids[c];
     return FC_NONE;
 }
@@ -59,7 +62,7 @@ static void relax_partition(void *context, fc_index task, int worker) {
     const fc_index *ids = p->block.ids;
     const fc_index count = p->block.count;
     fc_block_row(&p->block, t->newest, p->values);
-    p->culprit = find_culprit(p);
+    p->culprit = find_culprit(p, t->greatest_valid);
     for (fc_index c = 0; t->core && c < count; c++)
         p->values[c] =
             fc_greater(fc_greater(t->core[t->newest], t->core[ids[c]]), p->values[c]);
@@ -92,8 +95,19 @@ static void deal_rows(fc_job *job, const fc_source *source, tree *t) {
 
 void fc_prim(fc_job *job, const fc_source *source, const double *core, fc_edge *edges) {
     const fc_index n = source->n;
+    const double greatest_valid = source->stored ? INFINITY : DBL_MAX;
+    fc_source triangle;
+    if (fc_worth_storing(job, source,
+                         (fc_access){.reads = 1, .by_rows = true, .budget = 0x1p28})) {
+        double *distances = FC_NEW(job, double, fc_pairs(n));
+        fc_pdist(job, source, distances, false);
+        triangle = fc_condensed_source(distances, n);
+        source = &triangle;
+    }
+    if (fc_failed(job))
+        return;
     const int workers = fc_row_workers(job, source);
-    tree t = {core, FC_ZEROS(job, partition, workers), .count = workers, .newest = 0};
+    tree t = {core, greatest_valid, FC_ZEROS(job, partition, workers), .count = workers};
     deal_rows(job, source, &t);
     fc_expect(job, fc_pairs(n));
     for (fc_index k = 0; k < n - 1; k++) {

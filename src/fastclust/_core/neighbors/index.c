@@ -82,7 +82,9 @@ static bool suits_kd_tree(const fc_neighbor_index *index, fc_index_options optio
     // outweigh the first ones, which are all that a probe sees.
     const double filter_row = 2000 + n * (0.1 + 0.005 * d);
     const double leaf = (20 + 3 * d) * (1 + d / 32) * fc_greater(options.search_cost, 1);
-    const double affordable = fc_greater(filter_row / leaf, 1.5);
+    // Without an index, duplicates would count as rows of their own.
+    const double copies = options.needs_kd_tree ? (double)index->source->n / n : 1;
+    const double affordable = fc_greater(filter_row * copies * copies / leaf, 1.5);
     double leaves = 1;
     double growth = 1;
     for (fc_index share = 64; share >= 4 && leaves * growth <= affordable; share /= 4) {

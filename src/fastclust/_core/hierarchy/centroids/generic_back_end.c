@@ -75,7 +75,9 @@ static double compare_with_bound(back_end *b, fc_index slot, fc_index other, dou
 
 static void set_bound(back_end *b, fc_index slot, fc_best nearest) {
     b->bounds[slot] = (bound){nearest.value, NAN, {b->node[slot], b->node[nearest.index]}};
-    b->index->variance[b->point[slot]] = -fc_cost_limit(&b->index->space, nearest.value);
+    // Nothing undercuts 0, and a positive variance hides such a slot from reverse searches.
+    const double radius = fc_cost_limit(&b->index->space, nearest.value);
+    b->index->variance[b->point[slot]] = nearest.value > 0 ? -radius : DBL_MIN;
 }
 
 static void adopt_bound(fc_clusters *clusters, fc_index slot, fc_best nearest) {
@@ -149,14 +151,17 @@ static void visit_higher(fc_query *query, fc_best other) {
     back_end *b = query->collector->context;
     if (b->slot[other.index] < b->slot[query->point])
         return;
-    b->found[b->n_found++] = (fc_best){other.value, b->slot[other.index]};
+    const double cost = other.value < FC_TINY_COST ? 0 : other.value; // see set_bound()
+    b->found[b->n_found++] = (fc_best){cost, b->slot[other.index]};
     query->limit =
         fc_lesser(fc_tie_limit(&b->centroids->index->space, other.value), query->limit);
 }
 
 static fc_best tighten_bound(fc_clusters *clusters, fc_index slot) {
     back_end *b = (back_end *)clusters;
-    const fc_collector higher = {b, begin, visit_higher, .end = end, .expected = 1};
+    // Most candidates are in lower slots, so a kd-tree would gain nothing by ranking them.
+    const fc_collector higher = {b, begin, visit_higher, .end = end,
+                                 .expected = b->index->kind != FC_KD_TREE};
     fc_search_one(b->index, &higher, b->point[slot]);
     fc_best_two least = FC_NO_BEST_TWO;
     for (fc_index k = 0; k < b->n_found; k++)
@@ -166,7 +171,7 @@ static fc_best tighten_bound(fc_clusters *clusters, fc_index slot) {
     if (fc_failed(clusters->job))
         return FC_NO_BEST;
     const double limit = fc_tie_limit(&b->centroids->index->space, least.best.value);
-    if (least.runner_up > limit || least.best.value < FC_TINY_COST)
+    if (least.runner_up > limit || least.best.value == 0)
         return (fc_best){height_at(b, slot, least.best.index, least.best.value),
                          least.best.index};
     fc_best best = FC_NO_BEST;
@@ -186,7 +191,7 @@ static bool attains_bound(fc_clusters *clusters, fc_index slot, fc_index other) 
 static void visit_lower(fc_query *query, fc_best other) {
     back_end *b = query->collector->context;
     const fc_index slot = b->slot[other.index];
-    if (slot < b->slot[query->point] && b->bounds[slot].value > 0)
+    if (slot < b->slot[query->point])
         b->found[b->n_found++] = (fc_best){(double)slot, slot};
 }
 

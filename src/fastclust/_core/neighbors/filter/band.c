@@ -19,17 +19,47 @@ void fc_band_add(fc_band *b, fc_index number) {
     b->component[k] = f->component[column];
 }
 
+// Seen from afar, a group's points are at distances that float32 cannot tell apart, because of
+// the row's squared norm. So most of that is taken off in float64, and the copy is given the
+// error of its products with the group in place of its own. Returns the cost taken off.
+static double shift_far_row(const fc_filter_state *f, fc_centroid row, fc_index origin,
+                            fc_copy *copy) {
+    const fc_copy group = f->widest[origin];
+    if (f->index->offset || f->index->core || f->n_origins == 1 ||
+        !(copy->norm > 64 * group.norm))
+        return 0;
+    const double square =
+        fc_squared_distance(f->index, row, (fc_centroid){f->origins[origin], NULL});
+    const double product = (double)copy->norm * group.norm;
+    const double error =
+        2 * ((double)copy->error * group.norm + (double)copy->norm * group.error) +
+        8 * fc_relative_error(f->format.d, 2, f->format.d) * product + FC_UNDERFLOW;
+    const double kept = 4 * product; // so that the bounds stay positive
+    *copy = (fc_copy){.square = (float)(kept - error), .step = copy->step};
+    return (1 - 0x1p-40) * square - kept / (f->format.scale * f->format.scale);
+}
+
+static void set_limit(fc_band *b, fc_index row) {
+    b->limit[row] = fc_float_limit(b->search->filter, b->queries[row].limit - b->shift[row]);
+}
+
 static void move_to_origin(fc_band *b, fc_index origin) {
     const fc_filter_state *f = b->search->filter;
     for (fc_index k = 0; k < b->count; k++) {
         const fc_index number = b->number[k];
+        b->shift[k] = 0;
         if (!b->search->outside && f->origin[number] == origin) {
             b->copies[k] = fc_copy_of(f, number);
-            continue;
+        } else {
+            const fc_centroid row = fc_query_centroid(b->search, number);
+            fc_copy *copy = (fc_copy *)(b->spare_copies + k * f->copy_size);
+            fc_round_centroid(f, row, origin, b->worker, copy);
+            if (b->purpose == FC_EVALUATE)
+                b->shift[k] = shift_far_row(f, row, origin, copy);
+            b->copies[k] = copy;
         }
-        fc_copy *copy = (fc_copy *)(b->spare_copies + k * f->copy_size);
-        fc_round_centroid(f, fc_query_centroid(b->search, number), origin, b->worker, copy);
-        b->copies[k] = copy;
+        if (b->purpose == FC_EVALUATE)
+            set_limit(b, k);
     }
 }
 
@@ -78,7 +108,7 @@ FC_INLINE void take(fc_band *b, fc_purpose purpose, fc_index row, fc_index colum
             return;
         fc_query *query = &b->queries[row];
         fc_offer(f->index, query, (fc_best){fc_filter_cost(s, b->number[row], point), point});
-        b->limit[row] = fc_float_limit(f, query->limit);
+        set_limit(b, row);
         return;
     }
     const double bound = bound_for_list(b, row, column, numerator);

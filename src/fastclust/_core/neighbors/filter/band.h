@@ -26,8 +26,9 @@ typedef struct {
     float variance[FC_BAND], inverse_weight[FC_BAND], core[FC_BAND];
     int32_t component[FC_BAND];
     float *limit;
-    double *lists;     // for FC_LIST_ROW
-    fc_query *queries; // for FC_EVALUATE
+    double *lists;         // for FC_LIST_ROW
+    fc_query *queries;     // for FC_EVALUATE,
+    double shift[FC_BAND]; // and a cost that has been taken off both its bounds and its limit
 } fc_band;
 
 void fc_band_add(fc_band *band, fc_index number);
@@ -35,7 +36,7 @@ void fc_band_sweep(fc_band *band, fc_range columns);
 
 // A query's limit, in the copies' terms.
 FC_INLINE float fc_float_limit(const fc_filter_state *f, double limit) {
-    limit *= f->unit * (1 + 0x1p-20);
+    limit = fc_greater(0, limit) * f->unit * (1 + 0x1p-20);
     return limit < FLT_MAX ? (float)limit : INFINITY;
 }
 

@@ -160,6 +160,12 @@ void fc_make_copies(fc_filter_state *f) {
     adopt_columns(f);
     run((loop){f, .count = n}, round_points, f->format.d);
     fc_refresh_panels(f, 0);
+    for (fc_index p = 0; p < n && f->n_origins > 1 && !fc_failed(job); p++) {
+        const fc_copy *copy = fc_copy_of(f, p);
+        fc_copy *widest = &f->widest[f->origin[p]];
+        widest->norm = copy->square == -INFINITY ? INFINITY : fmaxf(copy->norm, widest->norm);
+        widest->error = fmaxf(copy->error, widest->error);
+    }
 }
 
 static void round_unions(void *context, fc_index task, int worker) {

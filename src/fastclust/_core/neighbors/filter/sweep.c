@@ -165,7 +165,6 @@ static void evaluate_band(void *context, fc_index task, int worker) {
                             scratch))
             continue;
         query->limit = fc_lesser(s->queue[k].value, query->limit);
-        limits[b.count] = fc_float_limit(s->filter, query->limit);
         fc_band_add(&b, s->queue[k].index);
     }
     fc_band_sweep(&b, (fc_range){0, s->filter->columns});
@@ -176,7 +175,7 @@ static void evaluate_band(void *context, fc_index task, int worker) {
 static void evaluate_part(void *context, fc_index task, int worker) {
     const sweep *w = context;
     fc_query *query = &w->queries[task];
-    float limit = fc_float_limit(w->search->filter, query->limit);
+    float limit;
     fc_band b;
     open_band(w, &b, FC_EVALUATE, &limit, worker);
     b.queries = query;
