@@ -13,7 +13,6 @@ import fastclust as fc
 from fastclust import _plan, _runtime
 from fastclust._bindings import core
 from fastclust.hierarchy import _linkage
-from long_calls import CALLS
 
 METHODS = ["average", "weighted", "complete"]
 
@@ -106,13 +105,10 @@ def test_other_metrics(metric):
         replay(link(X, method, metric), fc.pdist(X, metric), method)
 
 
-@pytest.mark.parametrize(
-    ("name", "index"), [("candidates", "kd-tree"), ("candidate passes", None)]
-)
-def test_the_plan_chooses_it_for_the_long_calls(name, index):
-    X = np.random.default_rng(0).normal(size=(2200, 24))
+@pytest.mark.parametrize(("metric", "index"), [("euclidean", "kd-tree"), ("braycurtis", None)])
+def test_the_plan_chooses_it(metric, index):
     with mock.patch.object(_plan, "report") as report:
-        CALLS[name](X)
+        fc.linkage_vector(make("plane", 4400), "average", metric)
     report.assert_called_once_with("candidates", index)
 
 

@@ -50,10 +50,8 @@ def test_the_matrix_gives_scipys_bits_under_ties(method, n):
 @pytest.mark.parametrize(
     ("name", "engine"),
     [
-        ("chain", "matrix"),
-        ("wide chain", "matrix rounds"),
-        ("wide ties", "matrix"),
-        ("rounds", "matrix rounds"),
+        ("matrix, wide", "matrix rounds"),
+        ("matrix, tied", "matrix"),
         ("in place", "matrix"),
         ("median", "matrix"),
         ("rule", "matrix"),
