@@ -55,6 +55,10 @@ def test_a_heat_map_takes_infinite_heights():
         collection(heat.panels["row_dendrogram"], "infinite").get_segments()
     ).all()
     assert len(heat.panels["heatmap"].images) == 2
+    square = fc.squareform([1, np.inf, np.inf, np.inf, np.inf, 2])
+    cells = plot.heatmap(square, metric="precomputed").panels["heatmap"].images[0]
+    assert cells.get_clim() == (0, 2)
+    assert cells.get_array().mask.sum() == 8
 
 
 def test_a_truncated_tree_shows_sizes_and_the_share_of_each_class():

@@ -88,6 +88,14 @@ def test_a_metric_is_fitted_once_to_all_the_rows():
     assert len(calls) == 45
 
 
+def test_groups_that_never_join_are_stable():
+    groups = np.arange(120) % 3
+    square = np.where(groups == groups[:, None], fc.squareform(fc.pdist(UNIFORM[:120])), np.inf)
+    found = fc.stability(square, 3, "average", "precomputed", n_resamples=5)
+    assert_array_equal(found.labels, groups)
+    assert_array_equal(found.jaccard, 1)
+
+
 def test_a_row_between_two_clusters_has_low_agreement():
     X = np.r_[rng.normal(size=30), 5, 10 + rng.normal(size=30)]
     X[30] = (X[:30].mean() + X[31:].mean()) / 2
