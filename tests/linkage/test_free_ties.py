@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from engines import PRUNING_INDEXES, forcing
+from engines import PRUNING_INDEXES, forcing, watching_indexes
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster import hierarchy
 
@@ -140,3 +140,20 @@ def test_the_oracle_rejects_a_corrupt_tree(method, fault):
         Z[5, 2 if fault == "height" else 3] *= 1 + 1e-9
     with pytest.raises(AssertionError):
         assert_merges_are_smallest(X, Z, method)
+
+
+@pytest.mark.parametrize("index", PRUNING_INDEXES[1:])
+@pytest.mark.parametrize("method", ["single", "ward"])
+def test_clumps_whose_costs_underflow_a_float(method, index, isa):
+    X = awkward("plain", 400, 300)
+    X[:120] = 1e-40 * (X[np.arange(120) % 12] + 1e-3 * X[:120])
+    assert_allclose(
+        engine(X, method, index)[:, 2], fc.linkage(fc.pdist(X), method)[:, 2], 1e-12
+    )
+
+
+def test_tight_groups_do_not_pass_for_few_dimensions():
+    X = awkward("plain", 6000, 128)
+    with watching_indexes() as used:
+        fc.linkage_vector(X[np.arange(6000) % 400] + 1e-5 * X)
+    assert used != ["kd-tree"]

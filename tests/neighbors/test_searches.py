@@ -44,7 +44,7 @@ def pixels():
 
 @every_index
 def test_pixels(index, isa):
-    assert check(pixels(), [1, 10, 30, 70], index, n_threads=3) == {index}
+    assert check(pixels(), [1, 10, 30, 70, 300], index, n_threads=3) == {index}
 
 
 @every_index
@@ -124,9 +124,11 @@ def test_haversine(index, step):
     [
         (awkward("plain", 700, 3), "euclidean", "kd-tree"),
         (awkward("plain", 700, 2), "cityblock", "kd-tree"),
-        (awkward("plain", 700, 30), "cosine", "float32 filter"),
-        (awkward("plain", 700, 200), "euclidean", "int8 filter"),
-        (np.eye(700), "euclidean", "brute force"),
+        (awkward("plain", 1100, 30), "cosine", "float32 filter"),
+        (awkward("plain", 1100, 200), "euclidean", "int8 filter"),
+        (awkward("plain", 700, 200), "euclidean", "brute force"),
+        (awkward("grid", 50, 6).repeat(20, axis=0), "cityblock", "kd-tree"),
+        (np.eye(1100, 1101), "euclidean", "brute force"),
         (awkward("plain", 700, 3), "canberra", "brute force"),
         (awkward("plain", 100, 3), "euclidean", "brute force"),
     ],

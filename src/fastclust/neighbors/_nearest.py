@@ -86,7 +86,9 @@ def nearest_neighbors(
         search = _search.read(job, y, queries, metric, metric_kw)
         k = _checked_k(k, search)
         if search.matrix is not None:
-            indices = np.argsort(search.matrix, axis=1, kind="stable")[:, :k].copy()
+            indices = job.empty((len(search.matrix), k), np.int64)
+            for nearest, row in zip(indices, search.matrix, strict=True):
+                nearest[:] = np.argsort(row, kind="stable")[:k]
             distances = np.take_along_axis(search.matrix, indices, axis=1)
         else:
             request = search.request(expected=k)

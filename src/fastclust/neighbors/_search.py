@@ -105,7 +105,11 @@ def read(
         _square.refuse(y, _square.PRECOMPUTED)
         metric = "euclidean"
     if callable(metric) and callable(metric := _metrics.prefer_name(metric, keywords)):
-        return _of_matrix(_pairwise.cdist(queries, y, metric, **keywords))
+        asking, rows = _pairwise.rows_for_callable(queries), _pairwise.rows_for_callable(y)
+        _metrics.require_same_width(asking, rows)
+        function = _pairwise.bind_keywords(metric, [asking, rows], keywords)
+        matrix = job.empty((len(asking), len(rows)))
+        return _of_matrix(_pairwise.call_on_pairs(job, function, asking, rows, matrix))
     return _of_observations(job, y, queries, metric, keywords)
 
 

@@ -60,14 +60,16 @@ static void distribute(fc_best *items, fc_best *buffer, fc_index count) {
     }
 }
 
-void fc_sort(fc_job *job, fc_best *items, fc_index count) {
-    if (count > SHORT_RUN) {
-        const void *mark = fc_mark(job);
-        fc_best *buffer = FC_NEW(job, fc_best, count);
-        if (fc_failed(job))
-            return;
+void fc_sort_with_buffer(fc_best *items, fc_best *buffer, fc_index count) {
+    if (count > SHORT_RUN)
         distribute(items, buffer, count);
-        fc_release(job, mark);
-    }
     insertion_sort(items, count);
+}
+
+void fc_sort(fc_job *job, fc_best *items, fc_index count) {
+    const void *mark = fc_mark(job);
+    fc_best *buffer = count > SHORT_RUN ? FC_NEW(job, fc_best, count) : NULL;
+    if (count <= SHORT_RUN || buffer)
+        fc_sort_with_buffer(items, buffer, count);
+    fc_release(job, mark);
 }

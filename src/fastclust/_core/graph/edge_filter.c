@@ -116,10 +116,14 @@ static void filter_rows(void *context, fc_index task, int worker) {
     const fc_index width = fc_block_width(source);
     const fc_range chunk = fc_chunk(task, ROWS_PER_TASK, fc_length(f->rows));
     const fc_range rows = {f->rows.begin + chunk.begin, f->rows.begin + chunk.end};
+    double unpolled = 0;
     for (fc_index c = 0; !source->stored && c < count; c += width) {
         fc_block part = fc_block_tail(&f->block, c);
         part.count = fc_min(part.count, width);
         fc_block_read(&part, rows, space.values + c, count);
+        const double work = (double)(ROWS_PER_TASK * part.count) * source->metric.cost;
+        if (!fc_proceed_after(f->job, worker, work, &unpolled))
+            return;
     }
     for (fc_index i = rows.begin; i < rows.end; i++) {
         double *line = space.values + (source->stored ? 0 : (i - rows.begin) * count);

@@ -12,6 +12,7 @@ void fc_nn_chain(fc_clusters *clusters) {
     bool *is_merged = FC_ZEROS(job, bool, n);
     fc_index length = 0;
     fc_index lowest = 0;
+    fc_index searches = 0;
     for (fc_index active = n; active > 1 && !fc_failed(job);) {
         fc_index tip = length > 0 ? chain[length - 1] : FC_NONE;
         fc_index previous = length > 1 ? chain[length - 2] : FC_NONE;
@@ -41,8 +42,8 @@ void fc_nn_chain(fc_clusters *clusters) {
             length -= 2;
         } else {
             chain[length++] = nearest.index;
-            if (length % 16 == 0)
-                fc_proceed(job, 0);
         }
+        if (++searches % 32 == 0)
+            fc_proceed(job, 0);
     }
 }

@@ -162,7 +162,9 @@ FC_INLINE void extend_list(result_set result, walker *w, fc_index first, vec cos
 
 FC_INLINE void visit_leaf(walker *w, fc_index first, vec costs[PER_LEAF]) {
     fc_query *query = w->query;
-    const bool nearest_first = query->collector->expected > 0;
+    // Ranking a leaf pays only while a few candidates can lower the limit.
+    const fc_index expected = query->collector->expected;
+    const bool nearest_first = expected > 0 && expected <= FC_LONGEST_LIST;
     double values[FC_LEAF];
     memcpy(values, costs, sizeof values);
     for (uint64_t near = bits_within(costs, PER_LEAF, w->limit); near;) {

@@ -5,6 +5,7 @@
 #include "neighbors/index.h"
 
 #include "base/disjoint_sets.h"
+#include "base/random.h"
 #include "base/threads.h"
 #include "kernels/candidate_list.h"
 #include "kernels/kd_walk.h"
@@ -12,12 +13,13 @@
 #include "neighbors/kinds.h"
 
 enum {
-    FEW_QUERIES = 48,      // for which building an index takes longer than brute force
-    FEW_POINTS = 128,      // likewise
-    FEW_FEATURES = 4,      // in which a kd-tree always wins
-    BYTE_FEATURES = 96,    // from which products outweigh the looser bound of bytes
-    LEAST_SAMPLE = 128,    // points in a trial kd-tree
-    MINKOWSKI_FEATURES = 8 // beyond which a Euclidean ball is too loose about such a one
+    FEW_QUERIES = 48,             // for which building an index takes longer than brute force
+    FEW_POINTS = 128,             // likewise
+    FEW_FEATURES = 4,             // in which a kd-tree always wins
+    BYTE_FEATURES = 96,           // from which products outweigh the looser bound of bytes
+    DISTANCES_PER_NEIGHBOR = 200, // brute force computes as many while a filter confirms one
+    LEAST_SAMPLE = 128,           // points in a trial kd-tree
+    MINKOWSKI_FEATURES = 8        // beyond which a Euclidean ball is too loose about such a one
 };
 
 static void list_points(fc_neighbor_index *index, bool keeps_duplicates) {
@@ -58,8 +60,10 @@ static double leaves_in_sample(const fc_neighbor_index *index, fc_index count) {
     sample.count = count;
     sample.live = count;
     sample.row = FC_NEW(index->job, fc_index, count);
+    const fc_index stride = index->count / count;
+    uint64_t state = 0;
     for (fc_index k = 0; sample.row && k < count; k++)
-        sample.row[k] = index->row[k * (index->count / count)];
+        sample.row[k] = index->row[k * stride + fc_draw(&state, stride)];
     sample.anchors = fc_rows_subset(&index->source->rows, sample.row, count);
     fc_build_kd_tree(&sample);
     const double leaves = fc_failed(index->job) ? 1 : fc_probe_kd_tree(&sample);
@@ -84,7 +88,7 @@ static bool suits_kd_tree(const fc_neighbor_index *index, fc_index_options optio
     const double leaf = (20 + 3 * d) * (1 + d / 32) * fc_greater(options.search_cost, 1);
     // Without an index, duplicates would count as rows of their own.
     const double copies = options.needs_kd_tree ? (double)index->source->n / n : 1;
-    const double affordable = fc_greater(filter_row * copies * copies / leaf, 1.5);
+    const double affordable = fc_greater(filter_row * copies * copies / leaf, 3);
     double leaves = 1;
     double growth = 1;
     for (fc_index share = 64; share >= 4 && leaves * growth <= affordable; share /= 4) {
@@ -129,16 +133,21 @@ static bool try_filter(fc_neighbor_index *index, fc_index_kind kind, fc_index ex
 
 // False if plain brute force would be faster.
 static bool build_best(fc_neighbor_index *index, fc_index_options options) {
-    if (suits_kd_tree(index, options)) {
+    const bool is_loose = index->space.geometry == FC_MINKOWSKI;
+    // Brute force would take each duplicate as a point of its own.
+    const bool must_prune = options.needs_geometry || 8 * index->count <= index->source->n;
+    if (suits_kd_tree(index, options) || (is_loose && must_prune)) {
         build(index, FC_KD_TREE, 0);
         return true;
     }
-    if (options.needs_kd_tree || index->space.geometry == FC_MINKOWSKI)
+    if (options.needs_kd_tree || is_loose)
+        return false;
+    if (!must_prune && index->count < DISTANCES_PER_NEIGHBOR * options.expected)
         return false;
     if (index->space.d >= BYTE_FEATURES &&
         try_filter(index, FC_FILTERED_BYTES, options.expected))
         return true;
-    if (!options.needs_geometry)
+    if (!must_prune)
         return try_filter(index, FC_FILTERED_FLOATS, options.expected);
     build(index, FC_FILTERED_FLOATS, options.expected);
     return true;

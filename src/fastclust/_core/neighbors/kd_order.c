@@ -82,7 +82,8 @@ static fc_range select_rank(fc_best *items, fc_index count, fc_index rank) {
         const double pivot = choose_pivot(items, count, rank, &state);
         fc_index below = partition(items, count, pivot);
         if (below == 0) { // the pivot is the least, so set its equals apart
-            below = partition(items, count, nextafter(pivot, INFINITY));
+            // The next double will not do if the processor takes subnormal numbers for 0.
+            below = partition(items, count, nextafter(pivot, INFINITY) + DBL_MIN);
             if (below > rank)
                 return (fc_range){first, first + below};
         }

@@ -285,6 +285,10 @@ void fc_build_kd_tree(fc_neighbor_index *index) {
 double fc_probe_kd_tree(fc_neighbor_index *index) {
     const kd_tree *t = index->state;
     const fc_collector nearest = {.slack = 1};
+    fc_use_components(index, false);
+    for (fc_index p = 0; p < index->count && !fc_failed(index->job); p++)
+        index->component[p] = p / FC_LEAF;
+    fc_terms_changed(index);
     fc_index leaves = 0;
     for (fc_index k = 0; k < PROBES && fc_proceed(index->job, 0); k++) {
         fc_query query = {&nearest, .point = k * index->count / PROBES, .limit = INFINITY};

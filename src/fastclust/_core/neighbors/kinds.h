@@ -12,7 +12,8 @@ void fc_build_inverted_index(fc_neighbor_index *index);
 // Whether the rows are sparse, and their dot products bound the metric.
 bool fc_can_invert(const fc_neighbor_index *index);
 
-// The leaves that a search for the nearest reads, on average over a few.
+// The leaves that a search reads, on average over a few. Each looks for the nearest point in
+// another leaf, so that tight groups in many dimensions do not pass for few. Uses up the index.
 double fc_probe_kd_tree(fc_neighbor_index *index);
 
 // What a few searches asked of a filter, on average.

@@ -5,10 +5,10 @@
 // drop out, and the metric measures the rest together.
 #include "neighbors/nearest.h"
 
-#include <stdlib.h>
+#include "base/sort.h"
 
 enum {
-    MOST_INSERTED = 64, // beyond which it is faster to gather neighbours and then sort them
+    MOST_INSERTED = 128, // beyond which it is faster to gather neighbours and then sort them
     MOST_WAITING = 32,
 };
 
@@ -25,18 +25,23 @@ typedef struct {
     fc_index count;
     fc_index n_waiting;
     fc_best waiting[MOST_WAITING]; // costs and points, ascending
-    fc_best worst; // of those wanted, once there are enough; nothing worse is kept
-    fc_best found[];
+    fc_best worst;   // of those wanted, once there are enough; nothing worse is kept
+    fc_best found[]; // room for twice those wanted, and as many again to sort them
 } neighbors;
 
-static int compare(const void *a, const void *b) {
-    const fc_best x = *(const fc_best *)a;
-    const fc_best y = *(const fc_best *)b;
-    return fc_beats(y, x) - fc_beats(x, y);
-}
-
 static void sort_and_trim(neighbors *n, fc_index wanted) {
-    qsort(n->found, (size_t)n->count, sizeof *n->found, compare);
+    fc_best *buffer = n->found + 2 * wanted;
+    fc_sort_with_buffer(n->found, buffer, n->count);
+    // Each run of equal distances is then sorted by row.
+    for (fc_index first = 0, end; first < fc_min(n->count, wanted); first = end) {
+        const double distance = n->found[first].value;
+        for (end = first; end < n->count && n->found[end].value == distance; end++)
+            n->found[end].value = (double)n->found[end].index;
+        if (end - first > 1)
+            fc_sort_with_buffer(n->found + first, buffer, end - first);
+        for (fc_index k = first; k < end; k++)
+            n->found[k].value = distance;
+    }
     n->count = fc_min(n->count, wanted);
 }
 
@@ -167,7 +172,7 @@ void fc_nearest_neighbors(fc_neighbor_index *index, fc_index k, fc_index *rows,
             index->is_exact || index->space.geometry == FC_NO_GEOMETRY ? visit : visit_inexact,
         .end = end,
         .expected = k,
-        .scratch_bytes = (fc_index)(sizeof(neighbors) + 2 * (size_t)s.wanted * sizeof(fc_best)),
+        .scratch_bytes = (fc_index)(sizeof(neighbors) + 4 * (size_t)s.wanted * sizeof(fc_best)),
     };
     if (index->outside)
         fc_search_outside(index, &collector);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+enum { MANY = 256 }; // pairs of one row, which take long enough to look for Ctrl-C
+
 typedef struct {
     fc_neighbor_index *index;
     double radius;
@@ -39,6 +41,8 @@ static void add_pairs(const search *s, const fc_query *query, fc_index point, do
             fc_fail(index->job, FC_CHANGED);
             return;
         }
+        if (count > MANY && !fc_proceed(index->job, query->worker))
+            return;
         fc_best *to = s->pairs + s->starts[i] + before;
         for (fc_index row = later; row != FC_NONE; row = fc_next_row(index, row))
             *to++ = (fc_best){distance, row};
@@ -80,6 +84,8 @@ static void end(fc_query *query) {
     if (!s->starts)
         return;
     for (fc_index i = first_row(s, query); i != FC_NONE; i = next_row(s, query, i)) {
+        if (s->counts[i] > MANY && !fc_proceed(s->index->job, query->worker))
+            return;
         if (s->starts[i] + s->counts[i] != s->starts[i + 1])
             fc_fail(s->index->job, FC_CHANGED);
         else if (s->index->kind != FC_BRUTE_FORCE) // which meets the rows in order

@@ -94,8 +94,7 @@ fc_centroids *fc_centroids_new(fc_job *job, const fc_source *source,
         .kind = options.index_kind,
         .expected = 1,
         // Unions prune less well than points, and the farthest pair is a search of its own.
-        .search_cost = traits.is_bounded_by_centroids ? 10 : 1.5,
-        .keeps_duplicates = is_generic,
+        .search_cost = traits.is_bounded_by_centroids ? 6 : 1.5,
         .needs_geometry = true,
         .needs_kd_tree = traits.is_bounded_by_centroids || prefers_matrix,
     };

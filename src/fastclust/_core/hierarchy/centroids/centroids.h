@@ -39,8 +39,7 @@ typedef struct {
     fc_collector nearest;
 } fc_centroids;
 
-// Each point starts with the weight of all its rows; for SciPy's generic algorithm, every row
-// is a point. NULL if the job has failed or given up.
+// Each point starts with the weight of all its rows. NULL if the job has failed or given up.
 fc_centroids *fc_centroids_new(fc_job *job, const fc_source *source,
                                fc_linkage_options options);
 

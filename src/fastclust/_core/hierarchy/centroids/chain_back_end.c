@@ -17,13 +17,13 @@ typedef struct {
     fc_clusters clusters;
     fc_centroids *centroids;
     fc_replay *replay;
-    bool weights_count; // in the distances to single rows
+    bool ward_start; // equal rows of unequal weight are at unequal distances from others
     fc_edge *merges;
     fc_index n_merges;
 
     // By slot.
     fc_index *point;
-    fc_index *node;
+    fc_index *node; // its cluster's number in the replay
     double *size;
     fc_index *next; // in its group, ascending
 
@@ -36,7 +36,7 @@ typedef struct {
 
 static double least_size(const back_end *b, fc_index point) {
     const fc_index first = b->first[point];
-    if (!b->weights_count) // the group is at most one union, and then single rows
+    if (!b->ward_start) // the group is at most one union, and then single rows
         return b->size[b->next[first] == FC_NONE ? first : b->next[first]];
     double least = INFINITY;
     for (fc_index slot = first; slot != FC_NONE; slot = b->next[slot])
@@ -105,7 +105,8 @@ static void visit_tie(fc_query *query, fc_best other) {
 static void end_ties(fc_query *query) { (void)query; }
 
 // Adds the clusters of a group that could be the nearest to `own`, and returns the new count.
-// Of single rows that are alike, the lowest wins.
+// Of single rows of one weight, the lowest wins. Under Ward, a cluster that is larger than the
+// smallest costs more than the group does, by the ratio of their inverse weights.
 static fc_index add_group(back_end *b, fc_index own, fc_best group, fc_index count) {
     const fc_centroids *c = b->centroids;
     const double *inverse_weight = c->index->inverse_weight;
@@ -120,7 +121,7 @@ static fc_index add_group(back_end *b, fc_index own, fc_best group, fc_index cou
         if (is_dearer || (is_row && size == size_of_last_row))
             continue;
         b->tied_slots[count++] = (fc_best){group.value, slot};
-        if (is_row && !b->weights_count)
+        if (is_row && !b->ward_start)
             break;
         size_of_last_row = is_row ? size : size_of_last_row;
     }
@@ -129,7 +130,7 @@ static fc_index add_group(back_end *b, fc_index own, fc_best group, fc_index cou
 
 // A maximum does not round, so complete linkage needs no replay.
 static double exact_distance(back_end *b, fc_index slot, fc_best other) {
-    if (b->centroids->members)
+    if (b->centroids->method == FC_COMPLETE)
         return fc_height_of(b->centroids, b->point[slot], b->point[other.index], other.value);
     return fc_replay_distance(b->replay, b->node[slot], b->node[other.index]);
 }
@@ -161,7 +162,7 @@ static fc_best nearest_outside_group(back_end *b, fc_index slot, fc_index prefer
     fc_best best = FC_NO_BEST;
     for (fc_index k = 0; k < count; k++) {
         const fc_index other = b->tied_slots[k].index;
-        const fc_index rank = other == preferred ? -1 : other;
+        const fc_index rank = other == preferred ? -1 : other; // so that it wins a tie
         best = fc_better((fc_best){exact_distance(b, slot, b->tied_slots[k]), rank}, best);
     }
     return (fc_best){best.value, best.index == -1 ? preferred : best.index};
@@ -181,7 +182,9 @@ static fc_best nearest(fc_clusters *clusters, fc_index slot, fc_index preferred)
 static void replay_close_heights(back_end *b) {
     fc_job *job = b->clusters.job;
     const fc_index n = b->clusters.n;
-    fc_best *order = b->tied_slots;
+    fc_best *order = FC_NEW(job, fc_best, n);
+    if (fc_failed(job))
+        return;
     for (fc_index k = 0; k < n - 1; k++)
         order[k] = (fc_best){b->merges[k].height, k};
     fc_sort(job, order, n - 1);
@@ -215,7 +218,7 @@ void fc_link_centroids_by_chain(fc_job *job, const fc_source *source,
         .clusters = {.job = job, .n = n, .merge = merge, .nearest = nearest},
         .centroids = fc_centroids_new(job, source, options),
         .replay = fc_replay_new(job, source, options),
-        .weights_count = options.ward_start,
+        .ward_start = options.ward_start,
         .merges = merges,
         .point = FC_NEW(job, fc_index, n),
         .node = FC_NEW(job, fc_index, n),
@@ -229,8 +232,8 @@ void fc_link_centroids_by_chain(fc_job *job, const fc_source *source,
         return;
     start_groups(&b, options.weights);
     fc_terms_changed(b.centroids->index);
-    fc_update_neighbors(b.centroids); // in parallel, for the chain to use while they hold
+    fc_update_neighbors(b.centroids); // in parallel; each holds until its neighbour merges
     fc_nn_chain(&b.clusters);
-    if (!fc_failed(job) && !b.centroids->members)
+    if (!fc_failed(job) && options.method != FC_COMPLETE)
         replay_close_heights(&b);
 }

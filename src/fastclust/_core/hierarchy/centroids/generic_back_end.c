@@ -6,6 +6,9 @@
 //
 // Each point has its bound as a radius in the index. A reverse search then finds the slots
 // whose bounds a new union undercuts.
+//
+// Equal rows are one point. They all merge before anything else does, and until then the point
+// stands for a group of clusters. Its radius is the bound of the highest; the others' are 0.
 #include "base/gather.h"
 #include "base/sort.h"
 #include "hierarchy/centroids/centroids.h"
@@ -29,8 +32,9 @@ typedef struct {
     fc_index *point;
     fc_index *node;
     bound *bounds;
+    fc_index *lower, *higher; // the next slots in its group, or FC_NONE
 
-    fc_index *slot; // by point
+    fc_index *slot; // by point: the highest of its group
 
     fc_best *found; // by the last search: costs and slots
     fc_index n_found;
@@ -75,21 +79,31 @@ static double compare_with_bound(back_end *b, fc_index slot, fc_index other, dou
 
 static void set_bound(back_end *b, fc_index slot, fc_best nearest) {
     b->bounds[slot] = (bound){nearest.value, NAN, {b->node[slot], b->node[nearest.index]}};
-    // Nothing undercuts 0, and a positive variance hides such a slot from reverse searches.
-    const double radius = fc_cost_limit(&b->index->space, nearest.value);
-    b->index->variance[b->point[slot]] = nearest.value > 0 ? -radius : DBL_MIN;
+    if (b->higher[slot] == FC_NONE)
+        b->index->variance[b->point[slot]] = -fc_cost_limit(&b->index->space, nearest.value);
 }
 
 static void adopt_bound(fc_clusters *clusters, fc_index slot, fc_best nearest) {
     back_end *b = (back_end *)clusters;
     set_bound(b, slot, nearest);
-    fc_points_changed(b->index, &(fc_change){b->point[slot], FC_NONE}, 1);
+    if (b->higher[slot] == FC_NONE)
+        fc_points_changed(b->index, &(fc_change){b->point[slot], FC_NONE}, 1);
+}
+
+static void leave_group(back_end *b, fc_index slot) {
+    b->lower[b->higher[slot]] = b->lower[slot];
+    if (b->lower[slot] != FC_NONE)
+        b->higher[b->lower[slot]] = b->higher[slot];
 }
 
 static void merge(fc_clusters *clusters, fc_index low, fc_index high, double height) {
     back_end *b = (back_end *)clusters;
     *b->next_merge++ = (fc_edge){low, high, height};
     b->node[high] = fc_replay_merge(b->replay, b->node[low], b->node[high]);
+    if (b->point[low] == b->point[high]) {
+        leave_group(b, low);
+        return;
+    }
     const fc_change change = fc_note_merge(b->centroids, b->point[low], b->point[high]);
     fc_unite(b->centroids, &change, 1);
     b->point[high] = change.kept;
@@ -115,7 +129,11 @@ static void visit_first(fc_query *query, fc_best other) {
     const fc_index slot = b->slot[query->point];
     if (b->slot[other.index] < slot)
         return;
-    const fc_best higher = {fc_distance_to(b->index, query, other), b->slot[other.index]};
+    fc_best higher = {fc_distance_to(b->index, query, other), b->slot[other.index]};
+    if (other.value < FC_TINY_COST)
+        fc_fail(b->clusters.job, FC_GAVE_UP);
+    while (b->lower[higher.index] > slot)
+        higher.index = b->lower[higher.index];
     b->found[slot] = fc_better(higher, b->found[slot]);
     query->limit = fc_lesser(fc_cost_limit(&b->index->space, higher.value), query->limit);
 }
@@ -128,7 +146,8 @@ static void first_bounds(fc_clusters *clusters, fc_best *nearest) {
     fc_search_all(b->index,
                   &(fc_collector){b, begin_first, visit_first, .end = end, .expected = 1});
     for (fc_index slot = 0; slot < clusters->n - 1 && !fc_failed(clusters->job); slot++) {
-        nearest[slot] = b->found[slot];
+        nearest[slot] =
+            b->higher[slot] == FC_NONE ? b->found[slot] : (fc_best){0, b->higher[slot]};
         if (nearest[slot].index == FC_NONE) {
             fc_fail(clusters->job, FC_CHANGED);
             return;
@@ -151,14 +170,30 @@ static void visit_higher(fc_query *query, fc_best other) {
     back_end *b = query->collector->context;
     if (b->slot[other.index] < b->slot[query->point])
         return;
-    const double cost = other.value < FC_TINY_COST ? 0 : other.value; // see set_bound()
-    b->found[b->n_found++] = (fc_best){cost, b->slot[other.index]};
+    b->found[b->n_found++] = (fc_best){other.value, b->slot[other.index]};
     query->limit =
         fc_lesser(fc_tie_limit(&b->centroids->index->space, other.value), query->limit);
 }
 
+// The nearest to `slot` among a group's higher slots. Of its single rows, the lowest wins.
+static fc_best replay_group(back_end *b, fc_index slot, fc_index highest) {
+    fc_best best = FC_NO_BEST;
+    fc_index lowest_row = FC_NONE;
+    for (fc_index other = highest; other > slot; other = b->lower[other]) {
+        if (b->node[other] == other)
+            lowest_row = other;
+        else
+            best = fc_better((fc_best){replayed(b, slot, other), other}, best);
+    }
+    if (lowest_row != FC_NONE)
+        best = fc_better((fc_best){replayed(b, slot, lowest_row), lowest_row}, best);
+    return best;
+}
+
 static fc_best tighten_bound(fc_clusters *clusters, fc_index slot) {
     back_end *b = (back_end *)clusters;
+    if (b->higher[slot] != FC_NONE)
+        return (fc_best){0, b->higher[slot]};
     // Most candidates are in lower slots, so a kd-tree would gain nothing by ranking them.
     const fc_collector higher = {b, begin, visit_higher, .end = end,
                                  .expected = b->index->kind != FC_KD_TREE};
@@ -171,13 +206,13 @@ static fc_best tighten_bound(fc_clusters *clusters, fc_index slot) {
     if (fc_failed(clusters->job))
         return FC_NO_BEST;
     const double limit = fc_tie_limit(&b->centroids->index->space, least.best.value);
-    if (least.runner_up > limit || least.best.value == 0)
-        return (fc_best){height_at(b, slot, least.best.index, least.best.value),
-                         least.best.index};
+    const double height = height_at(b, slot, least.best.index, least.best.value);
+    if (least.runner_up > limit && b->lower[least.best.index] < slot)
+        return (fc_best){height, least.best.index};
     fc_best best = FC_NO_BEST;
-    for (const fc_best *other = b->found; other < b->found + b->n_found; other++)
-        if (other->value <= limit)
-            best = fc_better((fc_best){replayed(b, slot, other->index), other->index}, best);
+    for (const fc_best *group = b->found; group < b->found + b->n_found; group++)
+        if (group->value <= limit)
+            best = fc_better(replay_group(b, slot, group->index), best);
     return best;
 }
 
@@ -191,8 +226,7 @@ static bool attains_bound(fc_clusters *clusters, fc_index slot, fc_index other) 
 static void visit_lower(fc_query *query, fc_best other) {
     back_end *b = query->collector->context;
     const fc_index slot = b->slot[other.index];
-    if (slot < b->slot[query->point])
-        b->found[b->n_found++] = (fc_best){(double)slot, slot};
+    b->found[b->n_found++] = (fc_best){(double)slot, slot};
 }
 
 static fc_index lower_bounds(fc_clusters *clusters, fc_index slot, fc_best *lowered) {
@@ -201,7 +235,7 @@ static fc_index lower_bounds(fc_clusters *clusters, fc_index slot, fc_best *lowe
     fc_search_one(b->index, &lower, b->point[slot]);
     fc_sort(clusters->job, b->found, b->n_found);
     fc_index count = 0;
-    for (fc_index k = 0; k < b->n_found && !fc_failed(clusters->job); k++) {
+    for (fc_index k = 0; k < b->n_found && b->found[k].index < slot; k++) {
         const fc_index other = b->found[k].index;
         const double distance = distance_between(b, other, slot);
         if (compare_with_bound(b, other, slot, distance) < 0)
@@ -229,17 +263,23 @@ void fc_link_centroids_by_generic(fc_job *job, const fc_source *source,
         .point = FC_NEW(job, fc_index, n),
         .node = FC_NEW(job, fc_index, n),
         .bounds = FC_NEW(job, bound, n),
+        .lower = FC_NEW(job, fc_index, n),
+        .higher = FC_NEW(job, fc_index, n),
         .slot = FC_NEW(job, fc_index, n),
         .found = FC_NEW(job, fc_best, n),
     };
     if (fc_failed(job))
         return;
     b.index = b.centroids->index;
-    for (fc_index point = 0; point < n; point++) {
-        const fc_index row = b.index->row[point];
-        b.slot[point] = row;
-        b.point[row] = point;
-        b.node[row] = row;
+    for (fc_index point = 0; point < b.index->count; point++) {
+        b.slot[point] = FC_NONE;
+        for (fc_index row = b.index->row[point]; row != FC_NONE; row = b.higher[row]) {
+            b.point[row] = point;
+            b.node[row] = row;
+            b.lower[row] = b.slot[point];
+            b.higher[row] = fc_next_row(b.index, row);
+            b.slot[point] = row;
+        }
     }
     fc_generic_linkage(&b.clusters);
 }

@@ -1,3 +1,5 @@
+// Recomputes one entry of SciPy's distance matrix, to the bit, without the matrix.
+//
 // SciPy made the entry for two clusters when the younger was born, by the Lance-Williams
 // formula from the entries of its two parts. So split the younger, and recurse down to pairs of
 // rows.
@@ -43,16 +45,18 @@ struct fc_replay {
     double unpolled;
 };
 
-// A cluster's rows as one side of the tile. A merge overwrites the line of its second part.
+// A cluster's rows along one axis of the tile: its rows (axis 0) or its columns. A merge
+// overwrites the row or column of its second part.
 typedef struct {
     fc_index count;
     fc_index rows[FC_TILE];
     double sizes[FC_TILE];
-} side;
+} cluster_rows;
 
 typedef struct {
     fc_index node;
-    int side, x, y; // the lines of its parts
+    int axis;
+    int x, y; // the places of its parts along that
 } step;
 
 fc_replay *fc_replay_new(fc_job *job, const fc_source *source, fc_linkage_options options) {
@@ -71,7 +75,7 @@ fc_replay *fc_replay_new(fc_job *job, const fc_source *source, fc_linkage_option
                      .frames = FC_NEW(job, frame, n),
                      .pending = FC_NEW(job, fc_index, n),
                      .tile = fc_tiles_new(job, source, 1)};
-    fc_index *first_equal = r->pending;
+    fc_index *first_equal = FC_NEW(job, fc_index, n);
     if (!fc_failed(job))
         fc_find_duplicates(job, &source->rows, first_equal);
     for (fc_index i = 0; i < n && !fc_failed(job); i++)
@@ -121,45 +125,45 @@ static double known_distance(const fc_replay *r, const frame *f) {
     return entry->older == f->older && entry->younger == f->younger ? entry->distance : NAN;
 }
 
-// Lists a node's rows and its merges, and returns the line that will hold it.
-static int lay_out(const fc_replay *r, fc_index number, side *sides, int which, step *steps,
-                   int *n_steps) {
-    side *s = &sides[which];
+// Lists a node's rows and its merges, and returns the place that will hold it.
+static int lay_out(const fc_replay *r, fc_index number, cluster_rows *sides, int axis,
+                   step *steps, int *n_steps) {
+    cluster_rows *s = &sides[axis];
     const node *x = &r->nodes[number];
     if (number < r->n) {
         s->rows[s->count] = number;
         s->sizes[s->count] = x->size;
         return (int)s->count++;
     }
-    const int first = lay_out(r, x->parts[0], sides, which, steps, n_steps);
-    const int second = lay_out(r, x->parts[1], sides, which, steps, n_steps);
+    const int first = lay_out(r, x->parts[0], sides, axis, steps, n_steps);
+    const int second = lay_out(r, x->parts[1], sides, axis, steps, n_steps);
     int at = (*n_steps)++;
     for (; at > 0 && steps[at - 1].node > number; at--) // in the order of time
         steps[at] = steps[at - 1];
-    steps[at] = (step){number, which, first, second};
+    steps[at] = (step){number, axis, first, second};
     return second;
 }
 
-static void apply(const fc_replay *r, step s, side *sides, double *values) {
-    side *own = &sides[s.side];
-    const side *other = &sides[!s.side];
-    const fc_index line = s.side == 0 ? FC_TILE_STRIDE : 1;
-    const fc_index stride = s.side == 0 ? 1 : FC_TILE_STRIDE;
+static void apply(const fc_replay *r, step s, cluster_rows *sides, double *values) {
+    cluster_rows *own = &sides[s.axis];
+    const cluster_rows *other = &sides[!s.axis];
+    const fc_index along = s.axis == 0 ? FC_TILE_STRIDE : 1;
+    const fc_index across = s.axis == 0 ? 1 : FC_TILE_STRIDE;
     double to_x[FC_TILE], to_y[FC_TILE];
     for (fc_index k = 0; k < other->count; k++) {
-        to_x[k] = values[s.x * line + k * stride];
-        to_y[k] = values[s.y * line + k * stride];
+        to_x[k] = values[s.x * along + k * across];
+        to_y[k] = values[s.y * along + k * across];
     }
     const fc_union merge = {
         own->sizes[s.x], own->sizes[s.y], r->nodes[s.node].height, to_x, to_y, other->sizes};
     fc_lance_williams()->update(r->options.method, &merge, (fc_range){0, other->count}, to_y);
     for (fc_index k = 0; k < other->count; k++)
-        values[s.y * line + k * stride] = to_y[k];
+        values[s.y * along + k * across] = to_y[k];
     own->sizes[s.y] += own->sizes[s.x];
 }
 
 static double replay_in_tile(fc_replay *r, fc_index a, fc_index b) {
-    side sides[2];
+    cluster_rows sides[2];
     step steps[2 * FC_TILE];
     int n_steps = 0;
     sides[0].count = 0;
@@ -175,13 +179,14 @@ static double replay_in_tile(fc_replay *r, fc_index a, fc_index b) {
                 fc_ward_factor(sides[0].sizes[i], sides[1].sizes[j]);
     for (int k = 0; k < n_steps; k++)
         apply(r, steps[k], sides, values);
-    const double pairs = (double)(sides[0].count * (sides[1].count + 16));
+    const double pairs = (double)(sides[0].count * fc_max(sides[1].count, FC_PANEL));
     fc_proceed_after(r->job, 0, pairs * (2 + r->tile->columns.source->metric.cost),
                      &r->unpolled);
     return values[row * FC_TILE_STRIDE + column];
 }
 
-// Splitting is better if it leads to a known distance for most of the pairs.
+// Both clusters must fit in a tile. Even then it is better to split the younger, if the
+// distance to its larger part is known.
 static bool suits_tile(const fc_replay *r, const frame *f) {
     const node *younger = &r->nodes[f->younger];
     if (younger->rows > FC_TILE || r->nodes[f->older].rows > FC_TILE)
@@ -223,7 +228,7 @@ static double recurse(fc_replay *r, fc_index a, fc_index b) {
                 f++;
                 continue;
             }
-            if (isnan(distance)) // the matrix will name the cause
+            if (isnan(distance)) // the matrix engine runs next, and reports what went wrong
                 fc_fail(r->job, FC_GAVE_UP);
             *place_in_cache(r, f) = (cache_entry){f->older, f->younger, distance};
         }

@@ -36,7 +36,7 @@ void fc_band_sweep(fc_band *band, fc_range columns);
 
 // A query's limit, in the copies' terms.
 FC_INLINE float fc_float_limit(const fc_filter_state *f, double limit) {
-    limit = fc_greater(0, limit) * f->unit * (1 + 0x1p-20);
+    limit = fc_greater(0, limit) * f->unit * (1 + 0x1p-20) + FLT_MIN;
     return limit < FLT_MAX ? (float)limit : INFINITY;
 }
 

@@ -51,7 +51,7 @@ static void set_terms(fc_filter_state *f, fc_index column) {
         const double square = f->format.scale * f->format.scale;
         const bool is_live = index->merged_into[point] == point;
         f->variance[column] = is_live ? rounded_down(index->variance[point] * square) : NAN;
-        f->inverse_weight[column] = (float)(index->inverse_weight[point] / f->heaviest);
+        f->inverse_weight[column] = (float)(index->inverse_weight[point] / f->weight_unit);
     }
     if (index->component) {
         f->component[column] = (int32_t)index->component[point];
@@ -61,10 +61,10 @@ static void set_terms(fc_filter_state *f, fc_index column) {
 
 void fc_read_filter_terms(fc_filter_state *f) {
     const fc_neighbor_index *index = f->index;
-    f->heaviest = index->offset ? 0 : 0.5;
+    f->weight_unit = index->offset ? 0 : 0.5;
     for (fc_index p = 0; index->offset && p < index->count; p++)
-        f->heaviest = fc_greater(index->inverse_weight[p], f->heaviest);
-    f->unit = f->format.scale * f->format.scale * f->heaviest;
+        f->weight_unit = fc_greater(index->inverse_weight[p], f->weight_unit);
+    f->unit = f->format.scale * f->format.scale * f->weight_unit;
     for (fc_index column = 0; column < f->columns; column++)
         set_terms(f, column);
     for (fc_index column = f->columns; column % FC_FILTER_COLUMNS != 0; column++)

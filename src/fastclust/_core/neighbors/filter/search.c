@@ -107,7 +107,8 @@ static void consult_lists(fc_filter_search *s) {
 }
 
 // A sweep for one query waits on memory, and could serve several as fast. So it also lists the
-// newest unions, which will ask soon. Returns the queue's length with those.
+// newest unions, which will ask soon. They go behind the queue, where they get lists
+// but no answers. Returns the length with them.
 static fc_index add_unlisted(fc_filter_search *s) {
     fc_filter_state *f = s->filter;
     fc_index count = s->count;
@@ -184,7 +185,8 @@ static void search_one(fc_neighbor_index *index, const fc_collector *collector,
 static void read_terms(fc_neighbor_index *index) {
     fc_filter_state *f = index->state;
     fc_read_filter_terms(f);
-    f->generation += index->offset != NULL; // components only ever raise costs
+    if (index->offset) // new centroids void the lists, but components only ever raise costs
+        f->generation++;
 }
 
 static void read_changes(fc_neighbor_index *index, const fc_change *changes, fc_index count) {
@@ -221,6 +223,7 @@ void fc_build_filter(fc_neighbor_index *index, fc_precision precision, fc_index 
         .format = {.precision = precision, .d = d, .origin = FC_ZEROS(job, double, d)},
         .copy_size = fc_copy_size(precision, d),
         .panel_size = fc_panel_size(precision, d, fc_rounding()->lanes),
+        // 64 times the error of a float32 bound, and in very wide rows at most 1/64.
         .resolution = (float)fc_lesser(64 * fc_relative_error(d, 8, d), 1.0 / 64),
         .rows = FC_NEW(job, double, (index->workers * fc_round_up(d, 8))),
         .list_length = length,

@@ -1,6 +1,10 @@
 // What the parts of the filter share. origins.c chooses local origins, copies.c rounds the
 // points about them, sweep.c and band.c bound costs from those copies, and search.c decides in
 // float64.
+//
+// A sweep bounds the costs from some queries, its rows, to all the points, its columns. The
+// columns' copies are packed into panels, one to a vector lane. A point whose bound is within a
+// query's limit is a candidate.
 #pragma once
 
 #include "kernels/candidate_list.h"
@@ -12,10 +16,10 @@ typedef struct {
     fc_neighbor_index *index;
     fc_copy_format format; // for rows from which their local origin has been subtracted
     fc_index copy_size, panel_size;
-    double unit;      // a cost of 1, in the copies' terms
-    double heaviest;  // the inverse weight that is 1 there
-    float resolution; // a bound below this share of a copy's squared norm says little
-    double *rows;     // room for one, for each worker
+    double unit;        // a cost of 1, in the copies' terms
+    double weight_unit; // the greatest inverse weight, which is 1 there
+    float resolution;   // a bound below this share of a copy's squared norm says little
+    double *rows;       // room for one, for each worker
 
     fc_index n_origins;
     const double *origins[FC_MOST_ORIGINS];
