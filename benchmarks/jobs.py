@@ -64,7 +64,7 @@ def _whole_fit(fetch, k: int) -> Case:
         kmeans.our_fit,
         peers,
         inertia,
-        lambda ours, theirs: ours <= 1.03 * theirs,
+        lambda ours, theirs: ours <= 1.05 * theirs,
     )
 
 

@@ -20,7 +20,7 @@ RESULTS = DOCS / "benchmarks.json"
 LONG_NAMES = {"intelex": "scikit-learn-intelex", "higra": "Higra"}
 
 JOBS = """\
-Each job is a whole call on real data, beside the fastest of the libraries that we know for it.
+Each job is a whole call on real data, beside the fastest of the peers listed at the end.
 Memory is the peak beyond the input, with the result. Every library may use every core; "cores" is
 how many the peer kept busy. Where that is one, compare it with our time on one thread.
 """
@@ -40,8 +40,9 @@ python -m benchmarks.sweep            # looks for losses and cliffs on other sha
 
 - Each library runs in its own process, through its public function. Validation and allocation are
   timed; imports and Numba's compilation are not. The sides take turns, case by case.
-- A time is the best of several calls in a row. A call of over 0.5 s is made once.
-- Results are compared. Where ties or random starts let them differ, a summary is: the sum of a
+- A time is the best of several calls in a row. A call of over 0.5 s is made once, and a peer
+  that falls seconds behind another is stopped.
+- Results are compared. Where ties or random starts let them differ, we compare the sum of a
   tree's heights, the rows called noise, or the loss.
 - Each peer has its best BLAS kernel. The commands need Linux.
 
@@ -139,7 +140,8 @@ def faults(row: Row) -> list[str]:
 
 
 def line(row: Row) -> str:
-    return " | ".join([*(_cells(row) if _fastest(row) else []), *faults(row)])
+    cells = _cells(row) if _fastest(row) else [row["name"], str(row["ours"])]
+    return " | ".join([*cells, *faults(row)])
 
 
 def verdict(result: dict[str, Any]) -> str:
