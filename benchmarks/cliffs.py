@@ -102,6 +102,15 @@ def more_neighbors() -> Iterator[Step]:
             yield label, partial(function, X), k, 3 * k // 2
 
 
+def ten_times_the_rows() -> Iterator[Step]:
+    """Ten tenths against the whole, for the calls that should take about n log n."""
+    X = _real("flower_pixels", 270_000)
+    tenths, whole = np.split(X, 10), [X]
+    for label in *SEARCHES, "linkage complete", "linkage centroid", "kmeans":
+        name = f"tenfold: {label}, {len(X)} flower_pixels"
+        yield name, lambda parts, call=CALLS[label]: [*map(call, parts)], tenths, whole
+
+
 def _with_outlier(X: np.ndarray) -> np.ndarray:
     return np.vstack([X[1:], 1e9 * X[:1]])
 
@@ -185,13 +194,12 @@ def main() -> None:
     warnings.simplefilter("ignore")
     known = {}  # holds each input too, so that its id stays its own
     for name, call, *inputs in chain(
-        *(
-            one_more_row(),
-            one_more_column(),
-            more_neighbors(),
-            end_of_scipy_ties(),
-            once_found(),
-        ),
+        one_more_row(),
+        one_more_column(),
+        more_neighbors(),
+        end_of_scipy_ties(),
+        ten_times_the_rows(),
+        once_found(),
         changed("weather", 8000, CHANGES | INTERFACES),
         changed("titles", 4000, CHANGES | INTERFACES),
     ):

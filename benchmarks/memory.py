@@ -116,7 +116,12 @@ def _measure(case: MemoryCase) -> dict[str, Any]:
 def measure(case: MemoryCase) -> dict[str, Any]:
     """Return the case's row of the results. The peak includes the call's own result."""
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        row = {"name": case.name, "target": case.target} | pool.submit(_measure, case).result()
+        future = pool.submit(_measure, case)
+    row = {"name": case.name, "target": case.target}
+    if error := future.exception():
+        print(f"  {case.name} | failed: {error!r}", flush=True)
+        return row | {"failed": repr(error)}
+    row |= future.result()
     print(
         f"  {case.name} | {row['bytes'] / 1e6:,.0f} MB | {row['bytes'] / row['M']:.3f} M | "
         f"input {row['input bytes'] / 1e6:,.0f} MB | target {case.target} | {row['seconds']:.2f} s",

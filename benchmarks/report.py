@@ -245,7 +245,7 @@ def draw(rows: list[Row]) -> None:
         ax.text(1.12 * max(ratio, dot, 1), place, label, va="center")
     ax.axvline(1, color="black", linewidth=0.8)
     ax.set_yticks(places, [f"{job['work']}: {job['data']}" for job in jobs])
-    ax.set(xscale="log", xlim=(0.85 * min(1, *ratios, *alone), 6 * max(ratios)))
+    ax.set(xscale="log", xlim=(0.85 * min(1, *ratios, *alone), 12 * max(ratios)))
     ax.set(xlabel="times as fast as the fastest peer", ylim=(len(jobs) - 0.4, -0.6))
     ax.xaxis.set_major_formatter("{x:g}×")
     ax.xaxis.set_minor_formatter("")
