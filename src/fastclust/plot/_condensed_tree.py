@@ -93,12 +93,13 @@ def condensed_tree(fit: HDBSCANResult, *, ax: Axes | None = None) -> Axes:
         )
     found = result._extraction
     partition = Partition(found.labels)
+    fills = _fills(found, _style.colours(partition))
     ax = _style.axes(ax)
     icicles = PolyCollection(
         _outlines(found),
-        facecolors=_fills(found, _style.colours(partition)),
-        edgecolors="face",
-        linewidths=0.3,
+        facecolors=fills,
+        edgecolors=fills * (0.7, 0.7, 0.7, 1),
+        linewidths=0.5,
         rasterized=len(found.clusters) > _style.MANY,
     )
     ax.add_collection(icicles)
