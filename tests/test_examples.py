@@ -7,6 +7,7 @@ import pytest
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 EXPECTED = {
+    "airports": ("Paris would be in cluster", "airports.png"),
     "wine": ("0     64", "wine.png"),
     "penguins": ("Stability(n_clusters=8)", "penguins.png"),
     "kmeans_or_ward": ("ward: k = 4", "kmeans_or_ward.png"),

@@ -6,7 +6,7 @@
 // on that of the rows. Here those count as one node with many parts, so the order is forgotten.
 #include "density/condensed_tree.h"
 
-enum { MERGES_PER_POLL = 1 << 20 };
+enum { AHEAD = 12, MERGES_PER_POLL = 1 << 20 };
 
 // What a merge inherits from those above it.
 typedef struct {
@@ -58,7 +58,7 @@ FC_INLINE void leave(fc_density_cluster *cluster, fc_index rows, double height) 
     cluster->death = height;
 }
 
-static void descend(const condenser *c, fc_index merge, int side) {
+FC_INLINE void descend(const condenser *c, fc_index merge, int side) {
     fc_condensed_tree *tree = c->tree;
     const fc_index child = child_of(c, merge, side);
     const fc_index size = size_of(c, child);
@@ -80,6 +80,17 @@ static void descend(const condenser *c, fc_index merge, int side) {
     } else {
         tree->last_cluster[child + c->n] = next.cluster;
         tree->exit_height[child + c->n] = next.exit_height;
+    }
+}
+
+// A merge's children lie anywhere.
+FC_INLINE void prefetch_children(const condenser *c, fc_index merge) {
+    for (int side = 0; side < 2; side++) {
+        const fc_index child = child_of(c, merge, side);
+        const void *first = &c->Z[4 * fc_max(child, 0) + 2];
+        const void *second = &c->descents[fc_max(child, 0)];
+        __builtin_prefetch(child < 0 ? &c->tree->last_cluster[child + c->n] : first);
+        __builtin_prefetch(child < 0 ? &c->tree->exit_height[child + c->n] : second);
     }
 }
 
@@ -111,12 +122,14 @@ void fc_condense_tree(fc_job *job, const double *Z, fc_index min_size,
         return;
     }
     for (fc_index merge = 0; merge < n - 1; merge++) {
-        count_large_parts(&c, merge);
+        if (size_of(&c, merge) >= min_size)
+            count_large_parts(&c, merge);
         if (merge % MERGES_PER_POLL == 0 && !fc_proceed(job, 0))
             return;
     }
     c.descents[n - 2] = (descent){.cluster = 0};
     for (fc_index merge = n - 2; merge >= 0; merge--) {
+        prefetch_children(&c, fc_max(merge - AHEAD, 0));
         descend(&c, merge, 0);
         descend(&c, merge, 1);
         if (merge % MERGES_PER_POLL == 0 && !fc_proceed(job, 0))

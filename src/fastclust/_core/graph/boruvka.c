@@ -93,6 +93,11 @@ static bool begin_search(fc_query *query) {
     return (f->neighbor[query->point] == FC_NONE) & could_be_lightest(f, query);
 }
 
+// Whether an edge that costs as much might weigh less. None is lighter than the point's core.
+FC_INLINE bool may_be_beaten(const forest *f, fc_index point, double cost) {
+    return !is_exact(f, cost) && f->weight[point] > greater_core(f, point, point);
+}
+
 static void end_search(fc_query *query) {
     forest *f = query->collector->context;
     const fc_index point = query->point;
@@ -103,7 +108,7 @@ static void end_search(fc_query *query) {
     f->neighbor[point] = nearest.index;
     f->weight[point] = weigh(f, query, nearest);
     const double others = fc_lesser(query->nearest.runner_up, query->limit);
-    f->is_tied[point] = (f->keeps_ties || !is_exact(f, nearest.value)) &&
+    f->is_tied[point] = (f->keeps_ties || may_be_beaten(f, point, nearest.value)) &&
                         fc_cost_limit(&f->index->space, f->weight[point]) >= others;
     if (f->is_tied[point] && !is_exact(f, nearest.value) && !f->needs_decisions)
         f->needs_decisions = true;

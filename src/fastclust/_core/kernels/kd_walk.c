@@ -219,6 +219,10 @@ FC_INLINE fc_index walk(cost_kind kind, result_set result, fc_index d, walker *w
     fc_index leaves = 1;
     read_leaf(kind, result, d, w, (fc_index)own);
     for (fc_index top = 0; top < w->tree->levels; top++, own /= FC_FAN) {
+        if (kind == OTHER_COMPONENT && w->limit < w->core) { // which no cost is below
+            least_pruned = splat(w->core);
+            break;
+        }
         uint64_t group = own / FC_FAN;
         measure_group(kind, d, w, top, (fc_index)group, bounds);
         strike_out(bounds, PER_GROUP, own % FC_FAN);
