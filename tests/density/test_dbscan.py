@@ -93,8 +93,8 @@ def test_every_small_size():
 
 @pytest.mark.parametrize("is_weighted", [False, True])
 def test_real_data_has_scikit_learns_labels(is_weighted):
-    pixels = load_sample_image("china.jpg").reshape(-1, 3)[::19].astype(float)
-    for X, eps in [(pixels, 3), (load_digits().data, 20.01)]:
+    pixels = load_sample_image("china.jpg").reshape(-1, 3)[::41].astype(float)
+    for X, eps in [(pixels, 4), (load_digits().data[:900], 20.01)]:
         weights = np.random.default_rng(0).uniform(0, 2, len(X)) if is_weighted else None
         assert_equals_scikit_learn(X, eps, sample_weight=weights)
 

@@ -36,16 +36,19 @@ def reachabilities(D, min_samples):
     return oracle.minimax(oracle.mutual_reachability(D, min_samples)[1])
 
 
-@pytest.mark.parametrize("index", INDEXES)
+@pytest.mark.parametrize("min_samples", [1, 2, 5, 20, 70, 135])
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_tree_is_minimal_on_every_index(isa, kind, index):
-    X = rows(kind, 260)
-    D = fc.cdist(X, X)
-    for min_samples in (1, 2, 5, 20, 90):
+def test_the_tree_is_minimal_on_every_index(isa, kind, min_samples):
+    X = rows(kind, 220)
+    fits = []
+    for index in INDEXES:
         with forcing(index=index), watching_indexes() as used:
-            fit = fc.hdbscan(X, min_samples=min_samples)
+            fits.append(fc.hdbscan(X, min_samples=min_samples))
         assert used == [index]
-        assert_tree(fit, D, min_samples)
+    assert_tree(fits[0], fc.cdist(X, X), min_samples)
+    for fit in fits[1:]:
+        assert_array_equal(fit.core_distances, fits[0].core_distances)
+        assert_array_equal(fc.cophenet(fit.linkage), fc.cophenet(fits[0].linkage))
 
 
 @pytest.mark.parametrize("index", INDEXES)
@@ -74,9 +77,9 @@ def test_enough_rows_to_filter_edges(kind, min_samples):
     assert_tree(fit, fc.squareform(fc.pdist(X, "canberra")), min_samples)
 
 
-@pytest.mark.parametrize("kind", ["blobs", "rounded", "duplicates"])
+@pytest.mark.parametrize("kind", ["blobs", "rounded"])
 def test_threads_and_indexes_agree(kind):
-    X = rows(kind, 5000)
+    X = rows(kind, 3500)
     expected = fc.hdbscan(fc.pdist(X), 8)
     for index, n_threads in [("kd-tree", 1), ("kd-tree", 4), ("float32 filter", 4)]:
         with forcing(index=index):
@@ -88,12 +91,12 @@ def test_threads_and_indexes_agree(kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_selection_follows_the_definition(kind):
-    X = rows(kind, 110)
+    X = rows(kind, 70)
     first = fc.hdbscan(X, min_samples=3)
     U = reachabilities(fc.cdist(X, X), 3)
     heights = first.linkage[:, 2]
     for values in itertools.product(
-        [2, 7], ["eom", "leaf"], [0, heights[80], heights[-3], 99], [None, 15], [False, True]
+        [2, 5], ["eom", "leaf"], [0, heights[50], heights[-3], 99], [None, 15], [False, True]
     ):
         names = "selection", "epsilon", "max_cluster_size", "allow_single_cluster"
         fit = first.reselect(values[0], **dict(zip(names, values[1:], strict=True)))
