@@ -275,7 +275,7 @@ def stored_if_cheaper(
     return stored(triangle, source.state.n)
 
 
-def survey(Job job not None, Source source not None, bint squared=False):
+def validate(Job job not None, Source source not None, bint squared=False):
     with nogil:
         fc_validate(&job.state, &source.state, squared, NULL)
     job.finish()

@@ -76,7 +76,7 @@ def _sample(job: core.Job, problem: Problem, rows: Indices, weights: Floats) -> 
 
 def clara(job: core.Job, problem: Problem, random: np.random.RandomState) -> Solution:
     if problem.source.is_stored:  # then it costs little to check what no sample will hold
-        core.survey(job, problem.source, squared=True)
+        core.validate(job, problem.source, squared=True)
     first = random.choice(problem.candidates, problem.k, replace=False)
     best = problem.solution(job, np.sort(first))
     for turn in range(_FRESH_SAMPLES + _REFINING_SAMPLES):

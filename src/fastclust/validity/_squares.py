@@ -19,7 +19,7 @@ class SquaredDistances:
         self.job, self.source, self.n_threads = job, source, n_threads
         self.blocks = np.split(np.arange(source.n), range(_TILE, source.n, _TILE))
         if source.is_stored:
-            core.survey(job, source, squared=True)
+            core.validate(job, source, squared=True)
         first = np.zeros(1, dtype=np.int64)
         largest = max(self._tile(job, first, block).max() for block in self.blocks)
         exponent = math.frexp(largest)[1]
@@ -72,6 +72,6 @@ class SquaredDistances:
             for rows, sums in zip(self.blocks, found, strict=True):
                 total[:, rows[0] :] += sums
         if not np.isfinite(total).all():
-            core.survey(self.job, self.source)  # which names the pair
+            core.validate(self.job, self.source)  # which names the pair
             raise ValueError("the squared distances overflow; scale the data down")
         return total
