@@ -87,3 +87,8 @@ def test_a_fit_to_binary_rows_takes_any_new_values(metric):
     new = np.r_[2.0 * train[:3], np.where(np.eye(10)[:3], np.nan, train[:3])]
     expected = fc.cdist(new, train[fit.medoids], metric, nan_policy="omit")
     np.testing.assert_allclose(fit.distances(new), expected)
+
+
+def test_a_fit_prints_a_summary():
+    fit = fc.pam([[0], [1], [2], [10]], 2)
+    assert repr(fit) == "PAMResult(n_clusters=2, n_rows=4, loss=2)"

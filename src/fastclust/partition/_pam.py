@@ -1,6 +1,6 @@
 """k-medoids."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, get_args
 
 import numpy as np
@@ -14,7 +14,7 @@ from fastclust.partition import _clara, _dataset, _medoids, _nearest
 __all__ = ["PAMResult", "pam"]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class PAMResult:
     """A k-medoids fit.
 
@@ -31,7 +31,13 @@ class PAMResult:
     medoids: Indices
     labels: Indices
     loss: float
-    _ruler: _nearest.Ruler = field(repr=False)
+    _ruler: _nearest.Ruler
+
+    def __repr__(self) -> str:
+        return (
+            f"PAMResult(n_clusters={len(self.medoids)}, n_rows={len(self.labels)}, "
+            f"loss={self.loss:.6g})"
+        )
 
     @_calls.suggests_keywords
     def distances(
