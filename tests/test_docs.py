@@ -40,4 +40,4 @@ def test_wrong_output_is_noticed():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_no_example_escapes_the_check(page):
-    assert "```python" not in page.read_text("utf-8"), "write it as a pycon block, with its output"
+    assert "```python" not in page.read_text("utf-8"), "use a pycon block, with output"

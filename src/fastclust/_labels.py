@@ -71,6 +71,11 @@ def one_column(values: Any, name: str) -> Any:
         return _containers.as_frame(values)[:, 0].to_native()
     if _containers.is_frame(values) or isinstance(values, Mapping):
         raise TypeError(f"{name} must be one column or a sequence, not a table or a dict")
+    for attribute in ("labels", "labels_"):
+        if attribute in getattr(values, "__dict__", ()) and not hasattr(values, "__len__"):
+            raise TypeError(
+                f"{name} must be a sequence, not a {type(values).__name__}; pass its .{attribute}"
+            )
     if isinstance(values, list) and values and isinstance(values[0], list):
         values = np.array(values, dtype=object)
     if getattr(values, "shape", ())[1:] == (1,):

@@ -229,3 +229,22 @@ def test_the_nearest_keyword_is_suggested(name, wrong, right):
     if name in ON_DISTANCES:
         message = message_of(CALLS[name], fc.pdist(ROWS), LABELS, **{wrong: 2})
         assert f"Did you mean {right!r}?" in message
+
+
+@pytest.mark.parametrize(
+    "fit", [fc.kmeans(ROWS, 2), fc.pam(ROWS, 2), fc.estimators.KMeans(2).fit(ROWS)]
+)
+@pytest.mark.parametrize("call", [fc.silhouette, fc.dunn, fc.calinski_harabasz])
+def test_a_fit_in_place_of_its_labels(call, fit):
+    attribute = message_of(call, ROWS, fit).split("pass its .")[1]
+    assert np.isfinite(call(ROWS, getattr(fit, attribute))).all()
+
+
+def test_a_method_in_place_of_the_numbers_of_clusters():
+    keywords = keywords_in(message_of(fc.choose_k, ROWS, "ward"))
+    assert_allclose(fc.choose_k(ROWS, **keywords).model, fc.ward(ROWS))
+
+
+def test_observations_in_place_of_the_distances_to_correlate():
+    assert "pass pdist(X)" in message_of(fc.cophenet, TREE, ROWS)
+    assert fc.cophenet(TREE, fc.pdist(ROWS))[0] > 0

@@ -39,7 +39,7 @@ def _compare(job: core.Job, tree: Tree, Y: Data) -> tuple[float, Floats]:
     if given.ndim != 1:
         raise ValueError(
             f"Y must be a condensed vector, not of shape {given.shape}; "
-            "for a square matrix, pass squareform(D)"
+            "for observations, pass pdist(X); for a square matrix, pass squareform(D)"
         )
     source = core.stored(given, _input.points_in(len(given)))
     tree.require_leaves(source)

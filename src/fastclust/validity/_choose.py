@@ -80,6 +80,8 @@ def _smallest(labels: Indices, k: int) -> int:
 def _read_ks(ks: Iterable[int] | None, n: int, criterion: str) -> list[int]:
     if ks is None:
         ks = [k for k in _USUAL_KS[criterion] if k < n]
+    if isinstance(ks, str):
+        raise TypeError(f'the second argument is ks, the numbers to try; pass method="{ks}"')
     if not isinstance(ks, Iterable):
         raise TypeError(f"ks must list the numbers to try, as range(2, 11) does, not be {ks!r}")
     counts = sorted({_input.cluster_count(k, n) for k in ks})
