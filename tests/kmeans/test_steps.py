@@ -79,6 +79,7 @@ def test_every_small_size(isa, search):
             check_every_step(X, X[:k].astype(np.float64), steps=3)
 
 
+@pytest.mark.parametrize("search", ["exhaustive", "floats"], indirect=True)
 def test_every_small_size_of_long_rows(isa, search):
     rng = np.random.default_rng(7)
     for size in range(1, 36):
@@ -159,6 +160,7 @@ def test_empty_clusters_take_the_farthest_rows():
 
 
 @pytest.mark.parametrize("kind", ["gaussian", "blobs", "offset", "far blobs"])
+@pytest.mark.parametrize("search", ["floats", "bytes"], indirect=True)
 def test_pruned_seeding_picks_the_plain_rows(isa, search, kind):
     rng = np.random.default_rng(6)
     for n, d, k, dtype in [

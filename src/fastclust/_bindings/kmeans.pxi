@@ -244,6 +244,13 @@ def bounds_size(fc_index n, fc_index d, fc_index k):
     return fc_lloyd_plan(&plan, &rows, k, NULL)
 
 
+cdef cnp.ndarray aligned_empty(Job job, fc_index count):
+    """Return doubles that begin a cache line, so that no vector of them straddles two."""
+    cdef cnp.ndarray memory = job.empty((count + 7,))
+    cdef fc_index first = (-<size_t>cnp.PyArray_DATA(memory) & 63) // 8
+    return memory[first:first + count]
+
+
 cdef class Lloyd:
     """Assigns the same rows to one set of k centres after another; for one thread at a time.
 
@@ -268,7 +275,8 @@ cdef class Lloyd:
         self.grid = grid_of(grid)
         self.memory = job.empty((fc_lloyd_plan(&self.state, rows, k, NULL),), np.uint8)
         fc_lloyd_plan(&self.state, rows, k, cnp.PyArray_BYTES(self.memory))
-        self.totals = job.empty((k, self.grid.levels, fc_total_width(rows.d)))
+        self.totals = aligned_empty(job, k * self.grid.levels * fc_total_width(rows.d))
+        self.totals = self.totals.reshape(k, self.grid.levels, -1)
         cdef fc_index size = fc_lloyd_copies_size(&self.state) if keep_copies else 0
         cdef double others = self.memory.nbytes + self.totals.nbytes  # not yet touched
         if size > 0 and fits_in_memory(&job.state, 2.0 * size + others):

@@ -169,6 +169,8 @@ void fc_lloyd_step(fc_job *job, fc_lloyd *lloyd, const fc_dataset *data, const d
 
     const fc_index cluster_tasks = fc_chunks(k, s.cluster_run);
     fc_parallel(job, s.n_workers, cluster_tasks, start_clusters, &s);
+    if (lloyd->previous) // now a copy of the centres, and faster to read for being aligned
+        assigner->centres.exact = lloyd->previous;
     fc_parallel(job, s.n_workers, fc_chunks(fc_batch_count(assigner), s.batch_run),
                 assign_batches, &s);
     if (is_sparse) {
