@@ -7,6 +7,8 @@ import numpy as np
 from fastclust import _input, _sparse, _square
 from fastclust._types import Array, Data, Floats, Indices
 from fastclust.distance import _metrics
+from fastclust.neighbors._nearest import Neighbors
+from fastclust.neighbors._within import Pairs
 
 
 class Graph(NamedTuple):
@@ -19,6 +21,8 @@ class Graph(NamedTuple):
 
 
 def is_graph(y: Data, metric: object) -> bool:
+    if isinstance(y, Neighbors | Pairs):
+        return metric in (None, "precomputed")
     return metric == "precomputed" and _sparse.is_sparse(y)
 
 
@@ -56,6 +60,8 @@ def _refuse(graph: Graph, faults: Array, rule: str, remedy: str) -> None:
 def read(y: Data, keywords: dict[str, Any], *, directed: bool = False) -> Graph:
     """Return the finite edges off the diagonal. If `directed`, each stored entry is one."""
     _metrics.reject_keywords(keywords)
+    if isinstance(y, Neighbors | Pairs):
+        y = y.to_sparse()
     if len(y.shape) != 2 or y.shape[0] != y.shape[1]:
         raise ValueError(
             f"a graph of distances must be square, not of shape {y.shape}; if its rows are "

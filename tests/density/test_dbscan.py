@@ -148,7 +148,7 @@ def test_graphs():
     expected = fc.dbscan(X, eps, sample_weight=weights)
     pairs = fc.pairs_within(X, 2 * eps)
     upper = sparse.coo_array((pairs.distances, (pairs.first, pairs.second)), shape=pairs.shape)
-    for graph in (pairs.to_sparse(), upper, upper.T):
+    for graph in (pairs, pairs.to_sparse(), upper, upper.T):
         fit = fc.dbscan(graph, eps, "precomputed", sample_weight=weights)
         assert_fit(fit, expected.labels, expected.core)
 

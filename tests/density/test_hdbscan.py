@@ -192,6 +192,7 @@ def test_a_graph_of_nearest_neighbours():
     np.put_along_axis(D, neighbors.indices, neighbors.distances, axis=1)
     np.fill_diagonal(D, 0)
     fit = fc.hdbscan(neighbors.to_sparse(), 6, "precomputed")
+    assert_array_equal(fc.hdbscan(neighbors, 6).labels, fit.labels)
     assert_array_equal(fit.core_distances, neighbors.distances[:, 4])
     assert_clusters(fit, reachabilities(np.minimum(D, D.T), 6), 6)
 

@@ -40,7 +40,8 @@ def _summable(weights: Floats, min_samples: int) -> Floats:
         if not math.isfinite(total):
             raise ValueError("the sum of sample_weight overflows; scale it down")
         step = 2 * math.ulp(total)
-        return np.ceil(weights / step) * step
+        rounded: Floats = np.ceil(weights / step) * step
+        return rounded
 
 
 def _read_weights(sample_weight: Any, y: Data, n: int, min_samples: int) -> Floats | None:
