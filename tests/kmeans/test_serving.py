@@ -159,6 +159,20 @@ def test_the_estimator_labels_one_row_by_its_unrounded_centres():
     assert_array_equal([model.predict(row[None])[0] for row in new], model.predict(new))
 
 
+def test_replaced_centres_are_directions_under_cosine():
+    model = KMeans(2, metric="cosine", random_state=0).fit([[1, 0.1], [0.1, 1]])
+    model.cluster_centers_ = np.array([[10, 0], [0.6, 0.8]])
+    assert model.predict([[1, 0]]).tolist() == [0]
+    assert model.score([[1, 0]]) == 0
+
+
+def test_distances_number_a_bad_row_within_the_whole():
+    X = np.tile(DIGITS.astype(np.float32), (10, 1))
+    X[17_000, 3] = np.nan
+    with pytest.raises(ValueError, match="row 17000, column 3 is missing"):
+        fc.KMeansResult.from_centers(DIGITS[:3]).distances(X)
+
+
 def test_the_estimator_under_cosine():
     fit = fc.kmeans(DIGITS, 10, metric="cosine", random_state=0)
     model = KMeans(10, metric="cosine", random_state=0).fit(DIGITS.astype(np.uint8))

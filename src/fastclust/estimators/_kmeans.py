@@ -45,6 +45,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     """
 
     metric: KMeansMetric = "euclidean"  # for pickles that have none
+    _rounding: tuple[Array, Array] | None = None  # float64 centres, and their float32 form
 
     def __init__(
         self,
@@ -88,7 +89,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             X,
             reset=reset,
             accept_sparse=True,
-            dtype=[np.float64, np.float32, np.float16, np.uint8, np.int8],
+            dtype=[np.dtype(char) for char in "dfeBbHh?"],  # narrow ones are kept; else float64
             ensure_all_finite=False,  # which is checked on the way through the rows
         )
 
@@ -139,7 +140,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         with core.Job(self.n_threads) as job:
             # To check the unrounded centres would take longer than to label a few rows.
             rounded = _input.real_matrix(self.cluster_centers_)
-            labels = _predict.clear_labels(job, matrix, rounded, spherical)
+            labels = (
+                None if spherical else _predict.clear_labels(job, matrix, rounded, spherical)
+            )
             if labels is None:
                 labels = _predict.nearest_centres(job, matrix, X, self._centres(), spherical)
         return labels.astype(np.int32)

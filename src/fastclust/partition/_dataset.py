@@ -66,6 +66,14 @@ def directions(job: core.Job, matrix: Array, name: str) -> Floats:
     return core.unit_rows(job, _input.native(job, matrix), None, False)
 
 
+def unit_centres(job: core.Job, centres: Array, name: str) -> Floats:
+    """Scale centres to length 1, unless they are so already: a fit's must keep their bits."""
+    centres = _input.native(job, centres)
+    with np.errstate(all="ignore"):
+        is_scaled = (abs(np.einsum("ij,ij->i", centres, centres) - 1) < 1e-13).all()
+    return centres if is_scaled else directions(job, centres, name)
+
+
 def readable(job: core.Job, matrix: Matrix, spherical: bool) -> Matrix:
     """Return the rows in a form that the core reads; if they need a copy, a narrow one."""
     if matrix.shape[1] == 0:

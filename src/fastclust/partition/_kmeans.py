@@ -64,9 +64,7 @@ class KMeansResult:
         _input.require_finite(centres, centers)
         if spherical:
             with core.Job() as job:
-                units = _dataset.directions(job, centres, "centers")
-            if not np.allclose(centres, units, rtol=1e-13, atol=0):  # a fit's keep their bits
-                centres = units
+                centres = _dataset.unit_centres(job, centres, "centers")
         return KMeansResult(
             centres,
             labels=np.empty(0, dtype=np.int64),

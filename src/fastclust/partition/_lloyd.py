@@ -140,7 +140,7 @@ def _iterate(
             break
         if n_iter == max_iter:  # no more means, but no cluster may be left empty
             late_refills += 1
-            if late_refills > len(centres):  # though each puts a centre on a row for good
+            if late_refills > len(centres):  # each pins a centre to a row, so K must suffice
                 raise ValueError("the input changed during the call; pass a copy")
             centres, converged = centres.copy(), False
             centres[refilled] = far.rows

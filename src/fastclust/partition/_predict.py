@@ -117,6 +117,8 @@ def nearest_centres(
     _require_width(matrix, centres)
     if len(matrix) == 0:
         return np.empty(0, dtype=np.int64)
+    if spherical:  # users may have replaced them
+        centres = _dataset.unit_centres(job, centres, "the centres")
     labels = clear_labels(job, matrix, centres, spherical) if distances is None else None
     if labels is not None:
         return labels
@@ -141,12 +143,19 @@ def all_distances(
 ) -> Floats:
     """Return each row's distance to each centre. `cdist` widens its rows, so it gets a few."""
     _require_width(matrix, centres)
-    _dataset.require_usable(matrix, data, spherical)
     out = job.empty((len(matrix), len(centres)), dtype)
     job.expect(len(matrix))
     is_sparse = isinstance(matrix, core.SparseRows)
     for block in [slice(None)] if is_sparse else _dataset.row_blocks(matrix):
         part = matrix if is_sparse else matrix[block]
+        try:
+            _dataset.require_usable(part, data, spherical)
+        except ValueError:
+            try:  # again, to number the row within the whole
+                _dataset.require_usable(matrix, data, spherical)
+            except ValueError as error:
+                raise error from None
+            raise
         cdist(
             part,
             centres,

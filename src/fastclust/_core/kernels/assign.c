@@ -193,8 +193,9 @@ static fc_index conclude(const fc_assignment *original, fc_precision precision) 
     for (int32_t i = 0; i < a.batch.count; i += FLOAT_LANES) {
         renew_lower_bounds(&a, precision, i);
         const fmask stayed = load_ints(a.batch.slots + i) == load_ints(a.scratch.old_slots + i);
-        const unsigned bits = fbits_at_most((fvec)stayed, fsplat(0)); // all ones is a NaN
-        moved += list_lanes(a.scratch.list + moved, bits, i);
+        // As a float, a mask that is set is NaN, and one that is clear is 0.
+        const unsigned movers = fbits_at_most((fvec)stayed, fsplat(0));
+        moved += list_lanes(a.scratch.list + moved, movers, i);
     }
     moved = a.batch.is_new ? a.batch.count : moved;
     for (fc_index m = 0; m < moved; m++) {

@@ -10,6 +10,7 @@ static void pack(fc_targets centres, fc_index d, fc_sparse_panel *panel) {
     memset(panel->lines, 0, (size_t)d * sizeof(int32_t));
     memset(panel->values, 0, FC_SPARSE_LANES * sizeof(double));
     double squares[FC_SPARSE_LANES] = {0};
+    double lost[FC_SPARSE_LANES] = {0}; // by Kahan's summation, so that no error grows with d
     int32_t line = 1;
     for (fc_index first = 0; first < d; first += LANES) {
         vec sizes = {0};
@@ -21,7 +22,10 @@ static void pack(fc_targets centres, fc_index d, fc_sparse_panel *panel) {
             for (fc_index c = 0; c < FC_SPARSE_LANES; c++) {
                 const double value = c < centres.count ? centres.values[c * d + column] : 0;
                 values[c] = value;
-                squares[c] += value * value;
+                const double term = value * value - lost[c];
+                const double sum = squares[c] + term;
+                lost[c] = (sum - squares[c]) - term;
+                squares[c] = sum;
             }
             panel->lines[column] = line;
             panel->columns[line] = (int32_t)column;
@@ -115,7 +119,8 @@ static fc_index nearest_candidate(fc_sparse_row row, fc_index d, fc_sparse_panel
 
 // A score is |c|^2 - 2 x.c, less the centre's share of the error. With N and C the squared
 // norms, the squared distance lies between score + (1 - error) N and that plus 2 error (N + C).
-// And C is at most 2 N plus twice that distance.
+// And C is at most 2 N plus twice that distance. The limit also allows for the rounding of the
+// ordered sums, which is relative to the distance.
 static fc_index label_row(fc_sparse_row row, fc_index d, fc_sparse_panels centres,
                           const double *scores, double square, double error) {
     const fc_index width = fc_round_up(centres.k, FC_SPARSE_LANES);
@@ -123,7 +128,8 @@ static fc_index label_row(fc_sparse_row row, fc_index d, fc_sparse_panels centre
     for (fc_index at = 0; at < width; at += LANES)
         least = lesser(load(scores + at), least);
     const double best = least_lane(least);
-    const double limit = best + error * (16 * square + 8 * fabs(best)) + 0x1p-1000;
+    const double most = best + error * (16 * square + 8 * fabs(best)) + 0x1p-1000;
+    const double limit = most + (double)(d + 8) * 0x1p-50 * fabs(most + square);
     fc_index candidates = 0;
     fc_index label = 0;
     for (fc_index first = 0; first < width; first += FC_SPARSE_LANES) {
@@ -138,12 +144,12 @@ static fc_index label_row(fc_sparse_row row, fc_index d, fc_sparse_panels centre
 static bool assign(const fc_rows *x, fc_range block, fc_sparse_panels centres, double *scores,
                    int32_t *labels) {
     const fc_index width = fc_round_up(centres.k, FC_SPARSE_LANES);
-    const double error = (double)(x->d + 8) * 0x1p-51;
     const int32_t *fetch_end = x->columns + x->starts[x->n];
     for (fc_index first = 0; first < width; first += FC_SPARSE_LANES) {
         const fc_sparse_panel panel = centres.panels[first / FC_SPARSE_LANES];
         for (fc_index i = 0; i < fc_length(block); i++) {
             const fc_sparse_row row = fc_nonzeros(x, block.begin + i);
+            const double error = (double)(row.count + 8) * 0x1p-51;
             double *own = scores + i * width;
             vec dots[VECTORS];
             const double square = multiply(row, &panel, fetch_end, dots);

@@ -21,7 +21,7 @@ static const double RETRY_SHARE = 0.02;
 
 fc_kernel_choice fc_forced_kernel = FC_BY_COST;
 
-// These two are for a row.
+// The cost of one row, if every distance is measured, and by the float32 filter without bounds.
 static double exhaustive_cost(const fc_assigner *a) {
     return ((double)(a->centres.k + 3) * (double)(a->d + 2) + 14) / (2 * a->lanes);
 }
@@ -37,6 +37,7 @@ static bool is_exhaustive(const fc_assigner *a) {
         return fc_forced_kernel == FC_EXHAUSTIVE;
     const double padded_rows = (double)fc_round_up(a->n, a->lanes / 2);
     const double preparing = 300 + (double)(a->centres.k + 8) * (double)a->d;
+    // Over the steps of a typical fit, bounds leave about this share of the filter's work.
     const double unpruned = a->passes == FC_REPEATED ? 0.29 : 1;
     return padded_rows * exhaustive_cost(a) <
            (double)a->n * filter_cost(a) * unpruned + preparing;

@@ -159,6 +159,9 @@ void fc_lloyd_step(fc_job *job, fc_lloyd *lloyd, const fc_dataset *data, const d
     const fc_index most_workers = is_sparse ? n : 2 + n / (k * grid.levels);
     step s = {job, lloyd, data, grid, k, .total_size = size};
     s.workers = fc_new_assign_workers(job, assigner, data, most_workers, &s.n_workers);
+    while (!is_sparse && s.n_workers > 1 &&
+           !fc_fits(job, 8.0 * s.n_workers * (double)(k * size)))
+        s.n_workers--;
     s.changes = FC_ZEROS(job, changes, s.n_workers);
     if (!fc_failed(job))
         s.changes[0].totals = totals;
