@@ -97,6 +97,16 @@ def test_alpha(alpha, index):
     assert_array_equal(ours.labels_, oracle.hdbscan(U, 5)[0])
 
 
+def test_alpha_rounds_alike_in_a_fit_a_graph_and_new_rows():
+    for seed in range(40):
+        Y = np.random.default_rng(seed).normal(size=(20, 2))
+        model = HDBSCAN(8, alpha=1.3, allow_single_cluster=True).fit(Y)
+        assert_array_equal(model.predict(Y), model.labels_)
+        heights = model.result_.linkage[:, 2]
+        model.set_params(metric="precomputed").fit(fc.pairs_within(Y, 99).to_sparse())
+        assert_array_equal(model.result_.linkage[:, 2], heights)
+
+
 def test_mixed_columns_and_graphs():
     table = pd.DataFrame({"x": [0, 1, None, 2, 50, 51, 52, 53], "kind": [*"aaaabbbb"]})
     model = HDBSCAN(3, metric="gower", store_centers="medoid").fit(table)

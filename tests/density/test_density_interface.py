@@ -171,3 +171,10 @@ def test_bad_new_rows(metric):
         fit.predict(np.where(np.arange(200)[:, None] == 60, np.nan, NEW))
     with pytest.raises(ValueError, match="200 training rows"):
         fc.hdbscan(fc.pdist(X)).predict(sparse.csr_array(NEW))
+
+
+def test_a_graph_of_too_few_neighbours_for_new_rows():
+    graph = fc.nearest_neighbors(X, 4).to_sparse()
+    fit = fc.hdbscan(graph, 5, "precomputed")
+    with pytest.warns(UserWarning, match="its 5 nearest"):
+        assert_array_equal(fit.predict(graph), -1)

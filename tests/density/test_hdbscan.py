@@ -169,6 +169,7 @@ def test_equal_rows():
 
 @pytest.mark.parametrize("allow_single_cluster", [False, True])
 @pytest.mark.parametrize("share", [0.3, 0.9, 1])
+@pytest.mark.filterwarnings("ignore:each new row has only 1 ")
 def test_infinite_distances_are_absent_edges(share, allow_single_cluster):
     X = rows("duplicates", 90)
     y = fc.pdist(X)
@@ -204,3 +205,18 @@ def test_sparse_rows(metric):
     assert dense.labels.max() > 0
     assert_array_equal(fit.labels, dense.labels)
     assert_array_equal(fit.predict(sparse.csc_array(X[::-1] // 2)), dense.predict(X[::-1] // 2))
+
+
+@pytest.mark.parametrize("metric", ["cosine", "euclidean", "jaccard"])
+def test_both_methods_on_the_inverted_index(metric):
+    """Most rows share no column, and many are equal."""
+    random = np.random.default_rng(0)
+    columns = 40 * random.integers(8, size=(400, 1)) + random.geometric(0.25, (400, 3))
+    X = sparse.csr_array((np.ones(1200), (np.arange(400).repeat(3), columns.ravel())))
+    D = fc.squareform(fc.pdist(X, metric))
+    with forcing(index="inverted index"), watching_indexes() as used:
+        for min_samples in (1, 5, 70):
+            assert_tree(fc.hdbscan(X, 5, metric, min_samples=min_samples), D, min_samples)
+        for eps in np.quantile(D, [0.01, 0.06, 0.5]):
+            assert_array_equal(fc.dbscan(X, eps, metric).labels, oracle.dbscan(D, eps, 5)[0])
+    assert set(used) == {"inverted index"}

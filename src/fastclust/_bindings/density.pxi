@@ -9,6 +9,11 @@ cdef extern from "density/dbscan.h" nogil:
     void fc_dbscan(fc_neighbor_index*, fc_dbscan_options, fc_index* labels, c_bool* is_core)
     void fc_expand_clusters(fc_job*, fc_neighborhoods, const c_bool* is_core, fc_index* labels)
 
+cdef extern from "density/edge_lists.h" nogil:
+    void fc_list_edges(
+        fc_job*, const fc_index* rows, const double* distances, fc_index count, fc_index n,
+        fc_index* starts, fc_best* lists)
+
 cdef extern from "density/reachability.h" nogil:
     void fc_reachability_linkage(
         fc_neighbor_index*, fc_index min_samples, double alpha, double* core, double* Z)
@@ -61,6 +66,25 @@ def dbscan(
         fc_dbscan(index, options, to_labels, to_core)
     job.finish()
     return labels, is_core
+
+
+def list_edges(
+    Job job not None, cnp.ndarray rows not None, cnp.ndarray distances not None, fc_index n
+):
+    """Return the edges' order by row and then by distance, and where each row starts in it."""
+    cdef fc_index count = len(rows)
+    cdef const fc_index* from_rows = indices(rows, count)
+    cdef const double* lengths = doubles(distances, count)
+    if count > 0 and (rows.min() < 0 or rows.max() >= n or np.isnan(distances.min())):
+        raise ValueError("the core was given an edge with no row or no distance")
+    starts = job.empty((n + 1,), np.int64)
+    cdef fc_index* to_starts = out_indices(starts, n + 1)
+    cdef cnp.ndarray lists = job.empty((count,), PAIR)
+    cdef fc_best* to_lists = <fc_best*>cnp.PyArray_DATA(lists)
+    with nogil:
+        fc_list_edges(&job.state, from_rows, lengths, count, n, to_starts, to_lists)
+    job.finish()
+    return lists["second"], starts
 
 
 def expand_clusters(

@@ -6,6 +6,9 @@ from .neighbors import IndexRequest
 def dbscan(
     job: Job, request: IndexRequest, eps: float, min_samples: float, weights: Floats | None
 ) -> tuple[Indices, Array]: ...
+def list_edges(
+    job: Job, rows: Indices, distances: Floats, n: int
+) -> tuple[Indices, Indices]: ...
 def expand_clusters(
     job: Job, starts: Indices, neighbors: Indices, is_core: Array
 ) -> Indices: ...

@@ -62,7 +62,7 @@ def _read_weights(sample_weight: Any, y: Data, n: int, min_samples: int) -> Floa
     return _summable(np.copysign(sizes, values.ravel()), min_samples)
 
 
-def _neighborhoods(graph: _graph.Graph, eps: float) -> tuple[Indices, Indices]:
+def _neighborhoods(job: core.Job, graph: _graph.Graph, eps: float) -> tuple[Indices, Indices]:
     """Return each row, in order, with each of its neighbours. A lone triangle is mirrored."""
     is_near = graph.distances <= eps
     rows, neighbors = graph.first[is_near], graph.second[is_near]
@@ -70,14 +70,14 @@ def _neighborhoods(graph: _graph.Graph, eps: float) -> tuple[Indices, Indices]:
     if is_upper.any() and not is_upper.all():
         return rows, neighbors
     rows, neighbors = np.append(rows, neighbors), np.append(neighbors, rows)
-    order = np.argsort(rows, kind="stable")
+    order, _ = core.list_edges(job, rows, np.tile(graph.distances[is_near], 2), graph.n)
     return rows[order], neighbors[order]
 
 
 def _of_graph(
     job: core.Job, graph: _graph.Graph, eps: float, min_samples: int, weights: Floats | None
 ) -> DBSCANResult:
-    rows, neighbors = _neighborhoods(graph, eps)
+    rows, neighbors = _neighborhoods(job, graph, eps)
     weights = np.ones(graph.n) if weights is None else weights
     is_core = weights + np.bincount(rows, weights[neighbors], graph.n) >= min_samples
     starts = np.searchsorted(rows, np.arange(graph.n + 1))

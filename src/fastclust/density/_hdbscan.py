@@ -23,7 +23,8 @@ class HDBSCANResult:
         Clusters are numbered by their first rows. Noise is -1.
     probabilities : ndarray of shape (n,)
         The strength of each row's membership: the density at which it leaves its cluster, over
-        that at which the cluster ends. It is 0 for noise.
+        that at which the cluster ends. It is 0 for noise, and for rows that leave a cluster
+        which ends in duplicates, at infinite density; a greater `min_samples` avoids that.
     outlier_scores : ndarray of shape (n,)
         GLOSH, from 0 to 1: how far a row's density falls short of the greatest in the cluster
         of the condensed tree that it falls out of.
@@ -53,6 +54,7 @@ class HDBSCANResult:
         Of its `min_samples` nearest training rows, a new row joins the one at the least mutual
         reachability. It gets that row's label if the cluster is apart from all others at that
         distance. So a training row gets its own label, and no label depends on the batch.
+        A tie goes to the nearer training row, and then to the earlier.
 
         Parameters
         ----------

@@ -13,6 +13,12 @@ from fastclust.hierarchy import _of_graph
 from fastclust.partition import _nearest
 
 
+def _reachability(distances: Floats, cores: Floats, alpha: float) -> Floats:
+    """Return max(distances / alpha, cores), rounded as in the core."""
+    with np.errstate(over="ignore", under="ignore"):
+        return np.maximum(distances, cores * alpha) / alpha
+
+
 @dataclass(frozen=True, eq=False)
 class Hierarchy:
     """The arrays are private, since the core trusts them."""
@@ -31,17 +37,18 @@ class Hierarchy:
         """
         rows, distances = _new_rows.nearest(job, self.ruler, new, self.min_samples)
         cores = np.maximum(self.core_distances[rows], distances[:, -1:])
-        heights = np.maximum(cores, distances / self.alpha)
+        heights = _reachability(distances, cores, self.alpha)
         best = np.arange(len(rows)), heights.argmin(axis=1)
         return rows[best], heights[best]
 
 
-def _core_distances(graph: _graph.Graph, min_samples: int) -> Floats:
+def _core_distances(job: core.Job, graph: _graph.Graph, min_samples: int) -> Floats:
     """A row with too few edges is never dense."""
+    job.require(64.0 * (len(graph.first) + graph.n))
     own = np.arange(graph.n)
     rows = np.concatenate([own, graph.first, graph.second])
     distances = np.concatenate([np.zeros(graph.n), graph.distances, graph.distances])
-    order, starts = _new_rows.sort_edges(rows, distances, graph.n)
+    order, starts = core.list_edges(job, rows, distances, graph.n)
     has_enough = np.diff(starts) >= min_samples
     cores = np.full(graph.n, np.inf)
     cores[has_enough] = distances[order[starts[:-1][has_enough] + min_samples - 1]]
@@ -51,9 +58,9 @@ def _core_distances(graph: _graph.Graph, min_samples: int) -> Floats:
 def _link_graph(
     job: core.Job, graph: _graph.Graph, min_samples: int, alpha: float
 ) -> tuple[Floats, Floats]:
-    cores = _core_distances(graph, min_samples)
+    cores = _core_distances(job, graph, min_samples)
     ends = np.maximum(cores[graph.first], cores[graph.second])
-    reachabilities = np.maximum(ends, graph.distances / alpha)
+    reachabilities = _reachability(graph.distances, ends, alpha)
     return cores, _of_graph.single_linkage(job, graph._replace(distances=reachabilities))
 
 

@@ -4,18 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from fastclust import _graph, _sparse
+from fastclust import _calls, _graph, _sparse
 from fastclust._bindings import core
 from fastclust._types import Data, Floats, Indices
 from fastclust.density import _arguments
 from fastclust.distance import _metrics
 from fastclust.partition import _nearest
 
-
-def sort_edges(rows: Indices, distances: Floats, n: int) -> tuple[Indices, Indices]:
-    """Return the order by row and then by distance, and where each of n rows starts in it."""
-    order = np.lexsort((distances, rows))
-    return order, np.searchsorted(rows[order], np.arange(n + 1))
+_BLOCK = 1 << 20  # distances that are sorted at once, so that Ctrl-C need not wait
 
 
 def _undefined(row: int) -> ValueError:
@@ -36,7 +32,13 @@ def _in_graph(job: core.Job, new: Data, n: int, k: int) -> tuple[Indices, Floats
         raise _undefined(edges.first[faults.argmax()])
     _arguments.refuse_negative(edges.distances)
     job.require(48.0 * edges.n * k)
-    order, starts = sort_edges(edges.first, edges.distances, edges.n)
+    order, starts = core.list_edges(job, edges.first, edges.distances, edges.n)
+    counts = np.diff(starts)
+    if edges.n > 1 and 0 < counts.min() == counts.max() < k:
+        _calls.warn(
+            f"each new row has only {counts[0]} distances, so all are noise; pass those to its "
+            f"{k} nearest training rows, since min_samples is {k}"
+        )
     places = starts[:-1, None] + np.arange(k)
     places[places >= starts[1:, None]] = -1  # a last edge, which stands for the absent ones
     rows = np.append(edges.second[order], 0)
@@ -44,11 +46,15 @@ def _in_graph(job: core.Job, new: Data, n: int, k: int) -> tuple[Indices, Floats
     return rows[places], distances[places]
 
 
-def _in_matrix(matrix: Floats, k: int) -> tuple[Indices, Floats]:
+def _in_matrix(job: core.Job, matrix: Floats, k: int) -> tuple[Indices, Floats]:
     if (faults := np.isnan(matrix).any(axis=1)).any():
         raise _undefined(int(faults.argmax()))
     _arguments.refuse_negative(matrix)
-    rows = np.argsort(matrix, axis=1, kind="stable")[:, :k]
+    rows = job.empty((len(matrix), k), np.int64)
+    step = 1 + _BLOCK // matrix.shape[1]
+    for first in range(0, len(matrix), step):
+        block = slice(first, first + step)
+        rows[block] = np.argsort(matrix[block], axis=1, kind="stable")[:, :k]
     return rows, np.take_along_axis(matrix, rows, axis=1)
 
 
@@ -78,7 +84,7 @@ def nearest(job: core.Job, ruler: _nearest.Ruler, new: Data, k: int) -> tuple[In
     if isinstance(ruler, _nearest.Precomputed) and _sparse.is_sparse(new):
         return _in_graph(job, new, ruler.n, k)
     if not isinstance(ruler, _nearest.BuiltInMetric):
-        return _in_matrix(ruler(job, new), k)
+        return _in_matrix(job, ruler(job, new), k)
     table = ruler.read(new)
     if ruler.for_gaps is None:
         return _by_index(job, ruler.medoids, table, k)

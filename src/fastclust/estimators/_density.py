@@ -46,6 +46,7 @@ class _DensityClusterer(MetricClusterer):
             )
         if not sparse.issparse(X):
             return super()._validate(X, reset=reset, min_rows=min_rows)
+        # The format is kept, since it says whether a stored 0 is an edge or padding.
         checks = {"ensure_all_finite": False, "ensure_min_samples": min_rows}
         return validate_data(self, X, reset=reset, accept_sparse=True, **checks)
 
@@ -117,7 +118,8 @@ class DBSCAN(_DensityClusterer):
         min_samples = _arguments.count(self.min_samples, "min_samples", least=1)
         if isinstance(sample_weight, numbers.Real):
             sample_weight = np.full(n, sample_weight)
-        elif sample_weight is None and min_samples > n:  # which only weights make no error
+        elif sample_weight is None and min_samples > n:
+            # scikit-learn calls all rows noise. So does `dbscan`, but only if it has weights.
             sample_weight = np.ones(n)
         keywords = self._keywords()
         if keywords["metric"] == "minkowski" and self.p is not None:

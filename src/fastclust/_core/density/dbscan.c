@@ -29,7 +29,7 @@ typedef struct {
     _Atomic fc_index *parent; // disjoint sets, in which a parent is never the higher
     fc_index *label;
 
-    // By component: the visits that its queries may still make in this round.
+    // By component: the wasted visits that its queries may still make in this round.
     _Atomic fc_index *allowance;
 } clustering;
 
@@ -113,7 +113,8 @@ static void visit_in_count(fc_query *query, fc_best candidate) {
 static void end_count(fc_query *query) {
     const clustering *c = query->collector->context;
     const neighborhood *found = query->scratch;
-    const bool has_stopped = query->limit < 0; // and a fresh start may have cleared the weight
+    // An index may restart a query that has stopped. That clears its weight, but not its limit.
+    const bool has_stopped = query->limit < 0;
     if (!has_stopped && found->weight < c->min_samples) {
         set_state(c, query->point, found->count > 0 ? SPARSE : ISOLATED);
         return;
@@ -127,7 +128,7 @@ static void end_count(fc_query *query) {
 // A filter's candidate lists take half the work of a sweep, and then serve the later searches.
 static void find_core_points(clustering *c) {
     const fc_index_kind kind = c->index->kind;
-    const bool has_lists = kind != FC_KD_TREE && kind != FC_BRUTE_FORCE;
+    const bool has_lists = kind == FC_FILTERED_BYTES || kind == FC_FILTERED_FLOATS;
     const fc_index expected = has_lists ? (fc_index)fc_lesser(c->min_samples, 1e9) : 0;
     fc_search_all(c->index,
                   &(fc_collector){c, begin_count, visit_in_count, .end = end_count,
@@ -144,8 +145,8 @@ static bool begin_join(fc_query *query) {
     return state_of(c, query->point) == OPEN && read_shared(allowance_of(c, query)) > 0;
 }
 
-// A component that uses up its allowance has joined another, and mostly meets points that it
-// has joined already. It waits for the next round, in which the index will pass over those.
+// The index learns of joins only between rounds, so it goes on offering points that have been
+// joined. After so many of those wasted visits, a component waits for the next round.
 static void visit_in_join(fc_query *query, fc_best candidate) {
     const clustering *c = query->collector->context;
     if (!is_core_point(c, candidate.index))
@@ -171,8 +172,11 @@ static void name_components(const clustering *c) {
     fc_index *component = c->index->component;
     const fc_index count = c->index->count;
     for (fc_index point = 0; point < count; point++) {
-        component[point] = is_core_point(c, point) ? point : count;
-        component[point] = component[read_shared(&c->parent[point])];
+        const fc_index parent = read_shared(&c->parent[point]);
+        if (parent < point)
+            component[point] = component[parent];
+        else
+            component[point] = is_core_point(c, point) ? point : count;
     }
 }
 

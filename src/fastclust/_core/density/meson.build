@@ -1,1 +1,7 @@
-driver_sources += files('condensed_tree.c', 'dbscan.c', 'reachability.c', 'selection.c')
+driver_sources += files(
+    'condensed_tree.c',
+    'dbscan.c',
+    'edge_lists.c',
+    'reachability.c',
+    'selection.c',
+)

@@ -227,8 +227,8 @@ static void number_components(forest *f) {
     for (fc_index k = 0; k < f->count; k++) {
         const fc_index size = f->size[k];
         f->size[k] = 0;
-        f->label[k] = count;
-        f->label[k] = f->label[f->parent[k]]; // a parent is never higher, so it has its label
+        // A parent is never higher, so it has its label already.
+        f->label[k] = f->parent[k] == k ? count : f->label[f->parent[k]];
         f->size[f->label[k]] += size;
         count += f->parent[k] == k;
     }
