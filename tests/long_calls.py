@@ -90,6 +90,7 @@ CALLS = {
     "tree hdbscan": lambda X, **k: fc.hdbscan(X[:, :4], **k).outlier_scores,
     "new rows": lambda X, **k: fc.hdbscan(X[::2, :4]).predict(X[:, -4:], **k),
     "wide hdbscan": lambda X, **k: fc.hdbscan(X, **k).outlier_scores,
+    "graph hdbscan": lambda X, **k: fc.hdbscan(fc.nearest_neighbors(X[:, :2], 9), **k).labels,
     "diana": fc.diana,
     "cophenet": lambda X, **k: fc.cophenet(_tree(X), fc.pdist(X), **k)[0],
     "ordering": lambda X, **k: fc.optimal_leaf_ordering(_tree(X[::3]), X[::3], **k),
