@@ -69,6 +69,20 @@ def test_rows_whose_byte_copies_do_not_fit(monkeypatch):
         core.check_memory_above(previous)
 
 
+@pytest.mark.parametrize("search", ["floats", "bytes"], indirect=True)
+def test_rows_whose_bounds_do_not_fit(monkeypatch, search):
+    X = np.random.default_rng(0).integers(0, 256, (30_000, 32), dtype=np.uint8)
+    options = {"init": X[:900], "max_iter": 2, "n_threads": 1}
+    expected = fc.kmeans(X, 900, **options)
+    memory = core.bounds_size(*X.shape, 900) // 2
+    monkeypatch.setattr(_runtime, "available_memory", lambda: memory)
+    previous = core.check_memory_above(0)
+    try:
+        assert_array_equal(fc.kmeans(X, 900, **options).centers, expected.centers)
+    finally:
+        core.check_memory_above(previous)
+
+
 def test_groups_too_tight_for_bytes_get_the_same_labels():
     rng = np.random.default_rng(0)
     X = rng.standard_normal((2, 64))[rng.integers(2, size=3000)] + 1e-3 * rng.random((3000, 64))

@@ -39,7 +39,9 @@ cdef extern from "kmeans/lloyd.h" nogil:
     ctypedef struct fc_lloyd:
         char* copies
         c_bool is_current
-    size_t fc_lloyd_plan(fc_lloyd*, const fc_rows*, fc_index k, char* memory)
+    const int FC_MOST_GROUPS
+    size_t fc_lloyd_plan(fc_lloyd*, const fc_rows*, fc_index k, fc_index groups, char* memory)
+    fc_index fc_affordable_groups(fc_job*, const fc_rows*, fc_index k)
     fc_index fc_lloyd_copies_size(const fc_lloyd*)
     void fc_lloyd_step(
         fc_job*, fc_lloyd*, const fc_dataset*, const double* centres, fc_grid, double* totals)
@@ -241,7 +243,7 @@ def bounds_size(fc_index n, fc_index d, fc_index k):
     cdef fc_lloyd plan
     cdef fc_rows rows = fc_dense_rows(NULL, max(n, 1), max(d, 1))
     require_clusters(k)
-    return fc_lloyd_plan(&plan, &rows, k, NULL)
+    return fc_lloyd_plan(&plan, &rows, k, FC_MOST_GROUPS, NULL)
 
 
 cdef cnp.ndarray aligned_empty(Job job, fc_index count):
@@ -273,8 +275,10 @@ cdef class Lloyd:
         self.n, self.d, self.k = rows.n, rows.d, k
         self.is_sparse = fc_is_sparse(rows)
         self.grid = grid_of(grid)
-        self.memory = job.empty((fc_lloyd_plan(&self.state, rows, k, NULL),), np.uint8)
-        fc_lloyd_plan(&self.state, rows, k, cnp.PyArray_BYTES(self.memory))
+        cdef fc_index groups = fc_affordable_groups(&job.state, rows, k)
+        job.finish()
+        self.memory = job.empty((fc_lloyd_plan(&self.state, rows, k, groups, NULL),), np.uint8)
+        fc_lloyd_plan(&self.state, rows, k, groups, cnp.PyArray_BYTES(self.memory))
         self.totals = aligned_empty(job, k * self.grid.levels * fc_total_width(rows.d))
         self.totals = self.totals.reshape(k, self.grid.levels, -1)
         cdef fc_index size = fc_lloyd_copies_size(&self.state) if keep_copies else 0
@@ -282,6 +286,7 @@ cdef class Lloyd:
         if size > 0 and fits_in_memory(&job.state, 2.0 * size + others):
             self.copies = job.empty((size,), np.uint8)
             self.state.copies = cnp.PyArray_BYTES(self.copies)
+        job.finish()
 
     cdef int require_own(self, Dataset data) except -1:
         cdef const fc_rows* rows = &data.state.rows

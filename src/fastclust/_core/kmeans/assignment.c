@@ -9,8 +9,7 @@
 enum {
     BATCH_FLOATS = 1 << 16, // of rows, their float32 copies, and scores
     MAX_BATCH = 512,
-    FEWEST_GROUPS = 16, // a row has at most d lower bounds, but that cap lies within these
-    MOST_GROUPS = 256,
+    USUAL_GROUPS = 16, // a row has at most this many lower bounds, or d if that is more
     PRODUCTS_PER_POLL = 1 << 28,
     FEWEST_BYTE_COLUMNS = 48,
     FEWEST_BYTE_ROWS = 128, // that pay for rounding the centres
@@ -51,18 +50,18 @@ static bool may_use_bytes(const fc_assigner *a) {
             !a->centres.is_along_rows);
 }
 
-static void plan_filter(fc_assigner *a, fc_arena *arena) {
+static void plan_filter(fc_assigner *a, fc_index most_groups, fc_arena *arena) {
     fc_centres *c = &a->centres;
     const fc_index d = a->d, k = c->k;
     c->shift = __builtin_ctz((unsigned)a->lanes) + (k > a->lanes);
-    while (k > fc_clamp(d, FEWEST_GROUPS, MOST_GROUPS) << c->shift)
+    while (k > fc_min(fc_max(d, USUAL_GROUPS), most_groups) << c->shift)
         c->shift++;
     c->groups = fc_chunks(k, (fc_index)1 << c->shift);
 
     // Scoring along the rows spares the lanes that a panel leaves idle, but has to add up its
     // own.
     const fc_index slots = c->groups << c->shift;
-    c->is_along_rows = c->groups == 1 && d >= FC_LONG_ROW &&
+    c->is_along_rows = k <= 2 * a->lanes && d >= FC_LONG_ROW &&
                        fc_round_up(k, FC_CENTRES_ALONG) * (d + 4 * a->lanes) < slots * d;
     a->has_bytes = may_use_bytes(a);
 
@@ -84,7 +83,7 @@ static void plan_filter(fc_assigner *a, fc_arena *arena) {
 }
 
 void fc_plan_assigner(fc_assigner *a, const fc_rows *x, fc_index k, fc_passes passes,
-                      fc_arena *arena) {
+                      fc_index most_groups, fc_arena *arena) {
     const fc_index n = x->n, d = x->d;
     *a = (fc_assigner){
         .n = n, .d = d, .passes = passes, .lanes = fc_assign()->lanes, .centres.k = k};
@@ -95,7 +94,7 @@ void fc_plan_assigner(fc_assigner *a, const fc_rows *x, fc_index k, fc_passes pa
         return;
     }
     if (!is_exhaustive(a))
-        plan_filter(a, arena);
+        plan_filter(a, most_groups, arena);
     a->row_cost = a->centres.groups ? filter_cost(a) : exhaustive_cost(a);
     const fc_index slots = a->centres.groups << a->centres.shift;
     const fc_index most =

@@ -28,8 +28,11 @@ typedef struct {
     _Atomic int64_t savings;
 } fc_assigner;
 
+enum { FC_MOST_GROUPS = 256 };
+
+// A row keeps a bound for each group of centres. Fewer groups prune less.
 void fc_plan_assigner(fc_assigner *assigner, const fc_rows *x, fc_index k, fc_passes passes,
-                      fc_arena *arena);
+                      fc_index most_groups, fc_arena *arena);
 
 // Sets the centres, which must outlive the search for them. `previous` are the centres that the
 // batches' bounds are for, or NULL. Returns false if the batches must start anew.

@@ -57,7 +57,7 @@ static void label_all(labelling *l) {
 size_t fc_plan_serving(fc_assigner *assigner, fc_index k, fc_index d, char *memory) {
     const fc_rows many = fc_dense_rows(NULL, 1 << 20, d);
     fc_arena arena = {.memory = memory};
-    fc_plan_assigner(assigner, &many, k, FC_ONE_PASS, &arena);
+    fc_plan_assigner(assigner, &many, k, FC_ONE_PASS, FC_MOST_GROUPS, &arena);
     return arena.used;
 }
 
@@ -76,11 +76,13 @@ void fc_label_rows(fc_job *job, const fc_dataset *data, fc_targets centres, fc_i
         fc_fail(job, FC_GAVE_UP);
     labelling l = {job, data, .labels = labels, .distances = distances};
     fc_arena arena = {0};
-    fc_plan_assigner(&l.assigner, &data->rows, centres.count, FC_ONE_PASS, &arena);
+    fc_plan_assigner(&l.assigner, &data->rows, centres.count, FC_ONE_PASS, FC_MOST_GROUPS,
+                     &arena);
     arena = (fc_arena){.memory = FC_NEW(job, char, (fc_index)arena.used)};
     if (fc_failed(job))
         return;
-    fc_plan_assigner(&l.assigner, &data->rows, centres.count, FC_ONE_PASS, &arena);
+    fc_plan_assigner(&l.assigner, &data->rows, centres.count, FC_ONE_PASS, FC_MOST_GROUPS,
+                     &arena);
     fc_set_centres(job, &l.assigner, data, centres.values, NULL);
     label_all(&l);
     if (distances && fc_is_sparse(&data->rows))

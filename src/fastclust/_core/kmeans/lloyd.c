@@ -12,10 +12,11 @@ enum {
     POLL_ROWS = 1024,
 };
 
-size_t fc_lloyd_plan(fc_lloyd *lloyd, const fc_rows *x, fc_index k, char *memory) {
+size_t fc_lloyd_plan(fc_lloyd *lloyd, const fc_rows *x, fc_index k, fc_index most_groups,
+                     char *memory) {
     fc_arena arena = {.memory = memory};
     *lloyd = (fc_lloyd){.is_current = false};
-    fc_plan_assigner(&lloyd->assigner, x, k, FC_REPEATED, &arena);
+    fc_plan_assigner(&lloyd->assigner, x, k, FC_REPEATED, most_groups, &arena);
     const fc_index batches = fc_batch_count(&lloyd->assigner);
     if (fc_is_sparse(x))
         lloyd->counted = fc_arena_array(&arena, x->n, sizeof(int32_t));
@@ -25,6 +26,14 @@ size_t fc_lloyd_plan(fc_lloyd *lloyd, const fc_rows *x, fc_index k, char *memory
     lloyd->bounds =
         fc_arena_array(&arena, batches * fc_bounds_length(&lloyd->assigner), sizeof(float));
     return arena.used;
+}
+
+fc_index fc_affordable_groups(fc_job *job, const fc_rows *x, fc_index k) {
+    fc_lloyd plan;
+    fc_index groups = FC_MOST_GROUPS;
+    while (groups > 1 && !fc_fits(job, 2 * (double)fc_lloyd_plan(&plan, x, k, groups, NULL)))
+        groups /= 2;
+    return groups;
 }
 
 static fc_batch_memory memory_of(const fc_lloyd *lloyd, fc_index batch) {

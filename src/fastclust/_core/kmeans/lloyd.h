@@ -16,7 +16,11 @@ typedef struct {
 } fc_lloyd;
 
 // Returns the bytes that it needs. Call it once without memory, then again with that much.
-size_t fc_lloyd_plan(fc_lloyd *lloyd, const fc_rows *x, fc_index k, char *memory);
+size_t fc_lloyd_plan(fc_lloyd *lloyd, const fc_rows *x, fc_index k, fc_index most_groups,
+                     char *memory);
+
+// The `most_groups` whose bounds leave as much memory again, or else 1.
+fc_index fc_affordable_groups(fc_job *job, const fc_rows *x, fc_index k);
 
 FC_INLINE fc_index fc_lloyd_copies_size(const fc_lloyd *lloyd) {
     return fc_batch_count(&lloyd->assigner) * fc_copies_size(&lloyd->assigner);
