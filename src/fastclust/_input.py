@@ -154,13 +154,16 @@ def describe_cell(data: Data, row: int, column: int) -> str:
     return f"row {row}, column {column if names is None else names[column]!r}"
 
 
+def not_finite(data: Data, row: int, column: int, value: float) -> ValueError:
+    what = "missing (NaN)" if math.isnan(value) else "infinite"
+    cell = describe_cell(data, row, column)
+    return ValueError(f"{cell} is {what}; drop or fill in such values first")
+
+
 def require_finite(matrix: Array, data: Data) -> None:
     if matrix.size and not (math.isfinite(matrix.min()) and math.isfinite(matrix.max())):
         row, column = map(int, np.argwhere(~np.isfinite(matrix))[0])
-        what = "missing (NaN)" if np.isnan(matrix[row, column]) else "infinite"
-        raise ValueError(
-            f"{describe_cell(data, row, column)} is {what}; drop or fill in such values first"
-        )
+        raise not_finite(data, row, column, matrix[row, column])
 
 
 def finite_matrix(job: core.Job, data: Data) -> Floats:

@@ -1,5 +1,6 @@
 """Values that come one to a row: matching them to the rows, and labels as codes."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
@@ -24,7 +25,7 @@ def _is_default(index: Any) -> bool:
     return index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
 
 
-def aligned(values: Any, data: Data, name: str) -> Any:
+def aligned(values: Any, data: Data, name: str, data_name: str = "X") -> Any:
     """Put a labelled Series in the order of the rows of a labelled frame. Leave all else."""
     if values is None:
         return None
@@ -43,23 +44,24 @@ def aligned(values: Any, data: Data, name: str) -> Any:
     places = ours.get_indexer(theirs) if is_comparable else np.full(len(theirs), -1)
     has_all = bool((places >= 0).all())
     is_reordered = has_all and len(ours) == len(theirs) and theirs.is_unique
+    whose = "the table" if data_name == "X" else data_name
     by_position = f"to go by position, pass np.asarray({name})"
-    by_index = f"to go by index, pass {name}.loc[X.index]"
+    by_index = f"to go by index, pass {name}.loc[{data_name}.index]"
     if _is_default(ours) or _is_default(theirs):
         if not is_reordered:
             return values
         raise ValueError(
-            f"{name} and the table have the same row numbers in different orders, so either "
+            f"{name} and {whose} have the same row numbers in different orders, so either "
             f"could be meant: {by_position}; {by_index}"
         )
     if is_reordered:
         return values.iloc[places] if _containers.is_pandas(values) else values[places]
     if has_all:
-        raise ValueError(f"{name} and the table have different indexes; {by_index}")
+        raise ValueError(f"{name} and {whose} have different indexes; {by_index}")
     cause = "its labels repeat, or have other levels"
     if is_comparable:
         cause = f"it lacks {_text.shown(theirs[places < 0].tolist())}"
-    raise ValueError(f"the index of {name} is not the table's: {cause}; {by_position}")
+    raise ValueError(f"the index of {name} is not {whose}'s: {cause}; {by_position}")
 
 
 def one_column(values: Any, name: str) -> Any:
@@ -76,6 +78,10 @@ def one_column(values: Any, name: str) -> Any:
             raise TypeError(
                 f"{name} must be a sequence, not a {type(values).__name__}; pass its .{attribute}"
             )
+    if dataclasses.is_dataclass(values) and hasattr(values, "labels"):
+        raise TypeError(
+            f"{name} must be a sequence, not a {type(values).__name__}; pass its .labels"
+        )
     if isinstance(values, list) and values and isinstance(values[0], list):
         values = np.array(values, dtype=object)
     if getattr(values, "shape", ())[1:] == (1,):
@@ -138,3 +144,15 @@ def _label_array(labels: Any) -> Array:
     # NumPy would turn tuples into rows, and -1 among text into "-1".
     items = _containers.as_list(labels)
     return np.fromiter(items, dtype=object, count=len(items))
+
+
+def _is_int64(name: Any) -> bool:
+    is_integer = isinstance(name, int | np.integer) and not isinstance(name, bool)
+    return is_integer and abs(int(name)) < 2**63
+
+
+def decoded(codes: Indices, names: list[Any]) -> Array:
+    """Return the labels that the codes stand for: integers if all are, and else objects."""
+    are_integers = all(_is_int64(name) for name in names)
+    labels = np.fromiter([*names, -1], np.int64 if are_integers else object)
+    return np.asarray(labels[codes])

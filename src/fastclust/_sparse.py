@@ -68,6 +68,12 @@ def rows(data: Data) -> core.SparseRows:
     return core.SparseRows(matrix.indptr, matrix.indices, values, matrix.shape[1])
 
 
+def as_dense(data: Data) -> Array:
+    matrix = canonical(data)
+    _input.reserve(matrix.shape[0] * matrix.shape[1], 1)
+    return np.asarray(matrix.toarray())
+
+
 def row_numbers(starts: Array) -> Indices:
     """Return the row of each entry, given where the rows start."""
     return np.repeat(np.arange(len(starts) - 1, dtype=np.int64), np.diff(starts))
@@ -89,6 +95,4 @@ def first_cell(table: core.SparseRows, marked: Array) -> tuple[int, int]:
 def require_finite(table: core.SparseRows) -> None:
     faults = ~np.isfinite(table.values)
     if faults.any():
-        cell = _input.describe_cell(None, *first_cell(table, faults))
-        what = "missing (NaN)" if np.isnan(table.values[faults.argmax()]) else "infinite"
-        raise ValueError(f"{cell} is {what}; drop or fill in such values first")
+        raise _input.not_finite(None, *first_cell(table, faults), table.values[faults.argmax()])

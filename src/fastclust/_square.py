@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fastclust import _containers, _input, _sparse, _table, _text
+from fastclust import _calls, _containers, _input, _sparse, _table, _text
 from fastclust._bindings import core
 from fastclust._types import Array, Data
 
@@ -62,6 +62,21 @@ def as_matrix(data: Data) -> Array:
     return matrix
 
 
+def to_points(new: Data, n: int, names: list[str] | None) -> Array:
+    """Read the distances from new rows to n points. Columns with the points' names are matched."""
+    _containers.reject_sparse(new, is_graph=True)
+    distances = _input.real_matrix(new)
+    if distances.shape[1] != n:
+        raise ValueError(
+            f"the data are distances, so each new row or query must hold its distances to the "
+            f"{n} training rows, but got shape {distances.shape}"
+        )
+    columns = [str(name).strip() for name in _containers.column_names(new) or ()]
+    if names and names != columns and sorted(set(names)) == sorted(columns):
+        return distances[:, _table.column_order(columns, names)]
+    return distances
+
+
 def _largest(matrix: Array) -> float:
     largest = float(np.fmax.reduce(matrix, axis=None, initial=0))
     return largest if largest < np.inf else float(matrix[np.isfinite(matrix)].max(initial=0))
@@ -96,19 +111,37 @@ def find_asymmetry(
     return core.find_asymmetry(job, core.stored(square, len(square)), tolerance)
 
 
-def looks_like_distances(data: Data) -> bool:
+def _as_square(data: Data) -> Array | None:
+    """Return the numbers of a square of two or more rows, or None for any other input."""
     if _containers.is_frame(data):
         n_rows, n_columns = data.shape
         if n_columns not in (1, n_rows, n_rows + 1):  # of vectors; bare; with names
-            return False
+            return None
     elif isinstance(data, np.ndarray) and data.shape != data.shape[::-1]:
-        return False
+        return None
     try:
         square = as_matrix(data)
     except _input.NotNumbersError:
+        return None
+    return square if square.ndim == 2 and square.shape[0] == square.shape[1] > 1 else None
+
+
+def looks_like_distances(data: Data) -> bool:
+    square = _as_square(data)
+    return square is not None and _are_distances(square)
+
+
+def _are_similarities(square: Array) -> bool:
+    """Whether 1 - square looks like distances. An identity matrix is likelier to be rows."""
+    if len(square) < 3 or not np.allclose(square.diagonal(), 1, rtol=0, atol=NOISE):
         return False
-    if square.ndim != 2 or square.shape[0] != square.shape[1] or len(square) < 2:
+    if np.count_nonzero(square) == len(square):
         return False
+    _input.reserve(square.size, 2)
+    return _are_distances(np.subtract(1, square, dtype=np.float64))
+
+
+def _are_distances(square: Array) -> bool:
     if not _is_hollow(square):
         return False
     largest = _largest(square)
@@ -144,10 +177,20 @@ def refuse(data: Data, if_distances: str = ELSEWHERE) -> None:
         _refuse_graph(data)
         return
     _containers.require_readable(data)
-    if looks_like_distances(data):
+    square = _as_square(data)
+    if square is None:
+        return
+    if _are_distances(square):
         raise ValueError(
             f"the input looks like a square distance matrix. If it is one, {if_distances}; "
             'if its rows are observations, pass metric="euclidean"'
+        )
+    # To cluster the rows of a correlation matrix is common and sound, so this is no error.
+    if _are_similarities(square):
+        _calls.warn(
+            "the input looks like a matrix of similarities, but its rows are read as "
+            'observations. If that is meant, pass metric="euclidean"; if not, 1 - X is the '
+            f"matrix of distances: {if_distances}"
         )
 
 

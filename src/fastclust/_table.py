@@ -3,7 +3,7 @@
 import datetime as dt
 import numbers
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, Literal
@@ -12,7 +12,7 @@ import numpy as np
 
 from fastclust import _containers
 from fastclust._bindings import core
-from fastclust._types import Array, Data, Floats
+from fastclust._types import Array, Data, Floats, Indices
 
 Kind = Literal["number", "boolean", "time", "category", "ordered"]
 
@@ -35,6 +35,10 @@ class Column:
     @cached_property
     def is_empty(self) -> bool:
         return bool(self.missing.all())
+
+    def __getitem__(self, rows: Indices) -> "Column":
+        codes = None if self.codes is None else self.codes[rows]
+        return replace(self, values=self.values[rows], codes=codes)
 
     def factorized(self) -> tuple[Floats, Sequence[Any]]:
         """Return codes, and the values that they stand for."""
@@ -60,6 +64,12 @@ class Table:
     columns: list[Column]
     n_rows: int
     is_named: bool
+
+    def __len__(self) -> int:
+        return self.n_rows
+
+    def __getitem__(self, rows: Indices) -> "Table":
+        return Table([column[rows] for column in self.columns], len(rows), self.is_named)
 
     @property
     def names(self) -> list[Hashable]:
@@ -102,6 +112,13 @@ def is_missing(value: Any) -> bool:
         return True
     same = value == value  # NaN and NaT give False, and pandas' NA gives itself
     return not (isinstance(same, bool | np.bool_) and same)
+
+
+def missing_in(array: Array) -> Array:
+    """Return a mask of the missing values in an array of any dtype."""
+    if array.dtype == object:
+        return np.asarray(np.vectorize(is_missing, otypes=[bool])(array))
+    return np.asarray(array != array)
 
 
 def as_time(value: Any) -> Any:

@@ -32,16 +32,24 @@ def test_many_rows_and_clusters_need_no_table():
     assert repr(same) == "Comparison(adjusted_rand=1, normalized_mutual_info=1)"
 
 
-def test_rows_in_no_cluster_are_left_out_and_counted():
+def test_rows_in_no_cluster_are_a_group_that_keeps_its_label():
     found = fc.compare([*"xxyyy", -1], [7, 7, 3, 3, -1, 9])
-    assert (found.adjusted_rand, found.normalized_mutual_info) == (1, 1)
     assert found.matched.tolist() == ["x", "x", "y", "y", -1, 0]
     assert repr(pickle.loads(pickle.dumps(found))).splitlines()[1:] == [
-        "a \\ b  3  7  9",
-        "    x  0  2  0",
-        "    y  2  0  0",
-        "Left out for a label of -1: 2 of 6 rows.",
+        "a \\ b  -1  3  7  9",
+        "   -1   0  0  0  1",
+        "    x   0  0  2  0",
+        "    y   1  2  0  0",
     ]
+    rng = np.random.default_rng(1)
+    for n in [*range(1, 9)] * 8 + [100] * 5:
+        a, b = (rng.integers(-1, rng.integers(4), size=n) for _ in range(2))
+        found = fc.compare(a, b)
+        assert_allclose(found.adjusted_rand, metrics.adjusted_rand_score(a, b), atol=1e-14)
+        expected = metrics.normalized_mutual_info_score(a, b)
+        assert_allclose(found.normalized_mutual_info, expected, atol=1e-13)
+        assert_array_equal(found.table, metrics.cluster.contingency_matrix(a, b))
+        assert_array_equal(found.matched < 0, b < 0)
 
 
 def test_clusters_left_over_get_new_numbers():
@@ -58,8 +66,7 @@ def test_series_are_matched_by_index():
     ("a", "b", "message"),
     [
         ([0, 1], [0, 1, 1], "a has 2 labels and b has 3"),
-        ([0, -1], [-1, 0], "no row is in a cluster of both"),
-        ([], [], "no row is in a cluster of both"),
+        ([], [], "a and b are empty"),
         ([0, None], [0, 1], "label of row 1 is missing"),
     ],
 )

@@ -109,9 +109,8 @@ def root_shares(job: core.Job, matrix: Rows) -> Rows:
 
 
 def _require_radians(places: Floats) -> None:
-    limits = np.array([math.pi / 2, 2 * math.pi]) * (
-        1 + 2.0**-10
-    )  # as narrow floats round them
+    slack = 1 + 2.0**-10  # narrow floats round the limits upwards
+    limits = np.array([math.pi / 2, 2 * math.pi]) * slack
     beyond = np.abs(places) > limits
     if beyond.any():
         row, column = np.argwhere(beyond)[0]

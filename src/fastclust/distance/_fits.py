@@ -1,6 +1,7 @@
 """Fits each metric: a function from the data and the metric's keywords to a Measure."""
 
 import math
+import re
 from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Any
@@ -151,6 +152,12 @@ def haversine(sample: Sample) -> Measure:
     if sample.width != 2:
         raise ValueError(
             f"haversine needs 2 columns, latitude and longitude in radians, not {sample.width}"
+        )
+    first, second = (str(name).lower() for name in sample.names or (0, 1))
+    if re.search("lon|lng", first) and "lat" in second and "lat" not in first:
+        raise ValueError(
+            f"haversine needs latitude and then longitude, but the columns are {sample.names}; "
+            "swap them"
         )
     return Measure("haversine", None, _encoders.on_sphere)
 

@@ -122,7 +122,6 @@ _DEFINITIONS = (
 BY_NAME = {
     name: entry for entry in _DEFINITIONS for name in (entry.name, *entry.aliases.split())
 }
-NEED_WHOLE_ROWS = frozenset(entry.name for entry in _DEFINITIONS if entry.needs_whole_rows)
 
 
 def look_up(metric: object) -> Definition:
@@ -140,6 +139,11 @@ def look_up(metric: object) -> Definition:
         f"Unknown Distance Metric: {metric!r}.{_calls.nearest(metric, known)} "
         f"The metrics are {', '.join(known)}"
     )
+
+
+def is_called(metric: object, name: str) -> bool:
+    """Whether the metric is the built-in of this name, under any of its spellings."""
+    return isinstance(metric, str) and BY_NAME.get(metric.lower()) is BY_NAME[name]
 
 
 def reject_keywords(keywords: dict[str, Any]) -> None:
@@ -207,7 +211,7 @@ def apply_nan_policy(policy: str, data: Sequence[Data], tables: list[Any]) -> bo
 def require_same_width(a: Any, b: Any) -> None:
     if a.shape[1] != b.shape[1]:
         raise ValueError(
-            f"XA and XB must have the same number of columns, not {a.shape[1]} and {b.shape[1]}"
+            f"both tables must have the same number of columns, not {a.shape[1]} and {b.shape[1]}"
         )
 
 

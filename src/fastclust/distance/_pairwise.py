@@ -45,7 +45,7 @@ def _apart_from(out: Array | None, rows: Any) -> Any:
 
 def rows_for_callable(data: Data) -> Array:
     """A user's function sees rows in their own dtype, text and objects too."""
-    if _sparse.is_sparse(data):
+    if _sparse.is_sparse(data) or isinstance(data, core.SparseRows):
         raise ValueError(
             "a function as the metric needs dense rows; for sparse ones, name a metric"
         )

@@ -130,7 +130,7 @@ def read(
     if _sparse.is_sparse(y) and metric != "precomputed":
         if metric is None:
             _square.refuse(y)
-        metric = "euclidean" if metric is None else metric
+            metric = "euclidean"
         return from_observations(job, y, metric, keywords, switch=switch)
     values = y
     if type(y) is not np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
+from fastclust import _scaling
 from fastclust._types import Floats
 
 Coefficient: TypeAlias = float | Callable[[float, float, Floats], Any]
@@ -66,7 +67,7 @@ class LanceWilliams:
         )
         with np.errstate(all="ignore"):
             if self.squared:  # in units that keep the squares in range
-                unit = np.ldexp(0.5, np.frexp(np.maximum(to_i, to_j))[1])
+                unit = _scaling.unit_of(np.maximum(to_i, to_j))
                 to_i, to_j, between = (np.square(d / unit) for d in (to_i, to_j, between))
             # Folding gamma into the alphas keeps a minimum or a maximum exact.
             lean = np.sign(to_i - to_j) * gamma if np.any(gamma) else 0.0

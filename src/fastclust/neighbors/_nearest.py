@@ -45,7 +45,9 @@ def _checked_k(k: Any, search: _search.Search) -> int:
     except TypeError:
         raise TypeError(f"k must be an integer, not {k!r}") from None
     n = search.shape[1]
-    most = max(n - search.is_among_own_rows, 0)
+    most = n - search.is_among_own_rows
+    if most < 1:
+        raise ValueError(f"with {n} rows in y, there are no neighbours to find")
     if not 1 <= count <= most:
         note = ", since a row is not its own neighbour" * search.is_among_own_rows
         raise ValueError(f"k is {count}, but with {n} rows it must be from 1 to {most}{note}")

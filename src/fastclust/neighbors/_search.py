@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastclust import _extras, _input, _plan, _sparse, _square
+from fastclust import _containers, _extras, _input, _plan, _sparse, _square
 from fastclust._bindings import core
 from fastclust._types import Data, Floats, Indices, Metric
 from fastclust.distance import _metrics, _pairwise, _source
@@ -42,16 +42,6 @@ def _of_matrix(matrix: Floats) -> Search:
     if len(faults := np.argwhere(~(matrix > -np.inf))):
         raise _undefined(*faults[0].tolist())
     return Search((matrix.shape[0], matrix.shape[1]), matrix=matrix)
-
-
-def _of_given_distances(job: core.Job, n: int, queries: Data) -> Search:
-    matrix = _input.native(job, _input.real_matrix(queries))
-    if matrix.shape[1] != n:
-        raise ValueError(
-            f"y holds distances, so queries must hold those from each query to its {n} rows; "
-            f"it has {matrix.shape[1]} columns"
-        )
-    return _of_matrix(matrix)
 
 
 def _of_observations(
@@ -98,9 +88,10 @@ def read(
         source = _source.read(job, y, metric, keywords).source
         return Search((source.n, source.n), source)
     if metric == "precomputed" or (not _sparse.is_sparse(y) and _input.is_flat(y)):
-        return _of_given_distances(
-            job, _source.read(job, y, metric, keywords).source.n, queries
-        )
+        n = _source.read(job, y, metric, keywords).source.n
+        matrix = _square.to_points(queries, n, _square.point_names(y))
+        return _of_matrix(_input.native(job, matrix))
+    queries = _containers.in_order_of(y, queries)
     if metric is None:
         _square.refuse(y, _square.PRECOMPUTED)
         metric = "euclidean"

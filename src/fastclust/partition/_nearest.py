@@ -12,7 +12,6 @@ from fastclust.distance._measure import Measure
 from fastclust.distance._source import Distances
 
 Ruler = Callable[[core.Job, Data], Floats]  # from new data to distances of shape (m, k)
-_ONE_WAY_WITH_GAPS = _metrics.NEED_WHOLE_ROWS | {"gower"}  # two never omit; one always
 
 
 def definition_of(metric: Metric | None, keywords: dict[str, Any]) -> _metrics.Definition:
@@ -35,17 +34,7 @@ class Precomputed:
     names: list[str] | None = None  # of the training rows
 
     def __call__(self, job: core.Job, new: Data) -> Floats:
-        _containers.reject_sparse(new, is_graph=True)
-        distances = _input.real_matrix(new)
-        if distances.shape[1] != self.n:
-            raise ValueError(
-                f"the fit was given distances, so predict needs each new row's distances to "
-                f"the {self.n} training rows, but got shape {distances.shape}"
-            )
-        columns = [str(name).strip() for name in _containers.column_names(new) or ()]
-        if self.names and sorted(set(self.names)) == sorted(columns):
-            places = [columns.index(self.names[medoid]) for medoid in self.medoids]
-            return _input.native(job, distances[:, places])
+        distances = _square.to_points(new, self.n, self.names)
         return _input.native(job, distances[:, self.medoids])
 
 
@@ -91,6 +80,8 @@ class BuiltInMetric:
     def read(self, new: Data) -> Any:
         """Return the new rows as a table with the training columns."""
         is_sparse = isinstance(self.medoids.rows, core.SparseRows)
+        if _sparse.is_sparse(new) and not is_sparse:
+            new = _sparse.as_dense(new)
         table: Any = _sparse.rows(new) if is_sparse else _metrics.look_up(self.metric).read(new)
         if self.nan_policy == "raise":
             _metrics.apply_nan_policy("raise", [new], [table])
@@ -136,7 +127,9 @@ def ruler(
         return Precomputed(medoids, distances.source.n, _square.point_names(y))
     definition, keywords = definition_of(metric, keywords), dict(keywords)
     policy, for_gaps = keywords.pop("nan_policy", "propagate"), None
-    if policy == "omit" and not measure.omit and definition.name not in _ONE_WAY_WITH_GAPS:
+    # Gower omits missing values as it is.
+    has_second_form = not (definition.needs_whole_rows or definition.weighs_kinds)
+    if policy == "omit" and not measure.omit and has_second_form:
         omitting = definition.fit(_metrics.Sample(job, y, [table], True), **keywords)
         for_gaps = _encoded(job, omitting, table, medoids, omit=True)
     encoded = _encoded(job, measure, table, medoids, omit=False)

@@ -84,7 +84,7 @@ def default_candidates(y: Data, metric: Metric | None, distances: _source.Distan
     if distances.table is not None:
         gaps = _metrics.missing_cells(distances.table)
     elif callable(metric) and not _input.is_flat(y):
-        gaps = np.vectorize(_table.is_missing, otypes=[bool])(_pairwise.rows_for_callable(y))
+        gaps = _table.missing_in(_pairwise.rows_for_callable(y))
     if gaps is None or not np.count_nonzero(gaps):
         return np.arange(distances.source.n, dtype=np.int64)
     return np.flatnonzero(2 * gaps.sum(axis=1) <= gaps.shape[1]).astype(np.int64)

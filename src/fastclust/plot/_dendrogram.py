@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 
-from fastclust import _calls
+from fastclust import _calls, _containers
 from fastclust._types import Array, Data, Indices, Orientation
 from fastclust.hierarchy import _cut, _dendrogram_axes, _layout, _tree
 from fastclust.plot import _strips, _style, _text
@@ -52,6 +52,16 @@ def _collapsed(tree: _tree.Tree, max_leaves: int | None) -> Array:
     return _cut.kept_for_count(tree, min(max_leaves, tree.n))
 
 
+def _rows(labels: Any, names: list[Any] | None, leaf_colors: Any) -> Data:
+    """Return what a Series of colours is matched to: the leaves' names, if its index has them."""
+    if names is None or not _containers.is_pandas(leaf_colors):
+        return labels
+    if _containers.is_pandas(labels) and labels.index.equals(leaf_colors.index):
+        return labels
+    is_named = leaf_colors.index.isin(names).all()
+    return _strips.indexed_by(names, leaf_colors) if is_named else labels
+
+
 @_calls.suggests_keywords
 def dendrogram(
     Z: Data,
@@ -78,7 +88,8 @@ def dendrogram(
     labels : sequence of length n, optional
         The leaves' names. If there is no room for all, evenly spaced ones are shown.
     leaf_colors : sequence of length n, optional
-        A known class, a number or a colour for each row, for a strip under the leaves.
+        A known class, a number or a colour for each row, for a strip under the leaves. A
+        Series is matched to `labels`, if its index holds those names or is theirs.
     max_leaves : int, optional
         Draw only the top of the tree, down to this many clusters. Each shows its size, and its
         share of each of `leaf_colors`.
@@ -98,7 +109,9 @@ def dendrogram(
     strip = None
     if leaf_colors is not None:
         reader = _strips.Reader(shows_clusters=is_cut)
-        strip = reader.one(leaf_colors, labels, tree.n, "leaf_colors")
+        strip = reader.one(
+            leaf_colors, _rows(labels, names, leaf_colors), tree.n, "leaf_colors"
+        )
     collapsed, order = _collapsed(tree, max_leaves), _layout.leaf_order(tree)
     nodes = _cut.leaders(tree, collapsed)[order]
     is_first = np.diff(nodes, prepend=-1) != 0

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from fastclust import _calls, _containers, _input, _observations, _square, distance
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Indices, Metric
+from fastclust.distance import _metrics
 from fastclust.hierarchy import LanceWilliams, _cut, _layout, _linkage, _tree
 from fastclust.plot import _strips, _style, _text
 from fastclust.plot._drawing import Drawing
@@ -102,7 +103,8 @@ def _tree_of(rows: Floats, linkage: Any, name: str, metric: Metric) -> _tree.Tre
     if linkage is False:
         return None
     if linkage is None or isinstance(linkage, str | LanceWilliams):
-        method: Any = linkage or ("ward" if metric == "euclidean" else "average")
+        is_euclidean = _metrics.is_called(metric, "euclidean")
+        method: Any = linkage or ("ward" if is_euclidean else "average")
         keywords: dict[str, Any] = {} if metric == "precomputed" else {"nan_policy": "omit"}
         try:
             linkage = _linkage.linkage(rows, method, metric, **keywords)
@@ -167,14 +169,6 @@ def _row_names(X: Data) -> list[Any] | None:
     """Return a frame's index, unless it only counts the rows."""
     names = list(getattr(X, "index", ())) if _containers.is_frame(X) else []
     return None if all(str(name) == str(row) for row, name in enumerate(names)) else names
-
-
-def _indexed_by(names: list[Any] | None, strips: Any) -> Data:
-    """Return an empty table with these rows, to match labelled strips to, if there are any."""
-    for each in strips.values() if isinstance(strips, dict) else [strips]:
-        if names is not None and _containers.is_pandas(each):
-            return each.iloc[:0].reindex(names)
-    return None
 
 
 def _lay_out(
@@ -285,7 +279,7 @@ def heatmap(
     )
     reader = _strips.Reader()
     row_strips = reader.several(row_colors, X, n, "row_colors")
-    header = _indexed_by(names, col_colors)
+    header = _strips.indexed_by(names, col_colors)
     if metric == "precomputed" and _containers.is_pandas(X):  # whose columns follow its rows
         header = X
     col_strips = reader.several(col_colors, header, d, "col_colors")

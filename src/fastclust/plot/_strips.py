@@ -53,6 +53,14 @@ def _are_measurements(values: list[Any], may_be_integers: bool) -> bool:
     return len(set(values)) > _MAX_CODES or not all(float(v).is_integer() for v in values)
 
 
+def indexed_by(names: list[Any] | None, strips: Any) -> Data:
+    """Return an empty table with these rows, to match labelled strips to, if there are any."""
+    for each in strips.values() if isinstance(strips, dict) else [strips]:
+        if names is not None and _containers.is_pandas(each):
+            return each.iloc[:0].reindex(names)
+    return None
+
+
 class Reader:
     """Reads the strips of one figure, and gives each its own colours."""
 

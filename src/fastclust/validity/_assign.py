@@ -1,16 +1,20 @@
 """Labels new rows from the clusters of a tree's cut."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
+from fastclust import _labels
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Indices, Metric, Progress
+from fastclust.density import _new_rows
 from fastclust.distance import _metrics, _source
 from fastclust.hierarchy import _cut, _linkage
 from fastclust.partition import _nearest
-from fastclust.validity._compare import decoded
 from fastclust.validity._partition import Partition
 from fastclust.validity._squares import SquaredDistances
 
@@ -58,9 +62,8 @@ class _Members(_nearest.Encoded):
 
 def _centroids(rows: Floats, sizes: Indices) -> Floats:
     starts = np.cumsum(sizes) - sizes
-    offsets = rows - np.repeat(
-        rows[starts], sizes, axis=0
-    )  # so that a far origin costs nothing
+    # From a member of each cluster, so that a far origin costs no digits.
+    offsets = rows - np.repeat(rows[starts], sizes, axis=0)
     return np.asarray(rows[starts] + np.add.reduceat(offsets, starts) / sizes[:, None])
 
 
@@ -90,6 +93,33 @@ def _reduced(job: core.Job, ruler: _nearest.Ruler, new: Data, reduction: _Reduct
 def _has_centroids(ruler: _nearest.BuiltInMetric) -> bool:
     """With values omitted, distances are those of no points, and only their formula holds."""
     return ruler.nan_policy != "omit" and isinstance(ruler.medoids.rows, np.ndarray)
+
+
+def _heights(
+    job: core.Job,
+    ruler: _nearest.Ruler,
+    new: Data,
+    reduction: _Reduction,
+    radii: Callable[[], Floats],
+) -> Floats:
+    """Return the height at which each new row would merge with each cluster."""
+    sizes = reduction.sizes
+    if reduction.method not in _BY_CENTROID:
+        return _reduced(job, ruler, new, reduction)
+    if isinstance(ruler, _nearest.BuiltInMetric) and _has_centroids(ruler):
+        centroids = replace(ruler.medoids, rows=_centroids(ruler.medoids.rows, sizes))
+        heights = replace(ruler, medoids=centroids)(job, new)
+    else:  # by Huygens' theorem
+        means, spreads = _reduced(job, ruler, new, reduction), radii()
+        heights = np.sqrt(np.maximum(means - spreads, 0)) * np.sqrt(means + spreads)
+    if reduction.method == "ward":
+        heights *= np.sqrt(2 * sizes / (sizes + 1))
+    return heights
+
+
+def _labelled(clusters: Indices, heights: Floats, limit: Any, partition: Partition) -> Array:
+    is_near = (heights <= limit) & (heights < np.inf)
+    return _labels.decoded(np.where(is_near, clusters, -1), partition.names)
 
 
 def assign(
@@ -147,19 +177,16 @@ def assign(
         partition = Partition(labels, distances.source.n, X).require(1, "assign")
         sizes, rows = partition.sizes, partition.rows[partition.clusters.argsort(kind="stable")]
         ruler = _nearest.ruler(job, X, metric, metric_kw, distances, rows)
+        if method == "single" and isinstance(ruler, _nearest.BuiltInMetric):
+            with suppress(ValueError):  # the index refuses distances that are not finite
+                members, gaps = _new_rows.nearest(job, ruler, new, 1)
+                return _labelled(
+                    partition.codes[rows[members[:, 0]]], gaps[:, 0], limit, partition
+                )
+        clusters = np.split(rows, np.cumsum(sizes)[:-1])
+        radii = partial(_radii, job, distances.source, clusters, n_threads)
         with np.errstate(all="ignore"):
-            if method not in _BY_CENTROID:
-                heights = _reduced(job, ruler, new, _Reduction(method, sizes))
-            elif isinstance(ruler, _nearest.BuiltInMetric) and _has_centroids(ruler):
-                centroids = replace(ruler.medoids, rows=_centroids(ruler.medoids.rows, sizes))
-                heights = replace(ruler, medoids=centroids)(job, new)
-            else:  # by Huygens' theorem
-                means = _reduced(job, ruler, new, _Reduction(method, sizes))
-                clusters = np.split(rows, np.cumsum(sizes)[:-1])
-                radii = _radii(job, distances.source, clusters, n_threads)
-                heights = np.sqrt(np.maximum(means - radii, 0)) * np.sqrt(means + radii)
-            if method == "ward":
-                heights *= np.sqrt(2 * sizes / (sizes + 1))
+            heights = _heights(job, ruler, new, _Reduction(method, sizes), radii)
         if len(lost := np.argwhere(np.isnan(heights))):
             row, cluster = lost[0]
             raise ValueError(
@@ -167,6 +194,4 @@ def assign(
                 "a member has missing values, or the metric is undefined there; drop such rows "
                 "or fill them in"
             )
-    least = heights.min(axis=1)
-    is_near = (least <= limit) & (least < np.inf)
-    return decoded(np.where(is_near, heights.argmin(axis=1), -1), partition.names)
+    return _labelled(heights.argmin(axis=1), heights.min(axis=1), limit, partition)

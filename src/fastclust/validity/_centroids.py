@@ -1,11 +1,10 @@
 """Scores from Euclidean distances to the clusters' centroids."""
 
-import math
 from typing import Any, Literal
 
 import numpy as np
 
-from fastclust import _calls, _input, _observations
+from fastclust import _calls, _input, _observations, _scaling
 from fastclust._bindings import core
 from fastclust._types import Data, Floats, Progress
 from fastclust.distance._measure import Measure, Rows, as_floats
@@ -54,7 +53,7 @@ class Centroids:
         """Return the sum of squares between clusters, and the unit of its lengths."""
         sizes = self.partition.sizes[:, None]
         gaps = self.points - self.points[0]
-        unit = math.ldexp(0.5, math.frexp(abs(gaps).max(initial=0))[1])
+        unit = float(_scaling.unit_of(abs(gaps).max(initial=0)))
         gaps /= unit
         gaps -= (sizes * gaps).sum(axis=0) / sizes.sum()
         return float((sizes * gaps**2).sum()), unit

@@ -32,6 +32,13 @@ def overlaps(first: Indices, second: Indices) -> Overlaps:
     return Overlaps(cells // width, cells % width, counts)
 
 
+def _groups(partition: Partition) -> tuple[Indices, list[Any]]:
+    """Return codes and names in which the rows labelled -1, if any, are the first group."""
+    if len(partition.rows) == len(partition.codes):
+        return partition.codes, partition.names
+    return partition.codes + 1, [-1, *partition.names]
+
+
 def _pairs_within(sizes: Array) -> int:
     counts = sizes.astype(np.int64)
     return int((counts * (counts - 1) // 2).sum())
@@ -89,18 +96,6 @@ def _best_matching(gains: Array) -> Indices:
     return owners
 
 
-def _is_int64(name: Any) -> bool:
-    is_integer = isinstance(name, int | np.integer) and not isinstance(name, bool)
-    return is_integer and abs(int(name)) < 2**63
-
-
-def decoded(codes: Indices, names: list[Any]) -> Array:
-    """Return the labels that the codes stand for: integers if all are, and else objects."""
-    are_integers = all(_is_int64(name) for name in names)
-    labels = np.fromiter([*names, -1], np.int64 if are_integers else object)
-    return np.asarray(labels[codes])
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
     """The agreement of two partitions, a and b.
@@ -120,11 +115,12 @@ class Comparison:
 
     @cached_property
     def table(self) -> Indices:
-        """The rows shared by each cluster of a (down) and of b (across), by sorted label."""
+        """The rows shared by each label of a (down) and of b (across): -1, then the rest sorted."""
+        (a, a_names), (b, b_names) = _groups(self._a), _groups(self._b)
         job = core.Job(advice="The two indices need no table.")
-        table = job.empty((self._a.k, self._b.k), np.int64)
+        table = job.empty((len(a_names), len(b_names)), np.int64)
         table.fill(0)
-        cells = overlaps(self._a.codes, self._b.codes)
+        cells = overlaps(a, b)
         table[cells.first, cells.second] = cells.counts
         return table
 
@@ -135,10 +131,12 @@ class Comparison:
         Clusters left over get the integers after a's greatest, and -1 stays.
         """
         a, b = self._a, self._b
+        n_down, n_across = self.table.shape
+        clusters = self.table[n_down - a.k :, n_across - b.k :]
         if a.k <= b.k:
-            partners = _best_matching(self.table)
+            partners = _best_matching(clusters)
         else:
-            owners = _best_matching(self.table.T)
+            owners = _best_matching(clusters.T)
             partners = np.argsort(owners)[a.k - b.k :]
         n_extra = int(np.count_nonzero(partners < 0))
         partners[partners < 0] = a.k + np.arange(n_extra)
@@ -146,19 +144,17 @@ class Comparison:
         taken = [int(x) for x in numbers if math.isfinite(x)]
         first_free = max([-1, *taken]) + 1
         names = [*a.names, *range(first_free, first_free + n_extra)]
-        return decoded(np.append(partners, -1)[b.codes], names)
+        return _labels.decoded(np.append(partners, -1)[b.codes], names)
 
     def __repr__(self) -> str:
-        a, b = self._a, self._b
+        down, across = _groups(self._a)[1], _groups(self._b)[1]
         lines = [
             f"Comparison(adjusted_rand={self.adjusted_rand:.4g}, "
             f"normalized_mutual_info={self.normalized_mutual_info:.4g})"
         ]
-        if max(a.k, b.k) <= _MAX_SHOWN:
-            columns = zip(b.names, self.table.T, strict=True)
-            lines.append(as_table([("a \\ b", a.names), *columns]))
-        if left_out := np.count_nonzero((a.codes < 0) | (b.codes < 0)):
-            lines.append(f"Left out for a label of -1: {left_out:,} of {len(a.codes):,} rows.")
+        if max(len(down), len(across)) <= _MAX_SHOWN:
+            columns = zip(across, self.table.T, strict=True)
+            lines.append(as_table([("a \\ b", down), *columns]))
         return "\n".join(lines)
 
 
@@ -169,22 +165,23 @@ def compare(a: Any, b: Any) -> Comparison:
     Parameters
     ----------
     a, b : sequence of length n
-        Any hashable values. Rows labelled -1 in either are left out of the indices and the
-        table. Two labelled Series are matched by index, and results follow the order of `a`.
+        Any hashable values. The rows labelled -1 count as one more group, as in scikit-learn,
+        so that a partition gains nothing by setting rows aside. Two labelled Series are matched
+        by index, and results follow the order of `a`.
 
     Returns
     -------
     Comparison
     """
-    first, second = Partition(a), Partition(_labels.aligned(b, a, "b"))
+    first, second = Partition(a), Partition(_labels.aligned(b, a, "b", "a"))
     if len(first.codes) != len(second.codes):
         raise ValueError(
             f"a and b must label the same rows, but a has {len(first.codes)} labels and b has "
             f"{len(second.codes)}"
         )
-    cells = overlaps(first.codes, second.codes)
+    cells = overlaps(_groups(first)[0], _groups(second)[0])
     if not len(cells.counts):
-        raise ValueError("no row is in a cluster of both a and b, so nothing can be compared")
+        raise ValueError("a and b are empty, so nothing can be compared")
     margins = np.bincount(cells.first, cells.counts), np.bincount(cells.second, cells.counts)
     return Comparison(
         _adjusted_rand(cells.counts, *margins),

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclust import _input, _table, _text
+from fastclust import _input, _scaling, _table, _text
 from fastclust._table import Column
 from fastclust._types import Array, Floats, Indices
 from fastclust.distance import _gower
@@ -56,7 +56,7 @@ def _of_numbers(column: Column, groups: Indices, k: int) -> Contrast:
         # squares stay finite.
         finite = values[np.isfinite(values)]
         origin = finite[0] if len(finite) else 0.0
-        unit = np.ldexp(0.5, np.frexp(abs(finite).max(initial=0))[1])
+        unit = _scaling.unit_of(abs(finite).max(initial=0))
         values = values / unit - origin / unit
         mean = np.bincount(groups, values, k) / counts
         squares = np.bincount(groups, np.square(values - mean[groups]), k)

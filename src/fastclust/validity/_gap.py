@@ -52,12 +52,6 @@ def _shuffling(is_missing: Array, random: np.random.RandomState) -> Indices:
     return order
 
 
-def _shuffled_column(column: _table.Column, random: np.random.RandomState) -> _table.Column:
-    order = _shuffling(column.missing, random)
-    codes = None if column.codes is None else column.codes[order]
-    return replace(column, values=column.values[order], codes=codes)
-
-
 def _shuffled_sparse(table: core.SparseRows, random: np.random.RandomState) -> core.SparseRows:
     """Send the non-zeros of each column to distinct random rows."""
     n, order = len(table), np.argsort(table.columns, kind="stable")
@@ -81,11 +75,8 @@ def _shuffled_table(table: Any, random: np.random.RandomState) -> Any:
     if isinstance(table, core.SparseRows):
         return _shuffled_sparse(table, random)
     if isinstance(table, _table.Table):
-        return replace(table, columns=[_shuffled_column(c, random) for c in table.columns])
-    if table.dtype == object:
-        is_missing = np.vectorize(_table.is_missing, otypes=[bool])(table)
-    else:
-        is_missing = table != table
+        return replace(table, columns=[c[_shuffling(c.missing, random)] for c in table.columns])
+    is_missing = _table.missing_in(table)
     orders = np.column_stack([_shuffling(column, random) for column in is_missing.T])
     return np.take_along_axis(table, orders, axis=0)
 

@@ -93,8 +93,10 @@ def _measured(
     if _containers.is_frame(distances):
         distances = _labels.aligned(distances, table, "distances")
     if metric is None and is_dense:
+        _square.refuse(distances, "pass that as distances=")
         metric, others = _default_metric(_table.read_table(distances), others)
-    return distances, metric or "euclidean", keywords if metric == "gower" else others
+    is_gower = _metrics.is_called(metric, "gower")
+    return distances, metric or "euclidean", keywords if is_gower else others
 
 
 def _wide_columns(
