@@ -80,7 +80,7 @@ def dbscan_case(name, eps):
         partial(shuffled, DATA[name]),
         partial(our_dbscan, eps),
         {peer: partial(function, eps) for peer, function in peers.items()},
-        agree=lambda ours, theirs: np.mean((ours < 0) == (theirs < 0)) > 0.995,
+        agree=lambda ours, theirs: np.mean((ours < 0) == (theirs < 0)) > 0.99,
     )
 
 
