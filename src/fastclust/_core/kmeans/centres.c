@@ -4,7 +4,25 @@
 #include "base/threads.h"
 #include "kernels/totals.h"
 
-enum { MOST_LANES = 16 };
+enum { MOST_LANES = 16, TASK_CENTRES = 128 };
+
+// One step of the walk below: the distances from a centre to those not yet visited.
+typedef struct {
+    const fc_centres *centres;
+    const double *here;
+    fc_best *unvisited;
+    fc_index count;
+} walk_step;
+
+static void measure_unvisited(void *context, fc_index task, int worker) {
+    (void)worker;
+    const walk_step *s = context;
+    const fc_index d = s->centres->format.d;
+    const fc_range run = fc_chunk(task, TASK_CENTRES, s->count);
+    for (fc_best *other = s->unvisited + run.begin; other < s->unvisited + run.end; other++)
+        other->value =
+            fc_totals()->squared_distance(s->centres->exact + other->index * d, s->here, d);
+}
 
 // A walk from each centre to the nearest one not yet visited, which keeps a tight cluster
 // together. With few rows to pay for that, it takes the several nearest at each step.
@@ -16,14 +34,15 @@ void fc_group_centres(fc_job *job, fc_centres *c, fc_index rows) {
     for (fc_index slot = 0; order && slot < c->k; slot++)
         order[slot].index = slot;
     for (fc_index at = 0; at < walked && fc_proceed(job, 0); at += stride) {
-        const double *here = c->exact + order[at].index * d;
+        walk_step step = {c, c->exact + order[at].index * d, order + at + 1, c->k - at - 1};
+        const int workers = fc_start_workers(job, 0.2 * (double)(step.count * d));
+        if (!fc_parallel(job, workers, fc_chunks(step.count, TASK_CENTRES), measure_unvisited,
+                         &step))
+            return;
         fc_index nearest = at + 1;
         order[at].value = 0;
-        for (fc_index slot = at + 1; slot < c->k; slot++) {
-            const double *there = c->exact + order[slot].index * d;
-            order[slot].value = fc_totals()->squared_distance(there, here, d);
+        for (fc_index slot = at + 1; slot < c->k; slot++)
             nearest = order[slot].value < order[nearest].value ? slot : nearest;
-        }
         const fc_best next = order[nearest];
         order[nearest] = order[at + 1];
         order[at + 1] = next;
