@@ -178,3 +178,10 @@ def test_a_graph_of_too_few_neighbours_for_new_rows():
     fit = fc.hdbscan(graph, 5, "precomputed")
     with pytest.warns(UserWarning, match="its 5 nearest"):
         assert_array_equal(fit.predict(graph), -1)
+
+
+def test_a_fit_prints_a_summary():
+    rows = [[0], [1], [2], [10], [11], [12], [50]]
+    counts = "(n_clusters=2, n_rows=7, n_noise=1)"
+    assert repr(fc.dbscan(rows, 1, min_samples=2)) == f"DBSCANResult{counts}"
+    assert repr(fc.hdbscan(rows, 3)) == f"HDBSCANResult{counts}"

@@ -11,11 +11,12 @@ from fastclust import _graph, _input, _labels, _plan
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Indices, Metric, Progress
 from fastclust.density import _arguments
+from fastclust.density._summary import summary
 
 __all__ = ["DBSCANResult", "dbscan"]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class DBSCANResult:
     """A DBSCAN fit.
 
@@ -29,6 +30,9 @@ class DBSCANResult:
 
     labels: Indices
     core: Array
+
+    def __repr__(self) -> str:
+        return summary(self, self.labels)
 
 
 def _summable(weights: Floats, min_samples: int) -> Floats:

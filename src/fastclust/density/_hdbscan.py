@@ -1,6 +1,6 @@
 """HDBSCAN."""
 
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,11 +9,12 @@ from fastclust._bindings import core
 from fastclust._types import Data, Floats, Indices, Metric, Progress, Selection
 from fastclust.density._hierarchy import Hierarchy, build_hierarchy
 from fastclust.density._selection import Extraction, Options, extract
+from fastclust.density._summary import summary
 
 __all__ = ["HDBSCANResult", "hdbscan"]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class HDBSCANResult:
     """An HDBSCAN fit.
 
@@ -36,9 +37,12 @@ class HDBSCANResult:
     probabilities: Floats
     outlier_scores: Floats
     core_distances: Floats
-    _hierarchy: Hierarchy = field(repr=False)
-    _options: Options = field(repr=False)
-    _extraction: Extraction = field(repr=False)
+    _hierarchy: Hierarchy
+    _options: Options
+    _extraction: Extraction
+
+    def __repr__(self) -> str:
+        return summary(self, self.labels)
 
     @cached_property
     def linkage(self) -> Floats:
