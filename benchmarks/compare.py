@@ -55,7 +55,7 @@ def _compare(sides: Sides, request: Request, case: Case, patience: float) -> dic
     return row | {"yardstick": not (case.agree and PEERS.keys() >= case.peers.keys())}
 
 
-class Session:
+class Measurement:
     """Measures each case once, though it be both a job and a target's."""
 
     def __init__(self, options: argparse.Namespace) -> None:
@@ -124,16 +124,16 @@ def main() -> None:
     free_the_blas()
     saved = report.load() if options.save and options.keys else report.blank()
     saved["machine"] = report.machine()
-    session, start = Session(options), time.monotonic()
+    measurement, start = Measurement(options), time.monotonic()
     try:
         for key in dict.fromkeys([*options.first, *(options.keys or keys)]):
-            if time.monotonic() > session.deadline:
+            if time.monotonic() > measurement.deadline:
                 break
             print(f"{key} (at {time.monotonic() - start:.0f} s)", flush=True)
-            session.measure(key, saved)
+            measurement.measure(key, saved)
     finally:
-        session.sides.close()
-    if faults := [fault for row in session.rows.values() for fault in report.faults(row)]:
+        measurement.sides.close()
+    if faults := [fault for row in measurement.rows.values() for fault in report.faults(row)]:
         raise SystemExit("\n".join(faults))
 
 

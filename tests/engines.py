@@ -7,6 +7,13 @@ from fastclust import _plan
 
 PRUNING_INDEXES = ["kd-tree", "int8 filter", "float32 filter"]
 INDEXES = [*PRUNING_INDEXES, "brute force"]
+# Each method with each index that its engines run on.
+METHODS_ON_INDEXES = [
+    (method, index)
+    for method in ("single", "complete", "average", "ward", "centroid", "median")
+    for index in PRUNING_INDEXES
+    if method != "complete" or index == "kd-tree"
+]
 
 
 @contextmanager

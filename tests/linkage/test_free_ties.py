@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from engines import PRUNING_INDEXES, forcing, watching_indexes
+from engines import METHODS_ON_INDEXES, PRUNING_INDEXES, forcing, watching_indexes
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster import hierarchy
 
@@ -19,13 +19,7 @@ ROWS = {
     "centroid": "centroid pairs",
     "median": "centroid pairs",
 }
-ENGINES = [
-    (method, index)
-    for method in ROWS
-    for index in PRUNING_INDEXES
-    if method != "complete" or index == "kd-tree"
-]
-every_engine = pytest.mark.parametrize(("method", "index"), ENGINES)
+every_engine = pytest.mark.parametrize(("method", "index"), METHODS_ON_INDEXES)
 
 
 def metric_for(method):

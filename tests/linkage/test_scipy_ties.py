@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from engines import PRUNING_INDEXES, forcing, watching
+from engines import METHODS_ON_INDEXES, PRUNING_INDEXES, forcing, watching
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster import hierarchy
 from sklearn import datasets
@@ -20,13 +20,7 @@ ROWS = {
     "centroid": "centroid generic",
     "median": "centroid generic",
 }
-ENGINES = [
-    (method, index)
-    for method in ROWS
-    for index in PRUNING_INDEXES
-    if method != "complete" or index == "kd-tree"
-]
-every_engine = pytest.mark.parametrize(("method", "index"), ENGINES)
+every_engine = pytest.mark.parametrize(("method", "index"), METHODS_ON_INDEXES)
 
 
 def check(X, method, index, metric=None, sample_weight=None, n_threads=None, **keywords):

@@ -9,10 +9,14 @@ typedef struct {
     fc_index parent, node;
 } member;
 
+// With path halving.
 static fc_index root_of(member *members, fc_index i) {
-    for (fc_index up; (up = members[i].parent) >= 0; i = up)
-        if (members[up].parent >= 0)
-            up = members[i].parent = members[up].parent;
+    while (members[i].parent >= 0) {
+        const fc_index grandparent = members[members[i].parent].parent;
+        if (grandparent >= 0)
+            members[i].parent = grandparent;
+        i = members[i].parent;
+    }
     return i;
 }
 
@@ -47,7 +51,8 @@ void fc_write_linkage(fc_job *job, const fc_edge *merges, fc_index n, bool sort,
             __builtin_prefetch(&members[merges[order[k + AHEAD].index].b]);
         }
         fc_edge merge = merges[order[k].index];
-        fc_index a = root_of(members, merge.a), b = root_of(members, merge.b);
+        const fc_index a = root_of(members, merge.a);
+        const fc_index b = root_of(members, merge.b);
         fc_index size = -members[a].parent - members[b].parent;
         Z[0] = (double)fc_min(members[a].node, members[b].node);
         Z[1] = (double)fc_max(members[a].node, members[b].node);
