@@ -68,14 +68,8 @@ FC_INLINE double greater_core(const forest *f, fc_index a, fc_index b) {
     return f->core ? fc_greater(f->core[row[a]], f->core[row[b]]) : 0;
 }
 
-// Whether the cost is enough to tell the weight.
-FC_INLINE bool is_exact(const forest *f, double cost) {
-    return f->index->space.geometry == FC_NO_GEOMETRY ||
-           (f->index->is_exact && cost > FC_TINY_COST);
-}
-
 FC_INLINE double weigh(const forest *f, const fc_query *query, fc_best other) {
-    if (is_exact(f, other.value))
+    if (fc_tells_distance(f->index, other.value))
         return fc_distance_at(&f->index->space, other.value);
     return fc_greater(fc_ask_metric(f->index, query, other.index),
                       greater_core(f, query->point, other.index));
@@ -95,7 +89,8 @@ static bool begin_search(fc_query *query) {
 
 // Whether an edge that costs as much might weigh less. None is lighter than the point's core.
 FC_INLINE bool may_be_beaten(const forest *f, fc_index point, double cost) {
-    return !is_exact(f, cost) && f->weight[point] > greater_core(f, point, point);
+    return !fc_tells_distance(f->index, cost) &&
+           f->weight[point] > greater_core(f, point, point);
 }
 
 static void end_search(fc_query *query) {
@@ -110,7 +105,7 @@ static void end_search(fc_query *query) {
     const double others = fc_lesser(query->nearest.runner_up, query->limit);
     f->is_tied[point] = (f->keeps_ties || may_be_beaten(f, point, nearest.value)) &&
                         fc_cost_limit(&f->index->space, f->weight[point]) >= others;
-    if (f->is_tied[point] && !is_exact(f, nearest.value) && !f->needs_decisions)
+    if (f->is_tied[point] && !fc_tells_distance(f->index, nearest.value) && !f->needs_decisions)
         f->needs_decisions = true;
     offer_edge(f, point);
 }
@@ -119,8 +114,8 @@ static void end_search(fc_query *query) {
 static bool begin_decision(fc_query *query) {
     const forest *f = query->collector->context;
     const fc_index point = query->point;
-    if (f->neighbor[point] == FC_NONE || !f->is_tied[point] || is_exact(f, f->bound[point]) ||
-        !could_be_lightest(f, query))
+    if (f->neighbor[point] == FC_NONE || !f->is_tied[point] ||
+        fc_tells_distance(f->index, f->bound[point]) || !could_be_lightest(f, query))
         return false;
     query->limit = fc_cost_limit(&f->index->space, f->weight[point]);
     return true;
@@ -260,7 +255,10 @@ static void review_neighbors(void *context, fc_index task, int worker) {
     for (fc_index point = points.begin; point < points.end; point++) {
         if (f->neighbor[point] == FC_NONE)
             continue;
-        if (component[f->neighbor[point]] == component[point])
+        // A new search may stop at another edge of the core's weight than a decision took, and
+        // which points have searched depends on the threads. So all such search again.
+        const bool was_decided = f->core && f->is_tied[point];
+        if (was_decided || component[f->neighbor[point]] == component[point])
             f->neighbor[point] = FC_NONE;
         else
             offer_edge(f, point);

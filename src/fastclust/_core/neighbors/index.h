@@ -144,11 +144,15 @@ FC_INLINE double fc_ask_metric(const fc_neighbor_index *index, const fc_query *q
     return distance;
 }
 
-// The same for a candidate whose cost is a plain distance, which is often enough to tell.
+// Whether fc_distance_at() gives the metric's bits for this cost.
+FC_INLINE bool fc_tells_distance(const fc_neighbor_index *index, double cost) {
+    return index->space.geometry == FC_NO_GEOMETRY || (index->is_exact && cost > FC_TINY_COST);
+}
+
+// The metric's distance to a candidate whose cost is a plain distance.
 FC_INLINE double fc_distance_to(const fc_neighbor_index *index, const fc_query *query,
                                 fc_best candidate) {
-    if (index->space.geometry == FC_NO_GEOMETRY ||
-        (index->is_exact && candidate.value > FC_TINY_COST))
+    if (fc_tells_distance(index, candidate.value))
         return fc_distance_at(&index->space, candidate.value);
     return fc_ask_metric(index, query, candidate.index);
 }

@@ -168,8 +168,7 @@ void fc_nearest_neighbors(fc_neighbor_index *index, fc_index k, fc_index *rows,
     const fc_collector collector = {
         .context = &s,
         .begin = begin,
-        .visit =
-            index->is_exact || index->space.geometry == FC_NO_GEOMETRY ? visit : visit_inexact,
+        .visit = fc_tells_distance(index, 1) ? visit : visit_inexact,
         .end = end,
         .expected = k,
         .scratch_bytes = (fc_index)(sizeof(neighbors) + 4 * (size_t)s.wanted * sizeof(fc_best)),
