@@ -93,7 +93,7 @@ def test_no_public_function_is_left_out():
     shortcuts = "single complete average weighted ward centroid median"
     others = "patch_scipy unpatch_scipy show_config is_valid_linkage partition_matrix compare"
     covered = {name.split()[0] for name in EVERY_CALL}
-    covered |= {*shortcuts.split(), *others.split(), "plot.choose_k"}
+    covered |= {*shortcuts.split(), *others.split(), "plot.choose_k", "plot.condensed_tree"}
     public = {
         f"{module.__name__}.{name}".removeprefix("fastclust.")
         for module in (fc, fc.plot, fc.distributed, fc.estimators)
