@@ -98,6 +98,7 @@ OTHERS = {
     "distributed.cdist": lambda X, c, **k: fc.distributed.cdist(X, X, **k).compute(),
     "estimators.KMeans": _estimator("KMeans", random_state=0),
     "estimators.DBSCAN": _estimator("DBSCAN", min_samples=2),
+    "estimators.HDBSCAN": _estimator("HDBSCAN"),
     "estimators.KMedoids": _estimator("KMedoids"),
     "estimators.AgglomerativeClustering": _estimator("AgglomerativeClustering"),
     "estimators.DivisiveClustering": _estimator("DivisiveClustering"),

@@ -80,7 +80,7 @@ def test_a_missing_value(name):
             assert np.isfinite(call(gappy, LABELS, **keywords)).any()
     else:
         lenient = ("pdist", "cdist", "distributed.cdist", "scale", "profile", "plot.heatmap")
-        assert name in (*lenient, "plot.clusters", "plot.profile")
+        assert name in (*lenient, "plot.clusters", "plot.profile", "estimators.HDBSCAN")
 
 
 def single(D):
