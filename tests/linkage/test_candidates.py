@@ -166,3 +166,10 @@ def test_a_job_short_of_memory_fails_at_its_start_or_takes_more_passes(kind, mon
         assert not any(done)
     finally:
         core.check_memory_above(before)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_near_ties_that_restart_a_search_of_the_kd_tree(method):
+    grid = np.indices((11, 11, 11)).reshape(3, -1).T
+    X = grid + 1e-8 * np.random.default_rng(0).normal(size=grid.shape)
+    replay(link(X, method), distance.pdist(X), method)

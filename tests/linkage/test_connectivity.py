@@ -166,6 +166,8 @@ def test_ward_at_any_scale_and_origin():
     for scale, shift in [(2.0**900, 0), (2.0**-900, 0), (1, 2.0**45)]:
         Z = fc.linkage(X * scale + shift, "ward", connectivity=path(80))
         assert_allclose(Z, expected * [1, 1, scale, 1], rtol=1e-12)
+    Z = fc.linkage(X, "ward", "euclidean", connectivity=path(80), w=[2.0**700] * 2)
+    assert_allclose(Z, expected * [1, 1, 2.0**350, 1], rtol=1e-12)
 
 
 @pytest.mark.parametrize("method", ["ward", "average"])

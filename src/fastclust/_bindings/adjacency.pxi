@@ -18,13 +18,16 @@ cdef fc_connectivity connectivity_of(first, second, fc_index n) except *:
         n=n, n_edges=count, first=indices(first, count), second=indices(second, count))
     if max(n, count) >= 2**31:
         raise ValueError("connectivity may have at most 2**31 rows, and as many edges")
-    if count and not (0 <= first.min() and second.max() < n and (first < second).all()):
-        raise ValueError("the core was given an edge to a row that does not exist")
+    for ends in first, second:
+        if count and not 0 <= ends.min() <= ends.max() < n:
+            raise ValueError("the core was given an edge to a row that does not exist")
+    if (first == second).any():
+        raise ValueError("the core was given an edge from a row to itself")
     return graph
 
 
 def edge_distances(Job job not None, Source source not None, first, second):
-    """Return the distance between each of these pairs of rows, with first < second."""
+    """Return the distance between each of these pairs of rows."""
     cdef fc_connectivity graph = connectivity_of(first, second, source.state.n)
     distances = job.empty((graph.n_edges,))
     cdef double* out = out_doubles(distances, graph.n_edges)

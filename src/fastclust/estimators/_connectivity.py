@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from fastclust import _calls, _graph
+from fastclust import _calls, _graph, _input
 from fastclust._bindings import core
 from fastclust._types import Data, Indices, Metric
 from fastclust.hierarchy import _constrained
@@ -29,8 +29,8 @@ def _closest_pairs(
     height = 1 + _PAIRS_AT_ONCE // len(others)
     for start in range(0, len(own), height):
         rows = own[start : start + height, None]
-        first, second = np.minimum(rows, others), np.maximum(rows, others)
-        block = pairs.measure(first.ravel(), second.ravel()).reshape(first.shape)
+        first, second = np.broadcast_arrays(rows, others)
+        block = pairs.measure(first.flatten(), second.flatten()).reshape(first.shape)
         lowest = block.min(axis=0)
         are_nearer = lowest < least
         least[are_nearer] = lowest[are_nearer]
@@ -53,6 +53,7 @@ def completed(
         f"the connectivity graph has {count} connected components, so it is completed with an "
         "edge between each two; fastclust.linkage would join them at infinity instead"
     )
+    _input.reserve(count * (count - 1) // 2, 12)
     with core.Job(n_threads) as job:
         pairs = _constrained.read_pairs(job, X, metric, metric_kw)
         edges += [_closest_pairs(pairs, labels, component) for component in range(1, count)]

@@ -17,7 +17,7 @@ _FAR_FROM_ORIGIN = 1024  # times a column's range
 
 
 class Pairs(NamedTuple):
-    """A way to measure chosen pairs of n rows, with first < second."""
+    """A way to measure chosen pairs of n rows."""
 
     n: int
     measure: Callable[[Indices, Indices], Floats]
@@ -91,7 +91,10 @@ def _euclidean_rows(job: core.Job, distances: _source.Distances | None) -> tuple
         if abs(first_row[column]) > _FAR_FROM_ORIGIN * np.ptp(rows[:, column]):
             rows[:, column] -= first_row[column]
     if measure.weights is not None:
-        rows *= np.sqrt(measure.weights)
+        scales = np.sqrt(measure.weights)
+        scale_power = math.frexp(scales.max(initial=0))[1]
+        rows *= np.ldexp(scales, -scale_power)
+        power += scale_power
     return rows, power
 
 

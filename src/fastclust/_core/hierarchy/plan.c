@@ -79,16 +79,14 @@ static bool suits_candidates(const problem *p) {
            (p->source->n >= 4000 && !fc_matrix_stores(p->job, p->source, p->options.method));
 }
 
-// Rounds may spoil only a workspace that can be filled again.
+// Rounds give up at a tie, so they may not spoil a workspace, nor waste a pass of the metric.
 static bool allows_rounds(const problem *p) {
     const fc_linkage_options o = p->options;
     return !is_single(p) && fc_traits(o.method).is_reducible && !o.weights && !o.workspace &&
-           !p->source->is_float32;
+           p->source->stored && !p->source->is_float32;
 }
 
 static bool suits_rounds(const problem *p) {
-    if (!p->source->stored)
-        return fc_matrix_stores(p->job, p->source, p->options.method);
     return p->source->n > 1300 && fc_fits(p->job, 8 * (double)fc_pairs(p->source->n));
 }
 

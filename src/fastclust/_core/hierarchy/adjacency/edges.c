@@ -69,8 +69,11 @@ static double combine(const contraction *c, fc_index a, fc_index b, double to_a,
 }
 
 // Moves a's edges to b.
-static void contract(contraction *c, fc_index a, fc_index b) {
+static void contract(fc_job *job, contraction *c, fc_index a, fc_index b) {
+    fc_index steps = 0;
     for (fc_index half = c->clusters[a].first_half, next; half != FC_NONE; half = next) {
+        if (++steps % 4096 == 0 && !fc_proceed(job, 0))
+            return;
         const fc_index number = half / 2;
         edge *e = &c->edges[number];
         next = e->next_half[half % 2];
@@ -140,7 +143,7 @@ fc_index fc_link_edges(fc_job *job, fc_connectivity graph, const double *distanc
             continue;
         const int smaller = c.clusters[ends[1]].degree < c.clusters[ends[0]].degree;
         merges[count++] = (fc_edge){ends[0], ends[1], lightest.value};
-        contract(&c, ends[smaller], ends[1 - smaller]);
+        contract(job, &c, ends[smaller], ends[1 - smaller]);
     }
     return count;
 }

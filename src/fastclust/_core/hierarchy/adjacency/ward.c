@@ -141,6 +141,8 @@ static void add_rows(state *s, fc_connectivity graph, const double *sizes) {
     fc_regions *all = &s->all;
     fc_region *regions = all->regions;
     for (fc_index e = 0; e < graph.n_edges; e++) {
+        if (e % 65536 == 0 && !fc_proceed(all->job, 0))
+            return;
         regions[graph.first[e]].n_neighbors++;
         regions[graph.second[e]].n_neighbors++;
     }
@@ -153,6 +155,8 @@ static void add_rows(state *s, fc_connectivity graph, const double *sizes) {
             s->sums[k] = sizes[row] * all->centroids[k];
     }
     for (fc_index e = 0; e < graph.n_edges; e++) {
+        if (e % 65536 == 0 && !fc_proceed(all->job, 0))
+            return;
         fc_region *first = &regions[graph.first[e]];
         fc_region *second = &regions[graph.second[e]];
         first->neighbors[first->n_neighbors++] = second->node;

@@ -5,8 +5,7 @@
 //    In few columns, a kd-tree gives the first lists instead (first_lists.c).
 // 2. Reciprocal nearest neighbours merge, as far as the lists prove that they are (merge.c).
 // 3. Those steps repeat, with longer lists as clusters get fewer. Once a pass has gained
-// little,
-//    later ones refill only the lists that hold up the lowest merges.
+//    little, later ones refill only the lists that hold up the lowest merges.
 // 4. When the matrix of the clusters fits the budget, a last pass fills it, and the matrix
 //    engine finishes the tree.
 //
@@ -38,7 +37,7 @@ static double choose_budget(fc_job *job, fc_index n) {
     return budget;
 }
 
-// Besides, the matrix engine copies a small matrix, and takes memory for a large one in arenas.
+// The matrix engine also needs up to 20 MB, for a square or for arenas, and 1 kB a cluster.
 static bool matrix_fits(fc_job *job, fc_index n_roots) {
     const double pairs = (double)fc_pairs(n_roots);
     return fc_fits(job,

@@ -13,9 +13,12 @@ static fc_candidate_list *list_of(const fc_query *query) {
     return &f->state->states[f->index->row[query->point]].list;
 }
 
+// A search that starts afresh keeps its limit, so the list must keep its radius. That is raised
+// by the least step, which the limit covers, so that ties with it are listed again.
 static bool begin(fc_query *query) {
+    const fc_candidate_list *kept = list_of(query);
     *(fc_candidate_list *)query->scratch =
-        (fc_candidate_list){list_of(query)->candidates, 0, INFINITY};
+        (fc_candidate_list){kept->candidates, 0, nextafter(kept->radius, INFINITY)};
     return true;
 }
 
@@ -25,8 +28,10 @@ static void visit(fc_query *query, fc_best candidate) {
     const double radius = list->radius;
     fc_offer_candidate(list, f->state->capacity, f->index->row[candidate.index],
                        fc_distance_to(f->index, query, candidate));
-    if (list->radius < radius)
+    if (list->radius < radius) {
+        list_of(query)->radius = list->radius;
         query->limit = fc_cost_limit(&f->index->space, list->radius);
+    }
 }
 
 static void end(fc_query *query) { *list_of(query) = *(fc_candidate_list *)query->scratch; }
@@ -40,8 +45,10 @@ bool fc_fill_lists_from_index(fc_candidates *c) {
         return false;
     const void *mark = fc_mark(job);
     fc_index *points = c->roots;
-    for (fc_index leaf = 0; leaf < forest->n_leaves; leaf++)
+    for (fc_index leaf = 0; leaf < forest->n_leaves; leaf++) {
         points[leaf] = forest->nodes[leaf].point;
+        c->states[leaf].list.radius = INFINITY;
+    }
     const fc_source leaves = fc_source_subset(forest->source, points, forest->n_leaves);
     const fc_index_options options = {.kind = c->index_kind,
                                       .expected = c->capacity / 2,

@@ -121,7 +121,8 @@ static void follow_chain(fc_candidates *c, fc_index start, fc_index goal) {
             c->states[c->chain[k]].status = FC_WAITING;
 }
 
-// A root whose nearest neighbour has not changed can wait for a chain to come its way.
+// If a root's nearest neighbour has not changed, it can merge only once that neighbour's search
+// leads back to it, so it needs no chain of its own.
 static bool should_start_chain(const fc_candidates *c, fc_index node) {
     const fc_root_state *state = &c->states[node];
     return fc_is_root(&c->forest, node) && state->status == FC_OPEN &&

@@ -95,8 +95,8 @@ typedef struct {
     double *radii; // the lists' own, side by side; minus infinity for those not being filled
 } filling;
 
-// In the first pass a list meets the leaves in random order. Of the candidates that it will end
-// with, it has then met only its share, and to keep many more than that would be wasted work.
+// Early in the first pass, most candidates will be displaced later. So lists start short, and
+// grow with the share of the leaves that they have met.
 static fc_index present_capacity(const fc_candidates *c) {
     if (c->n_chosen < c->forest.n_leaves)
         return c->capacity;

@@ -131,7 +131,7 @@ bool fc_matrix_stores(fc_job *job, const fc_source *source, fc_method method) {
     return source->n > FC_SMALL_MATRIX && fc_worth_storing(job, source, access);
 }
 
-double *fc_store_triangle(fc_job *job, const fc_source *source) {
+static double *store_triangle(fc_job *job, const fc_source *source) {
     const fc_index n_pairs = fc_pairs(source->n);
     double *triangle = FC_NEW(job, double, n_pairs);
     fc_expect(job, n_pairs); // the merging, so that progress does not end twice
@@ -165,7 +165,7 @@ void fc_link_by_matrix(fc_job *job, const fc_source *source, fc_linkage_options 
         .just_tightened = FC_NONE,
     };
     if (fc_matrix_stores(job, source, options.method)) {
-        double *triangle = fc_store_triangle(job, source);
+        double *triangle = store_triangle(job, source);
         self.matrix.source = fc_condensed_source(triangle, n);
         self.matrix.options.workspace = triangle;
     }

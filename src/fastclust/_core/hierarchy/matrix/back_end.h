@@ -6,11 +6,8 @@
 // Every method but single, on any source. It gives SciPy's merges in SciPy's bits.
 fc_engine fc_link_by_matrix;
 
-// Reducible methods without weights, on float64 distances. It gives up at any near-tie.
+// Reducible methods without weights, on stored float64 distances. It gives up at any near-tie.
 fc_engine fc_link_by_rounds;
 
-// Whether fc_link_by_matrix() begins by storing a computed source's distances,
+// Whether fc_link_by_matrix() begins by storing a computed source's distances.
 bool fc_matrix_stores(fc_job *job, const fc_source *source, fc_method method);
-
-// which this does. NULL on failure.
-double *fc_store_triangle(fc_job *job, const fc_source *source);

@@ -238,9 +238,8 @@ static round_state first_round(fc_job *job, const fc_source *source, fc_method m
 void fc_link_by_rounds(fc_job *job, const fc_source *source, fc_linkage_options options,
                        fc_edge *merges) {
     const fc_index n = source->n;
-    double *workspace = source->stored ? NULL : fc_store_triangle(job, source);
-    const fc_source stored = source->stored ? *source : fc_condensed_source(workspace, n);
-    round_state r = first_round(job, &stored, options.method);
+    double *workspace = NULL;
+    round_state r = first_round(job, source, options.method);
     double passes = 0;
     fc_expect(job, fc_pairs(n));
     while (r.new.count > 1 && fc_proceed(job, 0) && run_pass(&r)) {
