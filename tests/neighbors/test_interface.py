@@ -101,7 +101,11 @@ def test_too_many_pairs():
         (lambda: fc.pairs_within(X, np.nan), ValueError, "radius must be 0 or more"),
         (lambda: fc.pairs_within(X, "cosine"), TypeError, "radius must be a number"),
         (lambda: fc.pairs_within(X, 1, queries=X[:, :2]), ValueError, "columns"),
-        (lambda: fc.pairs_within(fc.pdist(X), 1, queries=X), ValueError, "to the 300 training rows"),
+        (
+            lambda: fc.pairs_within(fc.pdist(X), 1, queries=X),
+            ValueError,
+            "to the 300 training rows",
+        ),
         (lambda: fc.pairs_within([1, np.nan, 2], 1), ValueError, "rows 0 and 2"),
     ],
 )
