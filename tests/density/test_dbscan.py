@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import sklearn.cluster
 from density_data import KINDS, METRICS, rows
-from engines import INDEXES, forcing, watching_indexes
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.datasets import load_digits, load_sample_image
 
 import fastclust as fc
+from engines import INDEXES, forcing, watching_indexes
 from oracles import density as oracle
 
 

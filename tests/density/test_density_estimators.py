@@ -3,12 +3,12 @@ import pandas as pd
 import pytest
 import sklearn.cluster
 from density_data import rows
-from engines import INDEXES, forcing
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fastclust as fc
+from engines import INDEXES, forcing
 from fastclust.estimators import DBSCAN, HDBSCAN
 from oracles import density as oracle
 

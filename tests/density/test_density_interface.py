@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from density_data import METRICS, rows
-from engines import INDEXES, forcing
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
 import fastclust as fc
+from engines import INDEXES, forcing
 
 X = rows("blobs", 200)
 NEW = X + np.random.default_rng(1).normal(size=X.shape)

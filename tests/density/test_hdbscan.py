@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 import sklearn.cluster
 from density_data import KINDS, METRICS, rows
-from engines import INDEXES, forcing, watching_indexes
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.cluster.hierarchy import cophenet, is_valid_linkage, linkage
@@ -14,6 +13,7 @@ from sklearn.datasets import load_digits, load_sample_image
 from sklearn.metrics import adjusted_rand_score
 
 import fastclust as fc
+from engines import INDEXES, forcing, watching_indexes
 from oracles import density as oracle
 
 

@@ -4,12 +4,12 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from engines import forcing, watching
 from scipy import sparse
 from scipy.cluster import hierarchy
 from scipy.spatial import distance
 
 import fastclust as fc
+from engines import forcing, watching
 from fastclust import _plan, _runtime
 from fastclust._bindings import core
 from fastclust.hierarchy import _linkage

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from engines import METHODS_ON_INDEXES, PRUNING_INDEXES, forcing, watching_indexes
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster import hierarchy
 
 import fastclust as fc
 from awkward import KINDS, awkward, small_tables
+from engines import METHODS_ON_INDEXES, PRUNING_INDEXES, forcing, watching_indexes
 from fastclust._bindings import core
 from oracles.vector import assert_merges_are_smallest
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from engines import forcing, watching
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster import hierarchy
 from scipy.spatial import distance
 
 import fastclust as fc
+from engines import forcing, watching
 from long_calls import CALLS
 
 REDUCIBLE = ["complete", "average", "weighted", "ward"]

@@ -4,13 +4,13 @@ from functools import cache
 
 import numpy as np
 import pytest
-from engines import METHODS_ON_INDEXES, PRUNING_INDEXES, forcing, watching
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster import hierarchy
 from sklearn import datasets
 
 import fastclust as fc
 from awkward import KINDS, awkward, small_tables
+from engines import METHODS_ON_INDEXES, PRUNING_INDEXES, forcing, watching
 
 ROWS = {
     "single": "boruvka",

@@ -5,12 +5,12 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
-from engines import PRUNING_INDEXES, forcing
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster import hierarchy
 from scipy.spatial import distance
 
 import fastclust as fc
+from engines import PRUNING_INDEXES, forcing
 from fastclust.distance import _metrics
 from fastclust.hierarchy import _linkage
 from oracles.vector import assert_merges_are_smallest

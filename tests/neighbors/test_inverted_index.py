@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from engines import forcing, watching_indexes
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
 import fastclust as fc
+from engines import forcing, watching_indexes
 
 METRICS = ["cosine", "euclidean", "sqeuclidean", "jaccard"]
 INVERTED = "inverted index"

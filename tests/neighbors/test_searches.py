@@ -4,12 +4,12 @@ from functools import cache
 
 import numpy as np
 import pytest
-from engines import INDEXES, forcing, watching_indexes
 from numpy.testing import assert_array_equal
 from sklearn import datasets
 
 import fastclust as fc
 from awkward import KINDS, awkward, small_tables
+from engines import INDEXES, forcing, watching_indexes
 from fastclust.distance import _metrics
 
 every_index = pytest.mark.parametrize("index", INDEXES)

@@ -1,6 +1,6 @@
 import pytest
-from engines import forcing
 
+from engines import forcing
 from long_calls import CALLS, FORCED
 
 

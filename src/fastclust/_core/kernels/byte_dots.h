@@ -8,7 +8,8 @@
 // sum is under 2^15.
 //
 // Where one instruction adds four products into 32 bits (AVX-512 VNNI, Arm's dot product), it
-// takes the place of the 16-bit sums, on the same bytes, and the whole row is one run.
+// takes the place of the 16-bit sums, and the whole row is one run. With VNNI neither limit
+// applies, so the integers get their eighth bit.
 #pragma once
 
 #include "kernels/dots.h"

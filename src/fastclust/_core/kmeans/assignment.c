@@ -165,12 +165,12 @@ fc_assign_worker *fc_new_assign_workers(fc_job *job, const fc_assigner *a,
     const fc_index sparse_lanes =
         a->sparse_panels ? fc_round_up(a->centres.k, FC_SPARSE_LANES) : 0;
     for (int w = 0; w < *count && !fc_failed(job); w++)
-        workers[w] =
-            (fc_assign_worker){.number = w,
-                               .reader = &readers[w],
-                               .scratch = new_scratch(job, a),
-                               .copies = FC_NEW(job, char, fc_copies_size(a)),
-                               .sparse_scores = FC_NEW(job, double, a->capacity *sparse_lanes)};
+        workers[w] = (fc_assign_worker){.number = w,
+                                        .reader = &readers[w],
+                                        .scratch = new_scratch(job, a),
+                                        .copies = FC_NEW(job, char, fc_copies_size(a)),
+                                        .sparse_scores =
+                                            FC_NEW(job, double, (a->capacity * sparse_lanes))};
     return workers;
 }
 

@@ -21,7 +21,8 @@ fc_reader *fc_new_readers(fc_job *job, const fc_dataset *data, int workers, fc_i
         readers[w] = (fc_reader){.data = data, .rows = rows};
         if (is_read_in_place(data))
             continue;
-        readers[w].buffer = FC_ZEROS(job, char, capacity *rows.d *fc_dtype_size(rows.dtype));
+        readers[w].buffer =
+            FC_ZEROS(job, char, (capacity * rows.d * fc_dtype_size(rows.dtype)));
         readers[w].is_read = FC_NEW(job, bool, capacity);
     }
     return readers;
@@ -97,7 +98,7 @@ void fc_get_row(const fc_dataset *data, fc_index i, double *out) {
 
 void fc_find_origin(fc_job *job, const fc_dataset *data, double *origin) {
     const fc_index n = data->rows.n, d = data->rows.d, count = fc_min(n, FC_MEDIAN_ROWS);
-    double *values = FC_NEW(job, double, count *d);
+    double *values = FC_NEW(job, double, (count * d));
     if (fc_failed(job))
         return;
     for (fc_index i = 0; i < count; i++)

@@ -175,7 +175,7 @@ void fc_lloyd_step(fc_job *job, fc_lloyd *lloyd, const fc_dataset *data, const d
     if (!fc_failed(job))
         s.changes[0].totals = totals;
     for (int w = 1; w < s.n_workers && !is_sparse && !fc_failed(job); w++)
-        s.changes[w] = (changes){FC_NEW(job, double, k *size), FC_ZEROS(job, bool, k)};
+        s.changes[w] = (changes){FC_NEW(job, double, (k * size)), FC_ZEROS(job, bool, k)};
     s.batch_run = fc_batches_per_task(assigner, s.n_workers);
     s.cluster_run = fc_chunks(TASK_VALUES, size * s.n_workers);
 

@@ -269,8 +269,8 @@ static void start_byte_filter(fc_job *job, seeding *s, fc_index k, int workers) 
         return;
     double *origin = FC_NEW(job, double, fc_origin_length(d));
     float *scaled_origin = FC_NEW(job, float, fc_origin_length(d));
-    s->copies = FC_NEW(job, char, n *size);
-    s->candidate_copies = FC_NEW(job, char, FC_MAX_TRIALS *size);
+    s->copies = FC_NEW(job, char, (n * size));
+    s->candidate_copies = FC_NEW(job, char, (FC_MAX_TRIALS * size));
     s->panels = FC_NEW(job, char, fc_panel_size(FC_BYTE_COPY, d, FC_MAX_TRIALS));
     s->survivors = FC_NEW(job, fc_survivors, workers);
     fc_find_origin(job, s->data, origin);
@@ -323,13 +323,13 @@ void fc_seed_centres(fc_job *job, const fc_dataset *data, fc_index k, fc_index t
     fc_start_workers(job, cost * (double)k / 4); // the rounds together pay for the threads
     const int workers = fc_start_workers(job, cost);
     double *closest = FC_NEW(job, double, n);
-    double *candidates = FC_NEW(job, double, trials *d);
+    double *candidates = FC_NEW(job, double, (trials * d));
     seeding s = {.data = data,
                  .block_rows = block_rows,
                  .blocks = blocks,
                  .states = FC_ZEROS(job, block_state, blocks),
                  .readers = fc_new_readers(job, data, workers, block_rows),
-                 .centres = is_sparse ? NULL : FC_NEW(job, double, k *d)};
+                 .centres = is_sparse ? NULL : FC_NEW(job, double, (k * d))};
     if (is_sparse) {
         start_sparse(job, &s, trials);
     } else if (k > 2 && trials * (d + 2) > MOST_UNPRUNED_TERMS) {

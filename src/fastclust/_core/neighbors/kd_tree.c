@@ -231,7 +231,7 @@ static void search_all(fc_neighbor_index *index, const fc_collector *collector,
                        const fc_rows *outside) {
     kd_tree *t = index->state;
     const void *mark = fc_mark(index->job);
-    char *scratch = FC_NEW(index->job, char, index->workers *fc_scratch_stride(collector));
+    char *scratch = FC_NEW(index->job, char, (index->workers * fc_scratch_stride(collector)));
     const loop l = {t, outside ? outside->n : index->count, .collector = collector,
                     .outside = outside, .scratch = scratch};
     run(l, search_run, 40 * (double)t->nodes.d + 20 * (double)collector->expected);

@@ -176,7 +176,7 @@ fc_index fc_link_adjacent_centroids(fc_job *job, fc_connectivity graph, double *
                        .regions = FC_ZEROS(job, fc_region, n),
                        .centroids = rows,
                        .slots = FC_NEW(job, fc_index, 2 * n)},
-               .sums = FC_NEW(job, double, n *d),
+               .sums = FC_NEW(job, double, (n * d)),
                .old_centroid = FC_NEW(job, double, d),
                .merged_into = fc_disjoint_sets_new(job, n),
                .queue = {FC_NEW(job, fc_best, n)},
