@@ -74,6 +74,13 @@ def test_stored_distances_may_be_infinite():
     assert fc.pairs_within(y, 1e300).second.tolist() == [1]
 
 
+@pytest.mark.parametrize("search", [fc.pairs_within, fc.dbscan])
+def test_a_radius_in_kilometres_gets_a_warning(search):
+    with pytest.warns(UserWarning, match="divide it by the Earth's radius"):
+        search(X[:, :2] / 10, 50, "haversine")
+    search(X[:, :2] / 10, 50 / 6371, "haversine")
+
+
 def test_nothing_to_find():
     assert fc.pairs_within(X[:1], 5).first.shape == (0,)
     assert fc.pairs_within(X, 5, queries=X[:0]).to_sparse().shape == (0, 300)

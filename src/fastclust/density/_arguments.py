@@ -1,6 +1,5 @@
 """The arguments that both density methods take."""
 
-import numbers
 import operator
 from typing import Any
 
@@ -21,14 +20,6 @@ def count(value: Any, name: str, least: int) -> int:
     if number < least:
         raise ValueError(f"{name} must be at least {least}, not {number}")
     return number
-
-
-def radius(value: Any, name: str) -> float:
-    if not isinstance(value, numbers.Real):
-        raise TypeError(f"{name} must be a number, not {value!r}")
-    if not float(value) >= 0:
-        raise ValueError(f"{name} must be 0 or more, not {value}")
-    return float(value)
 
 
 def require_samples(min_samples: int, n: int, note: str = "") -> None:

@@ -12,6 +12,7 @@ from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Indices, Metric, Progress
 from fastclust.density import _arguments
 from fastclust.density._summary import summary
+from fastclust.neighbors import _radius
 
 __all__ = ["DBSCANResult", "dbscan"]
 
@@ -126,7 +127,7 @@ def dbscan(
     -------
     DBSCANResult
     """
-    eps = min(_arguments.radius(eps, "eps"), sys.float_info.max)  # infinity means "never"
+    eps = min(_radius.read(eps, "eps"), sys.float_info.max)  # infinity means "never"
     min_samples = _arguments.count(min_samples, "min_samples", least=1)
     with core.Job(n_threads, progress) as job:
         if _graph.is_graph(y, metric):
@@ -134,6 +135,7 @@ def dbscan(
             weights = _read_weights(sample_weight, y, graph.n, min_samples)
             return _of_graph(job, graph, eps, min_samples, weights)
         source = _arguments.read(job, y, metric, metric_kw).source
+        _radius.warn_of_kilometres(eps, "eps", source)
         weights = _read_weights(sample_weight, y, source.n, min_samples)
         request = _arguments.index_request(source, expected=min_samples)
         labels, is_core = core.dbscan(job, request, eps, min_samples, weights)

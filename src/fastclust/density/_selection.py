@@ -8,6 +8,7 @@ import numpy as np
 from fastclust._bindings import core
 from fastclust._types import Array, Floats, Indices, Selection
 from fastclust.density import _arguments
+from fastclust.neighbors import _radius
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Options:
 
     def __post_init__(self) -> None:
         _arguments.count(self.min_cluster_size, "min_cluster_size", least=2)
-        _arguments.radius(self.epsilon, "epsilon")
+        _radius.read(self.epsilon, "epsilon")
         if self.max_cluster_size is not None:
             _arguments.count(self.max_cluster_size, "max_cluster_size", least=1)
         if self.selection not in get_args(Selection):

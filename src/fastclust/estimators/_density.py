@@ -17,6 +17,7 @@ from fastclust.density._dbscan import dbscan
 from fastclust.distance import _source
 from fastclust.estimators._base import MetricClusterer
 from fastclust.hierarchy import cut
+from fastclust.neighbors import _radius
 from fastclust.partition._medoids import Problem
 
 Algorithm = Literal["auto", "ball_tree", "kd_tree", "brute"]
@@ -230,7 +231,7 @@ class HDBSCAN(_DensityClusterer):
         return _take(X, np.flatnonzero(marks == 0)) if marks.any() else X, marks
 
     def _options(self) -> _selection.Options:
-        if not 0 < _arguments.radius(self.alpha, "alpha") < math.inf:
+        if not 0 < _radius.read(self.alpha, "alpha") < math.inf:
             raise ValueError(f"alpha must be positive and finite, not {self.alpha}")
         if self.store_centers not in (None, *get_args(Centers)):
             raise ValueError(
@@ -310,6 +311,6 @@ class HDBSCAN(_DensityClusterer):
     def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> Indices:
         """Return DBSCAN's clusters without their border rows, just under `cut_distance`."""
         check_is_fitted(self)
-        height = math.nextafter(_arguments.radius(cut_distance, "cut_distance"), -math.inf)
+        height = math.nextafter(_radius.read(cut_distance, "cut_distance"), -math.inf)
         labels = cut(self.result_.linkage, height=height, min_size=min_cluster_size)
         return _spread(labels, self._marks)

@@ -1,6 +1,5 @@
 """The pairs within a radius."""
 
-import numbers
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from fastclust import _plan
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Indices, Metric, Progress
-from fastclust.neighbors import _search
+from fastclust.neighbors import _radius, _search
 
 __all__ = ["Pairs", "pairs_within"]
 
@@ -87,13 +86,10 @@ def pairs_within(
     n_threads, progress, **metric_kw
         As in `pdist`.
     """
-    if not isinstance(radius, numbers.Real):
-        raise TypeError(f"radius must be a number, not {radius!r}")
-    radius = float(radius)
-    if not radius >= 0:
-        raise ValueError(f"radius must be 0 or more, not {radius}")
+    radius = _radius.read(radius, "radius")
     with core.Job(n_threads, progress) as job:
         search = _search.read(job, y, queries, metric, metric_kw)
+        _radius.warn_of_kilometres(radius, "radius", search.source)
         if search.matrix is None and min(search.shape) > 0:
             first, second, distances = _by_index(job, search, radius)
         else:
