@@ -1,7 +1,6 @@
 """Times each library in a process of its own, since peers bundle clashing OpenMP runtimes."""
 
 import contextlib
-import itertools
 import multiprocessing
 import os
 import time
@@ -18,8 +17,8 @@ from benchmarks.jobs import all_cases
 from benchmarks.peak import peak_memory
 
 OURS = "fastclust"
-SLOW = 0.5  # seconds, beyond which a call is made only once
-SLOW_WHEN_COLD = 3.0  # the same for a process's first call, which may load libraries
+SLOW = 0.5  # seconds, beyond which a call is made no third time
+SLOW_WHEN_COLD = 3.0  # and no second; the first may load libraries, and touches new pages
 
 # Each peer's distribution, and what to import before the clock starts. Other sides are
 # yardsticks, which compute something else or are our own.
@@ -101,7 +100,7 @@ def _time(function: Any, data: tuple[Any, ...], loops: int = 1) -> Timed:
     return result if isinstance(result, Timed) else Timed(seconds, result)
 
 
-def _measure(pipe: Connection, side: str, case: Case, with_memory: bool, is_cold: bool) -> Run:
+def _measure(pipe: Connection, side: str, case: Case, with_memory: bool) -> Run:
     function = case.ours if side == OURS else case.peers[side]
     data = case.data()
     pipe.send(None)  # the first call begins
@@ -110,7 +109,7 @@ def _measure(pipe: Connection, side: str, case: Case, with_memory: bool, is_cold
         seconds, result = _time(function, data)
     pipe.send(None)  # and ends
     times = [seconds]
-    budgets = {1: SLOW_WHEN_COLD if is_cold else SLOW, 2: SLOW}  # by the calls made so far
+    budgets = {1: SLOW_WHEN_COLD, 2: SLOW}  # by the calls made so far
     while (spent := time.perf_counter() - start) < budgets.get(len(times), 0.1):
         del result
         seconds, result = _time(function, data, max(1, int(0.005 / min(times))))
@@ -124,12 +123,12 @@ def _serve(pipe: Connection, side: str) -> None:
     warnings.simplefilter("ignore")
     cases = all_cases()
     _prepare(side)
-    for turn in itertools.count():
+    while True:
         request = pipe.recv()
         case = cases[request.key][request.index]
         limit = threadpoolctl.threadpool_limits(request.threads) if request.threads else None
         with limit or contextlib.nullcontext():
-            run = _measure(pipe, side, case, request.with_memory, is_cold=turn == 0)
+            run = _measure(pipe, side, case, request.with_memory)
         pipe.send((run, _thread_pools()))
 
 

@@ -122,10 +122,11 @@ static bool try_filter(fc_neighbor_index *index, fc_index_kind kind, fc_index ex
     build(index, kind, expected);
     if (fc_failed(index->job))
         return true;
-    const fc_filter_probe probe = fc_probe_filter(index, expected);
+    // A linkage's lists must still prove a neighbour after the first has merged away.
+    const fc_filter_probe probe = fc_probe_filter(index, fc_max(expected, 2));
     const double n = (double)index->count;
     const double spare = probe.evaluations - FC_LONGEST_LIST;
-    if (kind == FC_FILTERED_BYTES ? probe.unproven <= 0.25 && spare <= n / 128 : spare <= n / 8)
+    if (kind == FC_FILTERED_BYTES ? probe.unproven <= 0.35 && spare <= n / 128 : spare <= n / 8)
         return true;
     fc_release(index->job, mark);
     return false;
