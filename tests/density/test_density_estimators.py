@@ -25,7 +25,10 @@ def test_scikit_learns_checks(estimator, check):
 @pytest.mark.parametrize("ours", [DBSCAN, HDBSCAN])
 def test_the_defaults_are_scikit_learns(ours):
     theirs = getattr(sklearn.cluster, ours.__name__)
-    assert theirs().get_params().items() <= ours().get_params().items()
+    defaults = theirs().get_params()
+    if defaults.get("copy") == "warn":  # scikit-learn 1.9 warns that it will become True
+        defaults["copy"] = True
+    assert defaults.items() <= ours().get_params().items()
 
 
 @pytest.mark.parametrize(

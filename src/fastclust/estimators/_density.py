@@ -193,7 +193,7 @@ class HDBSCAN(_DensityClusterer):
         cluster_selection_method: Selection = "eom",
         allow_single_cluster: bool = False,
         store_centers: Centers | None = None,
-        copy: bool | Literal["warn"] = "warn",
+        copy: bool | Literal["warn"] = True,
         n_threads: int | None = None,
     ) -> None:
         self.min_cluster_size = min_cluster_size
