@@ -153,6 +153,7 @@ def test_graphs():
         assert_fit(fit, expected.labels, expected.core)
 
 
+@pytest.mark.newest_peers
 def test_a_graph_of_nearest_neighbours_is_directed_as_in_scikit_learn():
     graph = fc.nearest_neighbors(rows("blobs", 500), 4).to_sparse()
     assert_equals_scikit_learn(graph, np.quantile(graph.data, 0.8), "precomputed")
