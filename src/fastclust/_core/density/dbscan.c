@@ -248,8 +248,6 @@ static void visit_in_border(fc_query *query, fc_best candidate) {
         *label = c->label[candidate.index];
 }
 
-static void end_border(fc_query *query) { (void)query; }
-
 static void start_points(clustering *c, const double *weights) {
     const fc_neighbor_index *index = c->index;
     for (fc_index point = 0; point < index->count; point++) {
@@ -286,7 +284,7 @@ void fc_dbscan(fc_neighbor_index *index, fc_dbscan_options options, fc_index *la
     if (fc_failed(job))
         return;
     number_clusters(&c, labels);
-    fc_search_all(index, &(fc_collector){&c, begin_border, visit_in_border, .end = end_border});
+    fc_search_all(index, &(fc_collector){&c, begin_border, .visit = visit_in_border});
     for (fc_index point = 0; point < index->count; point++) {
         for (fc_index row = index->row[point]; row != FC_NONE; row = fc_next_row(index, row)) {
             labels[row] = c.label[point];

@@ -158,8 +158,6 @@ static void visit_tie(fc_query *query, fc_best other) {
         add_edge_between(f, query->point, other.index);
 }
 
-static void end_ties(fc_query *query) { (void)query; }
-
 static void find_starts(void *context, fc_index task, int worker) {
     (void)worker;
     forest *f = context;
@@ -189,7 +187,7 @@ static void find_lightest_edges(forest *f) {
         fc_search_all(
             index, &(fc_collector){f, begin_decision, visit_in_decision, .end = end_decision});
     if (f->keeps_ties)
-        fc_search_all(index, &(fc_collector){f, begin_ties, visit_tie, .end = end_ties});
+        fc_search_all(index, &(fc_collector){f, begin_ties, .visit = visit_tie});
     for_each_point(f, find_starts);
 }
 

@@ -33,7 +33,7 @@ struct fc_collector {
     void (*visit)(fc_query *, fc_best candidate);
     double slack;
 
-    void (*end)(fc_query *);
+    void (*end)(fc_query *); // may be NULL
 
     fc_index
         expected; // neighbours after which the limit is tight, or 0 if it is from the start

@@ -204,7 +204,8 @@ static void read_changes(fc_neighbor_index *index, const fc_change *changes, fc_
 // Returns about how many nanoseconds it took.
 FC_INLINE double answer(const kd_tree *t, fc_query *query, const double *row) {
     const fc_index leaves = fc_kd_walk()->search(&t->nodes, query, row);
-    query->collector->end(query);
+    if (query->collector->end)
+        query->collector->end(query);
     return (double)(leaves * (30 + 4 * t->nodes.d));
 }
 

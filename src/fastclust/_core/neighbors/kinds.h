@@ -71,7 +71,8 @@ FC_INLINE void fc_offer(const fc_neighbor_index *index, fc_query *query, fc_best
 FC_INLINE void fc_end_query(fc_query *query, double bound) {
     if (query->nearest.best.index == FC_NONE)
         query->nearest.best.value = bound;
-    query->collector->end(query);
+    if (query->collector->end)
+        query->collector->end(query);
 }
 
 // Room for this many queries' scratch, each aligned.

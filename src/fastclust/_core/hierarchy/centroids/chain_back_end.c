@@ -102,8 +102,6 @@ static void visit_tie(fc_query *query, fc_best other) {
         b->tied_points[b->n_tied_points++] = other;
 }
 
-static void end_ties(fc_query *query) { (void)query; }
-
 // Adds the clusters of a group that could be the nearest to `own`, and returns the new count.
 // Of single rows of one weight, the lowest wins. Under Ward, a cluster that is larger than the
 // smallest costs more than the group does, by the ratio of their inverse weights.
@@ -143,8 +141,7 @@ static fc_best nearest_outside_group(back_end *b, fc_index slot, fc_index prefer
     b->tied_points[0] = (fc_best){c->at[own].cost, c->at[own].neighbor};
     b->n_tied_points = 1;
     if (c->at[own].is_tied)
-        fc_search_one(c->index, &(fc_collector){b, begin_ties, visit_tie, .end = end_ties},
-                      own);
+        fc_search_one(c->index, &(fc_collector){b, begin_ties, .visit = visit_tie}, own);
     fc_index count = 0;
     for (fc_index k = 0; k < b->n_tied_points; k++)
         count = add_group(b, own, b->tied_points[k], count);

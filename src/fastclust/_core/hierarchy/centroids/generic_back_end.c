@@ -138,13 +138,10 @@ static void visit_first(fc_query *query, fc_best other) {
     query->limit = fc_lesser(fc_cost_limit(&b->index->space, higher.value), query->limit);
 }
 
-static void end(fc_query *query) { (void)query; }
-
 static void first_bounds(fc_clusters *clusters, fc_best *nearest) {
     back_end *b = (back_end *)clusters;
     fc_terms_changed(b->index);
-    fc_search_all(b->index,
-                  &(fc_collector){b, begin_first, visit_first, .end = end, .expected = 1});
+    fc_search_all(b->index, &(fc_collector){b, begin_first, visit_first, .expected = 1});
     for (fc_index slot = 0; slot < clusters->n - 1 && !fc_failed(clusters->job); slot++) {
         nearest[slot] =
             b->higher[slot] == FC_NONE ? b->found[slot] : (fc_best){0, b->higher[slot]};
@@ -195,7 +192,7 @@ static fc_best tighten_bound(fc_clusters *clusters, fc_index slot) {
     if (b->higher[slot] != FC_NONE)
         return (fc_best){0, b->higher[slot]};
     // Most candidates are in lower slots, so a kd-tree would gain nothing by ranking them.
-    const fc_collector higher = {b, begin, visit_higher, .end = end,
+    const fc_collector higher = {b, begin, visit_higher,
                                  .expected = b->index->kind != FC_KD_TREE};
     fc_search_one(b->index, &higher, b->point[slot]);
     fc_best_two least = FC_NO_BEST_TWO;
@@ -231,7 +228,7 @@ static void visit_lower(fc_query *query, fc_best other) {
 
 static fc_index lower_bounds(fc_clusters *clusters, fc_index slot, fc_best *lowered) {
     back_end *b = (back_end *)clusters;
-    const fc_collector lower = {b, begin, visit_lower, .end = end, .is_reverse = true};
+    const fc_collector lower = {b, begin, visit_lower, .is_reverse = true};
     fc_search_one(b->index, &lower, b->point[slot]);
     fc_sort(clusters->job, b->found, b->n_found);
     fc_index count = 0;

@@ -255,14 +255,11 @@ static void visit_in_probe(fc_query *query, fc_best candidate) {
     query->limit = least[query->collector->expected - 1] * FC_SHOW_TIES;
 }
 
-static void end_probe(fc_query *query) { (void)query; }
-
 fc_filter_probe fc_probe_filter(fc_neighbor_index *index, fc_index expected) {
     fc_filter_state *f = index->state;
     expected = fc_clamp(expected, 1, f->list_length / 2);
     const fc_collector collector = {.begin = begin_probe,
                                     .visit = visit_in_probe,
-                                    .end = end_probe,
                                     .expected = expected,
                                     .scratch_bytes = expected * (fc_index)sizeof(double)};
     const fc_index count = fc_min(PROBES, index->count);
