@@ -167,6 +167,22 @@ def test_equal_rows():
     assert_array_equal(fc.hdbscan(X.cumsum(axis=0) // 151).labels, np.arange(300) // 150)
 
 
+def test_duplicates_leave_the_other_rows_their_ranking():
+    fit = fc.hdbscan([[0]] * 5 + [[1], [3], [7]] + [[100]] * 5)
+    strengths = np.array([1] * 5 + [1 / 2, 1 / 6, 1 / 14] + [1] * 5)
+    assert_allclose(fit.probabilities, strengths)
+    assert_allclose(fit.outlier_scores, 1 - strengths)
+
+
+def test_rounding_keeps_the_worst_outliers():
+    X = np.random.default_rng(0).normal(size=(3000, 2))
+    exact, rounded = fc.hdbscan(X), fc.hdbscan(X.round(1))
+    assert (rounded.core_distances == 0).mean() > 0.2
+    assert rounded.probabilities[rounded.labels >= 0].min() > 0
+    worst = [set(fit.outlier_scores.argsort()[-30:]) for fit in (exact, rounded)]
+    assert len(worst[0] & worst[1]) >= 24
+
+
 @pytest.mark.parametrize("allow_single_cluster", [False, True])
 @pytest.mark.parametrize("share", [0.3, 0.9, 1])
 @pytest.mark.filterwarnings("ignore:each new row has only 1 ")

@@ -54,6 +54,10 @@ class Cluster:
     def family(self):
         return [self, *(member for child in self.children for member in child.family())]
 
+    def peak(self):
+        """The height that stands for its end: for duplicates, half the last that is not 0."""
+        return self.death or min(filter(None, [self.birth, *self.leaves_at.values()])) / 2
+
     def stability(self):
         return sum(density(height) - density(self.birth) for height in self.leaves_at.values())
 
@@ -96,7 +100,7 @@ def hdbscan(
     root = grow(U, np.arange(n), inf, None, min_cluster_size)
     exits = np.empty(n)
     for cluster in root.family():  # descendants come later
-        lowest = min(member.death for member in cluster.family())
+        lowest = min(member.peak() for member in cluster.family())
         for row, height in cluster.leaves_at.items():
             exits[row] = height
             scores[row] = 1 if height == inf else 0 if height == 0 else 1 - lowest / height
@@ -119,5 +123,5 @@ def hdbscan(
             if cluster is root and not exits[row] <= min(epsilon or root.death, 1e308):
                 continue
             labels[row] = number  # over any smaller cluster inside it
-            strengths[row] = 1 if exits[row] <= cluster.death else cluster.death / exits[row]
+            strengths[row] = 1 if exits[row] <= cluster.death else cluster.peak() / exits[row]
     return by_first_row(labels), strengths, scores

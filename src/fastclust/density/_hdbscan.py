@@ -24,8 +24,8 @@ class HDBSCANResult:
         Clusters are numbered by their first rows. Noise is -1.
     probabilities : ndarray of shape (n,)
         The strength of each row's membership: the density at which it leaves its cluster, over
-        that at which the cluster ends. It is 0 for noise, and for rows that leave a cluster
-        which ends in duplicates, at infinite density; a greater `min_samples` avoids that.
+        that at which the cluster ends. It is 0 for noise. Here and in `outlier_scores`,
+        duplicates count as twice as dense as the last rows to leave them, not infinitely so.
     outlier_scores : ndarray of shape (n,)
         GLOSH, from 0 to 1: how far a row's density falls short of the greatest in the cluster
         of the condensed tree that it falls out of.

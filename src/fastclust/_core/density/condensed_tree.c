@@ -48,7 +48,7 @@ static void count_large_parts(const condenser *c, fc_index merge) {
 static fc_index new_cluster(fc_condensed_tree *tree, fc_index parent, fc_index size,
                             double birth) {
     tree->clusters[tree->n_clusters] = (fc_density_cluster){
-        .parent = parent, .size = size, .birth = birth, .death = birth, .lowest = INFINITY};
+        .parent = parent, .size = size, .birth = birth, .death = birth, .lowest = birth};
     return tree->n_clusters++;
 }
 
@@ -56,6 +56,8 @@ FC_INLINE void leave(fc_density_cluster *cluster, fc_index rows, double height) 
     const double lifetime = fc_greater(1 / height - 1 / cluster->birth, 0); // and never NaN
     cluster->stability += (double)rows * lifetime;
     cluster->death = height;
+    if (height > 0)
+        cluster->lowest = height;
 }
 
 FC_INLINE void descend(const condenser *c, fc_index merge, int side) {
@@ -94,10 +96,14 @@ FC_INLINE void prefetch_children(const condenser *c, fc_index merge) {
     }
 }
 
+// Duplicates have infinite density, beside which every other row would be a complete outlier.
+// So they count as twice as dense as the last rows to leave them: what rounds to one value lies
+// within half a step of it. A cluster that ends in duplicates is a leaf.
 static void find_lowest_deaths(fc_condensed_tree *tree) {
     for (fc_index k = tree->n_clusters - 1; k >= 0; k--) {
         fc_density_cluster *cluster = &tree->clusters[k];
-        cluster->lowest = fc_lesser(cluster->death, cluster->lowest);
+        if (cluster->death == 0)
+            cluster->lowest /= 2;
         if (k > 0) {
             double *above = &tree->clusters[cluster->parent].lowest;
             *above = fc_lesser(cluster->lowest, *above);

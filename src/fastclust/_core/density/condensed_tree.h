@@ -10,7 +10,7 @@ typedef struct {
     fc_index size;    // at birth
     double birth;     // the height at which its parent splits; infinite for the root
     double death;     // the height at which it splits or vanishes
-    double lowest;    // the least death among it and its descendants
+    double lowest;    // the least death among it and its descendants, with a stand-in for 0
     double stability; // the sum over its rows of the range of densities that they spend in it
 } fc_density_cluster;
 

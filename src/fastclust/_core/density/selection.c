@@ -83,7 +83,8 @@ fc_index fc_select_clusters(fc_job *job, const fc_condensed_tree *tree,
             label[k] = n_selected;
             selected[n_selected++] = (fc_selected){k, limit[k]};
         }
-        const double death = tree->clusters[k].death;
+        const fc_density_cluster *cluster = &tree->clusters[k];
+        const double death = cluster->death > 0 ? cluster->death : cluster->lowest;
         labels[row] = label[k];
         strengths[row] = height <= death ? 1 : death / height;
     }
