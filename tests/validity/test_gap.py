@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -39,23 +41,64 @@ def test_agrees_with_clusgap_within_sampling_error(from_r, case):
     assert_allclose(scores["gap_se"], r["se"], rtol=0.2)
 
 
-def test_the_shuffled_gap_equals_its_definition():
-    X = BLOBS[:30]
+def log_dispersions(rows, metric):
+    cuts = hierarchy.cut_tree(hierarchy.average(pdist(rows, metric)), range(1, 6)).T
+    parts = [[rows[cut == label] for label in set(cut)] for cut in cuts]
+    return np.log([sum(pdist(c, metric).sum() / len(c) for c in p) for p in parts])
 
-    def logs(rows):
-        cuts = hierarchy.cut_tree(hierarchy.average(pdist(rows, "cityblock")), range(1, 6)).T
-        parts = [[rows[cut == label] for label in set(cut)] for cut in cuts]
-        return np.log([sum(pdist(c, "cityblock").sum() / len(c) for c in p) for p in parts])
 
+def randoms():
     seeds = np.random.RandomState(0).randint(2**32, size=15, dtype=np.int64)
-    randoms = map(np.random.RandomState, seeds)
-    null = np.array([logs(np.transpose([r.permutation(x) for x in X.T])) for r in randoms])
-    for metric in ("cityblock", lambda u, v: abs(u - v).sum()):
+    return map(np.random.RandomState, seeds)
+
+
+def test_the_shuffled_gap_equals_its_definition():
+    X, logs = abs(BLOBS[:30]), partial(log_dispersions, metric="canberra")
+    null = np.array([logs(np.transpose([r.permutation(x) for x in X.T])) for r in randoms()])
+    for metric in ("canberra", lambda u, v: (abs(u - v) / (abs(u) + abs(v))).sum()):
         scores = by_gap(X, "average", metric).scores
         assert_allclose(scores["gap"], null.mean(axis=0) - logs(X), atol=1e-12)
         assert_allclose(
             scores["gap_se"], null.std(axis=0, ddof=1) * (16 / 15) ** 0.5, atol=1e-12
         )
+
+
+def test_the_gap_of_a_norm_equals_its_definition():
+    X = BLOBS[:30]
+    U, S, Vt = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
+    edges = (np.ptp(U * S, axis=0) * -np.sign(U[0]))[:, None] * Vt
+    null = [log_dispersions(r.random_sample(X.shape) @ edges, "cityblock") for r in randoms()]
+    expected = np.mean(null, axis=0) - log_dispersions(X, "cityblock")
+    assert_allclose(by_gap(X, "average", "cityblock").scores["gap"], expected, atol=1e-10)
+    weighted = by_gap(X / [1, 2, 4] * 1e100, "average", "cityblock", w=[1, 2, 4])
+    assert_allclose(weighted.scores["gap"], expected, atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("metric", "options"),
+    [
+        ("cityblock", {}),
+        ("chebyshev", {"w": [1, 2, 3]}),
+        ("sqeuclidean", {}),
+        ("minkowski", {"p": 3}),
+        ("minkowski", {"p": 1.5}),
+        ("euclidean", {"nan_policy": "omit"}),
+    ],
+)
+def test_under_a_norm_correlation_is_no_cluster_and_one_column_can_hold_two(metric, options):
+    noise = np.random.default_rng(3).normal(size=(100, 4))
+    if "nan_policy" in options:
+        noise[::10, 1] = np.nan
+    cloud = noise[:, :3] + 2 * noise[:, 3:]
+    groups = noise[:, :3] + np.outer(np.arange(100) % 2, [9, 0, 0])
+    assert [by_gap(X, "pam", metric, **options).best for X in (cloud, groups)] == [1, 2]
+
+
+def test_independent_flags_are_no_clusters_under_a_norm():
+    flags = np.random.default_rng(0).random((150, 8)) < 0.3
+    cityblock, hamming = (by_gap(flags, "pam", metric) for metric in ("cityblock", "hamming"))
+    assert_allclose(cityblock.scores["gap"], hamming.scores["gap"], atol=1e-12)
+    assert cityblock.best == 1
 
 
 @pytest.mark.parametrize("method", ["kmeans", "pam", "diana", "ward", "average"])
@@ -97,7 +140,7 @@ def test_data_without_clusters_typically_has_one():
     for choices in (uniform, independent):
         assert sum(choice.best == 1 for choice in choices) >= 7
     assert not min(uniform, key=lambda choice: choice.best).labels.any()
-    assert by_gap(BLOBS[:, :1], "average", "cityblock").best == 1  # shuffling changes nothing
+    assert by_gap(BLOBS[:, :1], "average", "canberra").best == 1  # shuffling changes nothing
 
 
 def test_planted_clusters_in_mixed_columns_with_gaps():

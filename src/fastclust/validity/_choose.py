@@ -161,8 +161,8 @@ def choose_k(
         As in `pdist`; Euclidean by default. k-means also takes ``"cosine"``.
     criterion : {"silhouette", "gap"}
         The highest mean silhouette; or the gap statistic, which can answer 1. That compares the
-        clusters with those of uniform points in the box of the principal components, or under
-        a metric other than Euclidean, with those of the columns shuffled one by one.
+        clusters with those of uniform points in the box of the principal components. For sparse
+        rows, or a metric outside Minkowski's family, the columns are shuffled one by one.
     n_init : int
         Starts of k-means at each k.
     min_size : int

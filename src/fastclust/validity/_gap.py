@@ -1,7 +1,8 @@
 """The gap statistic (Tibshirani, Walther and Hastie 2001).
 
 gap(k) = E log W*(k) - log W(k), where W is the dispersion within k clusters of the data, and W*
-that of reference data with no clusters.
+that of reference data with no clusters. Where distance is a norm of the difference, that is
+uniform in the box of the principal components. Other data has no such box, and is shuffled.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,6 +17,7 @@ from fastclust._bindings import core
 from fastclust._types import Array, Floats, Indices, Seed
 from fastclust.distance import _pairwise, _source
 from fastclust.distance._measure import Measure
+from fastclust.distance._moments import products
 from fastclust.distance._source import Distances
 from fastclust.validity import _coordinates, _pairs, _tasks
 from fastclust.validity._centroids import Centroids
@@ -25,6 +27,10 @@ from fastclust.validity._partition import Partition, ratio
 _Reference: TypeAlias = Callable[[core.Job, np.random.RandomState], Sample]
 _ROUNDING = 1e-9  # all that is left of the error if every reference is the data reordered
 _CLEAR_LEAD = 3  # standard errors, by which a larger k overrules the first local best
+
+# The formulas that sum a power of each column's difference. Minkowski's power is the measure's.
+_POWERS = {"cityblock": 1, "euclidean": 2, "sqeuclidean": 2, "chebyshev": np.inf}
+_NORMS = (*_POWERS, "minkowski", "minkowski_cube")
 
 
 def require_observations(clustering: Clustering) -> None:
@@ -43,6 +49,46 @@ def _euclidean(points: Floats) -> Distances:
 
 def _uniform(n: int, sides: Floats, job: core.Job, random: np.random.RandomState) -> Sample:
     return Sample(_euclidean(random.random_sample((n, len(sides))) * sides), np.arange(n))
+
+
+def _uniform_in_columns(
+    measure: Measure,
+    edges: Floats,
+    is_missing: Array,
+    job: core.Job,
+    random: np.random.RandomState,
+) -> Sample:
+    """`edges` has a column for each edge of the box. Gaps stay where they are."""
+    n = len(is_missing)
+    rows = products(job, random.random_sample((n, edges.shape[1])), edges)
+    rows[is_missing] = np.nan
+    return Sample(Distances(measure.over(rows), False, measure), np.arange(n))
+
+
+def _box_in_columns(job: core.Job, distances: Distances) -> _Reference | None:
+    """Return the box, turned back to the data's own axes, on which other norms depend."""
+    measure, rows = distances.measure, distances.source.array
+    if measure is None or measure.formula not in _NORMS or not isinstance(rows, np.ndarray):
+        return None
+    is_missing = np.isnan(rows)
+    whole = rows[~is_missing.any(axis=1)]
+    if 2 * len(whole) < len(rows):  # too few to show the box
+        return None
+    if ((whole == whole.min(axis=0)) | (whole == whole.max(axis=0))).all():
+        return None  # flags, between which a norm only counts mismatches
+    weights = np.ones(rows.shape[1]) if measure.weights is None else measure.weights
+    with np.errstate(all="ignore"):
+        factors = np.sign(weights) * weights ** (1 / _POWERS.get(measure.formula, measure.p))
+        shifted = np.where(weights == 0, 0, whole - whole[0])
+        points = shifted * factors
+    if not np.isfinite(points).all():
+        return None
+    scores = _coordinates.principal_components(job, points, min(points.shape)).coordinates
+    # The scores are orthogonal, so each column is regressed on each of them alone.
+    squares = np.square(scores).sum(axis=0)
+    sides = np.ptp(scores, axis=0) / np.where(squares > 0, squares, 1)
+    edges = products(job, shifted.T, (scores * sides).T)
+    return partial(_uniform_in_columns, measure, edges, is_missing)
 
 
 def _shuffling(is_missing: Array, random: np.random.RandomState) -> Indices:
@@ -139,8 +185,9 @@ def gaps(
     distances, labels = clustering.distances, [fit.all_labels for fit in fits.values()]
     ks = [max(k, int(each.max()) + 1) for k, each in zip(fits, labels, strict=True)]
     points = _coordinates.euclidean_points(distances)
-    reference: _Reference = partial(_shuffled, clustering)
-    if points is not None:
+    if points is None:
+        reference = _box_in_columns(job, distances) or partial(_shuffled, clustering)
+    else:
         points = _coordinates.principal_components(job, points, min(points.shape)).coordinates
         distances = _euclidean(points)
         reference = partial(_uniform, len(points), np.ptp(points, axis=0))
