@@ -64,6 +64,7 @@ core = declare_dependency(
         include_directories: core_include,
         gnu_symbol_visibility: 'hidden',
     ),
+    compile_args: core_args, # without which a header would pick the baseline's kernels
     dependencies: core_libraries,
     include_directories: core_include,
 )
