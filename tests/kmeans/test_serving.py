@@ -173,6 +173,22 @@ def test_the_estimator_labels_one_row_by_its_unrounded_centres():
     assert_array_equal([model.predict(row[None])[0] for row in new], model.predict(new))
 
 
+@pytest.mark.parametrize("d", [1, 31, 32, 100, 1000])
+def test_one_row_sees_edits_and_near_ties_in_float32_centres(isa, d):
+    random = np.random.default_rng(d)
+    k = 4 + 20_000 // d
+    model = KMeans(2, random_state=0).fit(random.random((9, d), dtype=np.float32))
+    model.cluster_centers_ = centres = random.normal(size=(k, d)).astype(np.float32)
+    shares = 0.5 + np.outer([-1, 1], np.logspace(-9, -1, 17)).reshape(-1, 1)
+    new = shares * centres[1] + (1 - shares) * centres[-1]
+    for _ in range(2):
+        labels = [model.predict(row[None])[0] for row in new]
+        assert_array_equal(labels, oracle.nearest(new, centres.astype(np.float64)))
+        centres[:] = centres[::-1].copy()
+    with core.Job() as job:
+        assert core.label_few_rows(job, core.Dataset(centres[:2]), centres).tolist() == [0, 1]
+
+
 def test_replaced_centres_are_directions_under_cosine():
     model = KMeans(2, metric="cosine", random_state=0).fit([[1, 0.1], [0.1, 1]])
     model.cluster_centers_ = np.array([[10, 0], [0.6, 0.8]])

@@ -58,6 +58,9 @@ cdef extern from "kmeans/labels.h" nogil:
     void fc_label_rows(
         fc_job*, const fc_dataset*, fc_targets centres, fc_index* labels, double* distances)
 
+cdef extern from "kmeans/few_rows.h" nogil:
+    void fc_label_few_rows(fc_job*, const fc_dataset*, const fc_rows* centres, fc_index* labels)
+
 cdef extern from "kmeans/seeding.h" nogil:
     const int FC_MAX_TRIALS
     void fc_seed_centres(
@@ -188,6 +191,20 @@ def label_rows(
     return labels if job.finish() else None
 
 
+def label_few_rows(Job job not None, Dataset data not None, cnp.ndarray centres not None):
+    """As `label_rows`, but the centres may be float32, and a close call gives None."""
+    cdef fc_rows targets = rows_of(centres)
+    require_clusters(targets.n)
+    targets.values = reals(centres, targets.n * data.state.rows.d, False)
+    if targets.d != data.state.rows.d:
+        raise ValueError("the core needs rows as wide as the centres")
+    labels = new_vector(data.state.rows.n, cnp.NPY_INT64)
+    cdef fc_index* to = out_indices(labels, data.state.rows.n)
+    with nogil:
+        fc_label_few_rows(&job.state, &data.state, &targets, to)
+    return labels if job.finish() else None
+
+
 cdef class PackedCentres:
     """Centres of a safe magnitude that no longer change, packed once for the filters.
 
@@ -222,13 +239,12 @@ cdef class PackedCentres:
 
 
 def centre_distances(
-    Job job not None, Dataset data not None, cnp.ndarray centres not None, labels=None
+    Job job not None, Dataset data not None, cnp.ndarray centres not None, labels not None
 ):
-    """Return each row's squared distance to its label's centre, or else to the first."""
+    """Return each row's squared distance to its label's centre."""
     cdef fc_index n = data.state.rows.n
     cdef fc_targets targets = centres_of(centres, data.state.rows.d)
-    if labels is not None or fc_is_sparse(&data.state.rows):
-        labels = checked_list(np.zeros(n) if labels is None else labels, targets.count)
+    labels = checked_list(labels, targets.count)
     cdef const fc_index* of = indices(labels, n)
     distances = job.empty((n,))
     cdef double* to = out_doubles(distances, n)

@@ -1,6 +1,5 @@
 """New rows against fitted centres."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -59,21 +58,7 @@ def clear_labels(
     if not is_small or matrix.shape[1] != centres.shape[1]:
         return None
     rows = core.Dataset(_dataset.readable(job, matrix, spherical), spherical=spherical)
-    targets = core.Dataset(_input.native(job, centres, keep_float32=True))
-    labels = np.empty(len(matrix), dtype=np.int64)
-    for i in range(len(matrix)):
-        row = rows.take(job, [i])
-        squares = core.centre_distances(job, targets, row)
-        labels[i] = squares.argmin()
-        least = squares[labels[i]]
-        if not (least == 0 or least > 1e-60) or not squares.max() < 1e60:
-            return None
-        # Rounding moves a centre by 2^-24 of its norm, which is at most the row's plus this far.
-        distance = math.sqrt(least)
-        limit = distance + 2.0**-22 * (math.sqrt(np.vdot(row, row)) + distance) + 1e-30
-        if np.count_nonzero(squares <= limit * limit) > 1:
-            return None
-    return labels
+    return core.label_few_rows(job, rows, _input.native(job, centres, keep_float32=True))
 
 
 def _label_extremes(

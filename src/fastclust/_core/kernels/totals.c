@@ -207,5 +207,40 @@ static double point_distance(const double *x, const double *y, fc_index d) {
     return squared_distance(&row, 0, y);
 }
 
-FC_KERNEL_TABLE(totals) = {medians, moments, transfer,      add_sparse,
-                           mean,    inertia, point_distance};
+FC_INLINE float add_lanes(fvec v) {
+    typedef float quad __attribute__((vector_size(16)));
+    quad parts[FLOAT_LANES / 4];
+    memcpy(parts, &v, sizeof v);
+    UNROLL
+    for (int part = 1; part < FLOAT_LANES / 4; part++)
+        parts[0] += parts[part];
+    return (parts[0][0] + parts[0][2]) + (parts[0][1] + parts[0][3]);
+}
+
+// In float32 this keeps pace with memory. Widening to float64 takes twice as long.
+static void rough_distances(const fc_rows *x, const float *point, double *out) {
+    enum { VECTORS = FC_ROUGH_SUMS / FLOAT_LANES };
+    const fc_index d = x->d, whole = d / FC_ROUGH_SUMS * FC_ROUGH_SUMS;
+    for (fc_index i = 0; i < x->n; i++) {
+        const float *row = (const float *)x->values + i * d;
+        fvec sums[VECTORS] = {0};
+        for (fc_index j = 0; j < whole; j += FC_ROUGH_SUMS) {
+            UNROLL
+            for (int v = 0; v < VECTORS; v++) {
+                const fc_index column = j + v * FLOAT_LANES;
+                const fvec step = fload(row + column) - fload(point + column);
+                sums[v] = fmuladd(step, step, sums[v]);
+            }
+        }
+        UNROLL
+        for (int v = 1; v < VECTORS; v++)
+            sums[0] += sums[v];
+        double sum = add_lanes(sums[0]);
+        for (fc_index j = whole; j < d; j++)
+            sum += (row[j] - point[j]) * (row[j] - point[j]);
+        out[i] = sum;
+    }
+}
+
+FC_KERNEL_TABLE(totals) = {medians, moments, transfer,       add_sparse,
+                           mean,    inertia, point_distance, rough_distances};

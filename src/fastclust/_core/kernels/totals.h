@@ -17,7 +17,12 @@ typedef struct {
     double smallest, largest; // magnitudes, leaving out zeros and NaN
 } fc_magnitudes;
 
-enum { FC_MEDIAN_ROWS = 15 };
+enum { FC_MEDIAN_ROWS = 15, FC_ROUGH_SUMS = 32 };
+
+// The relative error of rough_distances(), unless they overflow or underflow.
+FC_INLINE double fc_rough_error(fc_index d) {
+    return 0x1p-24 * (double)(d / FC_ROUGH_SUMS + 12);
+}
 
 // Weights are by row and at most 1, or NULL if all are 1.
 typedef struct {
@@ -47,6 +52,9 @@ typedef struct {
 
     // Within d 2^-52 of fc_ordered_distance(), relatively, and the same on any instruction set.
     double (*squared_distance)(const double *x, const double *y, fc_index d);
+
+    // The squared distances from float32 rows to a point, in float32 arithmetic.
+    void (*rough_distances)(const fc_rows *x, const float *point, double *out);
 } fc_totals_kernels;
 
 FC_DECLARE_KERNELS(totals)

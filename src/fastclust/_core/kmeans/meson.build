@@ -2,6 +2,7 @@ driver_sources += files(
     'assignment.c',
     'centres.c',
     'dataset.c',
+    'few_rows.c',
     'labels.c',
     'lloyd.c',
     'optimal.c',
