@@ -68,12 +68,6 @@ def rows(data: Data) -> core.SparseRows:
     return core.SparseRows(matrix.indptr, matrix.indices, values, matrix.shape[1])
 
 
-def as_dense(data: Data) -> Array:
-    matrix = canonical(data)
-    _input.reserve(matrix.shape[0] * matrix.shape[1], 1)
-    return np.asarray(matrix.toarray())
-
-
 def row_numbers(starts: Array) -> Indices:
     """Return the row of each entry, given where the rows start."""
     return np.repeat(np.arange(len(starts) - 1, dtype=np.int64), np.diff(starts))

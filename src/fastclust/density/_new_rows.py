@@ -9,9 +9,8 @@ from fastclust._bindings import core
 from fastclust._types import Data, Floats, Indices
 from fastclust.density import _arguments
 from fastclust.distance import _metrics
+from fastclust.neighbors._nearest import least_of_rows
 from fastclust.partition import _nearest
-
-_BLOCK = 1 << 20  # distances that are sorted at once, so that Ctrl-C need not wait
 
 
 def _undefined(row: int) -> ValueError:
@@ -50,25 +49,16 @@ def _in_matrix(job: core.Job, matrix: Floats, k: int) -> tuple[Indices, Floats]:
     if (faults := np.isnan(matrix).any(axis=1)).any():
         raise _undefined(int(faults.argmax()))
     _arguments.refuse_negative(matrix)
-    rows = job.empty((len(matrix), k), np.int64)
-    step = 1 + _BLOCK // matrix.shape[1]
-    for first in range(0, len(matrix), step):
-        block = slice(first, first + step)
-        rows[block] = np.argsort(matrix[block], axis=1, kind="stable")[:, :k]
-    return rows, np.take_along_axis(matrix, rows, axis=1)
+    return least_of_rows(job, matrix, k)
 
 
 def _by_index(
-    job: core.Job,
-    training: _nearest.Encoded,
-    table: Any,
-    k: int,
-    numbers: Indices | None = None,
+    job: core.Job, training: _nearest.Encoded, table: Any, k: int, numbers: Indices
 ) -> tuple[Indices, Floats]:
-    """`numbers` are those of the table's rows, if it holds only some of the new ones."""
+    """`numbers` are those of the table's rows among all the new ones."""
 
     def refuse(row: int) -> str:
-        raise _undefined(row if numbers is None else numbers[row])
+        raise _undefined(numbers[row])
 
     measure = training.measure
     if (gaps := _metrics.overlooked_rows(measure, table)) is not None:
@@ -79,19 +69,26 @@ def _by_index(
     return core.nearest_neighbors(job, request, k)
 
 
+def _in_table(
+    job: core.Job, ruler: _nearest.BuiltInMetric, table: Any, k: int, first: int
+) -> tuple[Indices, Floats]:
+    if ruler.for_gaps is None:
+        return _by_index(job, ruler.medoids, table, k, first + np.arange(len(table)))
+    has_gaps = _metrics.missing_cells(table).any(axis=1)
+    rows = job.empty((len(table), k), np.int64)
+    distances = job.empty((len(table), k))
+    for training, mask in ((ruler.medoids, ~has_gaps), (ruler.for_gaps, has_gaps)):
+        part = np.flatnonzero(mask)
+        rows[part], distances[part] = _by_index(job, training, table[part], k, first + part)
+    return rows, distances
+
+
 def nearest(job: core.Job, ruler: _nearest.Ruler, new: Data, k: int) -> tuple[Indices, Floats]:
     """Return the rows and the distances, each of shape (m, k), nearest first."""
     if isinstance(ruler, _nearest.Precomputed) and _sparse.is_sparse(new):
         return _in_graph(job, new, ruler.n, k)
     if not isinstance(ruler, _nearest.BuiltInMetric):
         return _in_matrix(job, ruler(job, new), k)
-    table = ruler.read(new)
-    if ruler.for_gaps is None:
-        return _by_index(job, ruler.medoids, table, k)
-    has_gaps = _metrics.missing_cells(table).any(axis=1)
-    rows = job.empty((len(table), k), np.int64)
-    distances = job.empty((len(table), k))
-    for training, mask in ((ruler.medoids, ~has_gaps), (ruler.for_gaps, has_gaps)):
-        part = np.flatnonzero(mask)
-        rows[part], distances[part] = _by_index(job, training, table[part], k, part)
-    return rows, distances
+    found = [_in_table(job, ruler, table, k, first) for first, table in ruler.read(new)]
+    rows, distances = zip(*found, strict=True)
+    return _nearest.stacked(job, rows), _nearest.stacked(job, distances)

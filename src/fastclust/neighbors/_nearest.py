@@ -13,6 +13,8 @@ from fastclust.neighbors import _search
 
 __all__ = ["Neighbors", "nearest_neighbors"]
 
+_BLOCK = 1 << 20  # distances that are sorted at once, so that Ctrl-C need not wait
+
 
 @dataclass(frozen=True, eq=False)
 class Neighbors:
@@ -54,6 +56,16 @@ def _checked_k(k: Any, search: _search.Search) -> int:
     return count
 
 
+def least_of_rows(job: core.Job, matrix: Floats, k: int) -> tuple[Indices, Floats]:
+    """Return the columns and the values of each row's k least, by value and then by column."""
+    columns = job.empty((len(matrix), k), np.int64)
+    step = 1 + _BLOCK // matrix.shape[1]
+    for first in range(0, len(matrix), step):
+        block = slice(first, first + step)
+        columns[block] = np.argsort(matrix[block], axis=1, kind="stable")[:, :k]
+    return columns, np.take_along_axis(matrix, columns, axis=1)
+
+
 def nearest_neighbors(
     y: Data,
     k: int,
@@ -88,10 +100,7 @@ def nearest_neighbors(
         search = _search.read(job, y, queries, metric, metric_kw)
         k = _checked_k(k, search)
         if search.matrix is not None:
-            indices = job.empty((len(search.matrix), k), np.int64)
-            for nearest, row in zip(indices, search.matrix, strict=True):
-                nearest[:] = np.argsort(row, kind="stable")[:k]
-            distances = np.take_along_axis(search.matrix, indices, axis=1)
+            indices, distances = least_of_rows(job, search.matrix, k)
         else:
             request = search.request(expected=k)
             indices, distances = core.nearest_neighbors(job, request, k)

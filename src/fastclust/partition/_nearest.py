@@ -1,8 +1,10 @@
 """What a k-medoids fit keeps in order to measure new rows against its medoids."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from fastclust import _containers, _input, _sparse, _square, _table
 from fastclust._bindings import core
@@ -12,6 +14,8 @@ from fastclust.distance._measure import Measure
 from fastclust.distance._source import Distances
 
 Ruler = Callable[[core.Job, Data], Floats]  # from new data to distances of shape (m, k)
+
+_BLOCK = 1 << 20  # values of sparse rows that are made dense at a time, after a dense fit
 
 
 def definition_of(metric: Metric | None, keywords: dict[str, Any]) -> _metrics.Definition:
@@ -25,6 +29,27 @@ def _aligned(rows: Array, new: Data, names: list[Hashable] | None, width: int) -
     if order is None and rows.shape[1] != width:
         raise ValueError(f"expected {width} columns, got {rows.shape[1]}")
     return rows if order is None else rows[:, order]
+
+
+def _dense_blocks(new: Data, training: Array) -> Iterator[tuple[int, Data]]:
+    """Yield each block after the number of its first row. Dense rows are one block."""
+    if not _sparse.is_sparse(new):
+        yield 0, new
+        return
+    matrix = _sparse.canonical(new)
+    m, d = matrix.shape
+    # A search builds an index of the training rows for each block, so a block is no smaller.
+    step = 1 + max(_BLOCK, training.size) // max(d, 1)
+    for first in range(0, max(m, 1), step):
+        _input.reserve(min(step, m) * d, 1)
+        yield first, matrix[first : first + step].toarray()
+
+
+def stacked(job: core.Job, blocks: Sequence[Array]) -> Array:
+    if len(blocks) == 1:
+        return blocks[0]
+    job.require(sum(block.nbytes for block in blocks))
+    return np.concatenate(blocks)
 
 
 @dataclass(frozen=True)
@@ -46,6 +71,10 @@ class UsersMetric:
     medoids: Array
 
     def __call__(self, job: core.Job, new: Data) -> Floats:
+        blocks = _dense_blocks(new, self.medoids)
+        return stacked(job, [self._distances(job, block) for _, block in blocks])
+
+    def _distances(self, job: core.Job, new: Data) -> Floats:
         width = self.medoids.shape[1]
         rows = _aligned(_pairwise.rows_for_callable(new), new, self.names, width)
         function = _pairwise.bind_keywords(self.metric, [rows], self.keywords)
@@ -77,12 +106,18 @@ class BuiltInMetric:
     medoids: Encoded
     for_gaps: Encoded | None  # if values may be omitted, but no training row lacked any
 
-    def read(self, new: Data) -> Any:
-        """Return the new rows as a table with the training columns."""
-        is_sparse = isinstance(self.medoids.rows, core.SparseRows)
-        if _sparse.is_sparse(new) and not is_sparse:
-            new = _sparse.as_dense(new)
-        table: Any = _sparse.rows(new) if is_sparse else _metrics.look_up(self.metric).read(new)
+    def read(self, new: Data) -> Iterator[tuple[int, Any]]:
+        """Yield the new rows in tables like the training one, each after its first row's number."""
+        if isinstance(self.medoids.rows, core.SparseRows):
+            yield 0, self._checked(new, _sparse.rows(new))
+            return
+        if self.nan_policy == "raise" and _sparse.is_sparse(new):
+            # All at once, so that the error has the right row.
+            _metrics.apply_nan_policy("raise", [new], [_sparse.rows(new)])
+        for first, block in _dense_blocks(new, self.medoids.rows):
+            yield first, self._checked(block, _metrics.look_up(self.metric).read(block))
+
+    def _checked(self, new: Data, table: Any) -> Any:
         if self.nan_policy == "raise":
             _metrics.apply_nan_policy("raise", [new], [table])
         if isinstance(self.medoids.measure.encode, _gower.Encoder):  # it matches columns itself
@@ -93,7 +128,9 @@ class BuiltInMetric:
         return table
 
     def __call__(self, job: core.Job, new: Data) -> Floats:
-        table = self.read(new)
+        return stacked(job, [self._distances(job, table) for _, table in self.read(new)])
+
+    def _distances(self, job: core.Job, table: Any) -> Floats:
         distances = self.medoids(job, table)
         if self.for_gaps and (gaps := _metrics.missing_cells(table).any(axis=1)).any():
             distances[gaps] = self.for_gaps(job, table)[gaps]
