@@ -16,6 +16,12 @@ FC_INLINE bool is_less(const fc_heap *heap, fc_best a, fc_best b) {
 static void sift_down(fc_heap *heap, fc_index at, fc_best entry) {
     const fc_best *entries = heap->entries;
     while (2 * at + 1 < heap->size) {
+        // A large heap misses the cache at every level, so fetch the eight entries three below.
+        if (8 * at + 14 < heap->size) {
+            __builtin_prefetch(&entries[8 * at + 7]);
+            __builtin_prefetch(&entries[8 * at + 11]);
+            __builtin_prefetch(&entries[8 * at + 14]);
+        }
         fc_index left = 2 * at + 1;
         bool right_wins =
             left + 1 < heap->size && is_less(heap, entries[left + 1], entries[left]);
