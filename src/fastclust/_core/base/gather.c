@@ -15,8 +15,8 @@ static void gather_run(void *context, fc_index task, int worker) {
     (void)worker;
     const gathering g = *(const gathering *)context;
     const fc_range run = fc_chunk(task, g.items_per_task, g.count);
-    for (fc_index k = run.begin; k < run.end; k++)
-        for (fc_index w = 0; w < g.words; w++)
+    for (fc_index w = 0; w < g.words; w++)
+        for (fc_index k = run.begin; k < run.end; k++)
             memcpy(g.to + 8 * (k * g.words + w), g.from + 8 * (g.order[k] * g.words + w), 8);
 }
 

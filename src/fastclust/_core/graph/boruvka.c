@@ -32,7 +32,8 @@ typedef struct {
     fc_index count;
     _Atomic double *lightest; // outgoing edge so far; negative if the component does not search
     _Atomic fc_index *start;  // the lowest point with such an edge
-    fc_index *parent, *label, *size;
+    fc_index *parent;         // disjoint sets; then the component's number in the next round
+    fc_index *size;
 
     fc_edge *edges;
     fc_index capacity;
@@ -47,8 +48,8 @@ static void add_edge(forest *f, fc_edge edge) {
         fc_fail(f->index->job, FC_GAVE_UP);
 }
 
-static void add_edge_between(forest *f, fc_index from, fc_index to) {
-    add_edge(f, (fc_edge){f->index->row[from], f->index->row[to], f->weight[from]});
+FC_INLINE fc_edge edge_between(const forest *f, fc_index from, fc_index to) {
+    return (fc_edge){f->index->row[from], f->index->row[to], f->weight[from]};
 }
 
 FC_INLINE double lightest_of(const forest *f, fc_index point) {
@@ -147,7 +148,7 @@ static bool begin_ties(fc_query *query) {
     if (!has_lightest(f, query->point))
         return false;
     if (!f->is_tied[query->point])
-        add_edge_between(f, query->point, f->neighbor[query->point]);
+        add_edge(f, edge_between(f, query->point, f->neighbor[query->point]));
     query->limit = fc_cost_limit(&f->index->space, f->weight[query->point]);
     return f->is_tied[query->point];
 }
@@ -155,7 +156,7 @@ static bool begin_ties(fc_query *query) {
 static void visit_tie(fc_query *query, fc_best other) {
     forest *f = query->collector->context;
     if (weigh(f, query, other) == f->weight[query->point])
-        add_edge_between(f, query->point, other.index);
+        add_edge(f, edge_between(f, query->point, other.index));
 }
 
 static void find_starts(void *context, fc_index task, int worker) {
@@ -194,6 +195,7 @@ static void find_lightest_edges(forest *f) {
 static void join_components(forest *f) {
     for (fc_index k = 0; k < f->count; k++)
         f->parent[k] = k;
+    fc_index n_edges = f->n_edges;
     for (fc_index k = 0; k < f->count; k++) {
         const fc_index from = atomic_load_explicit(&f->start[k], memory_order_relaxed);
         if (from == INT64_MAX)
@@ -202,15 +204,14 @@ static void join_components(forest *f) {
         const fc_index b = fc_find_root(f->parent, f->index->component[f->neighbor[from]]);
         f->parent[fc_max(a, b)] = fc_min(a, b);
         if (a != b && !f->keeps_ties)
-            add_edge_between(f, from, f->neighbor[from]);
+            f->edges[n_edges++] = edge_between(f, from, f->neighbor[from]);
     }
+    f->n_edges = n_edges;
 }
 
-static void clear_edges(forest *f) {
-    for (fc_index k = 0; k < f->count; k++) {
-        atomic_init(&f->lightest[k], INFINITY);
-        atomic_init(&f->start[k], INT64_MAX);
-    }
+FC_INLINE void start_component(forest *f, fc_index k) {
+    atomic_init(&f->lightest[k], INFINITY);
+    atomic_init(&f->start[k], INT64_MAX);
 }
 
 // The largest component sits the next round out: it is the dearest to search from, and the
@@ -220,19 +221,22 @@ static void number_components(forest *f) {
     for (fc_index k = 0; k < f->count; k++) {
         const fc_index size = f->size[k];
         f->size[k] = 0;
-        // A parent is never higher, so it has its label already.
-        f->label[k] = f->parent[k] == k ? count : f->label[f->parent[k]];
-        f->size[f->label[k]] += size;
-        count += f->parent[k] == k;
+        // A parent is itself or lower, so by now it has its number.
+        const fc_index parent = f->parent[k];
+        f->parent[k] = count;
+        f->parent[k] = f->parent[parent];
+        f->size[f->parent[k]] += size;
+        count += parent == k;
     }
     if (count == f->count)
         fc_fail(f->index->job, FC_CHANGED);
     fc_advance(f->index->job, f->count - count);
     f->count = count;
-    clear_edges(f);
     fc_index largest = 0;
-    for (fc_index k = 0; k < count; k++)
+    for (fc_index k = 0; k < count; k++) {
+        start_component(f, k);
         largest = f->size[k] > f->size[largest] ? k : largest;
+    }
     f->lightest[largest] = -1;
 }
 
@@ -242,7 +246,7 @@ static void relabel(void *context, fc_index task, int worker) {
     fc_index *component = f->index->component;
     const fc_range points = fc_chunk(task, RUN, f->index->count);
     for (fc_index point = points.begin; point < points.end; point++)
-        component[point] = f->label[component[point]];
+        component[point] = f->parent[component[point]];
 }
 
 static void review_neighbors(void *context, fc_index task, int worker) {
@@ -272,6 +276,7 @@ static void start_points(void *context, fc_index task, int worker) {
         const fc_index row = index->row[point];
         const double core = f->core ? f->core[row] : 0;
         index->component[point] = point;
+        start_component(f, point);
         f->size[point] = 1;
         f->neighbor[point] = FC_NONE;
         f->weight[point] = 0;
@@ -306,7 +311,6 @@ void fc_boruvka(fc_neighbor_index *index, const double *core, bool in_prim_order
         .lightest = FC_NEW(job, _Atomic double, n),
         .start = FC_NEW(job, _Atomic fc_index, n),
         .parent = FC_NEW(job, fc_index, n),
-        .label = FC_NEW(job, fc_index, n),
         .size = FC_NEW(job, fc_index, n),
         .edges = in_prim_order ? FC_NEW(job, fc_edge, capacity) : edges,
         .capacity = capacity,
@@ -314,7 +318,6 @@ void fc_boruvka(fc_neighbor_index *index, const double *core, bool in_prim_order
     for_each_point(&f, start_points);
     if (fc_failed(job))
         return;
-    clear_edges(&f);
     link_duplicates(&f);
     fc_expect(job, n - 1);
     while (f.count > 1 && fc_proceed(job, 0)) {

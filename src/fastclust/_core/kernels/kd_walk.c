@@ -16,6 +16,9 @@ typedef enum {
 
 enum { SHORT_LENGTH = 16, SPARE_ENTRIES = 4 };
 
+// The walk waits on each sum, and a compiler may drop the addition of -0, but not that of 0.
+#define EMPTY_SUM (-(vec){0})
+
 // The walk's variables, kept apart from the query so that they can stay in registers.
 typedef struct {
     const fc_kd_nodes *tree;
@@ -68,7 +71,7 @@ FC_INLINE void measure_group(cost_kind kind, fc_index d, const walker *w, fc_ind
     UNROLL
     for (int v = 0; v < PER_GROUP; v++) {
         const double *row = group_at(w->tree, d, level, group) + v * LANES;
-        vec sum = {0};
+        vec sum = EMPTY_SUM;
         for (fc_index k = 0; k < d; k++, row += 2 * FC_FAN) {
             const double x = w->anchor[k * w->stride];
             vec below = load(row) - x;
@@ -95,7 +98,7 @@ FC_INLINE void measure_leaf(cost_kind kind, fc_index d, const walker *w, fc_inde
     const fc_kd_nodes *t = w->tree;
     UNROLL
     for (int v = 0; v < PER_LEAF; v++)
-        costs[v] = (vec){0};
+        costs[v] = EMPTY_SUM;
     for (fc_index k = 0; k < d; k++) {
         UNROLL
         for (int v = 0; v < PER_LEAF; v++) {

@@ -3,7 +3,7 @@
 
 #include "base/threads.h"
 
-enum { AHEAD = 24, VALUES_PER_TASK = 1 << 16 };
+enum { AHEAD = 32, VALUES_PER_TASK = 1 << 16 };
 
 typedef struct {
     const fc_rows *rows;
@@ -43,6 +43,13 @@ static bool are_equal(const fc_rows *rows, fc_index i, fc_index j) {
 }
 
 // An entry of the table is 0, or a row's number plus one, under the high bits of its hash.
+// Returns the row in the hash's first place if it has those bits, and otherwise row 0.
+FC_INLINE fc_index likely_equal(const uint64_t *table, uint64_t mask, uint64_t hash) {
+    const uint64_t entry = table[hash & mask];
+    const bool matches = (entry ^ hash) <= mask;
+    return fc_max(matches * (fc_index)(entry & mask) - 1, 0);
+}
+
 void fc_find_duplicates(fc_job *job, const fc_rows *rows, fc_index *first_equal) {
     const fc_index n = rows->n;
     const uint64_t mask = UINT64_MAX >> __builtin_clzll((uint64_t)(n + n / 2 + 1));
@@ -56,6 +63,8 @@ void fc_find_duplicates(fc_job *job, const fc_rows *rows, fc_index *first_equal)
 
     for (fc_index i = 0, next_poll = h.rows_per_task; i < n; i++) {
         __builtin_prefetch(&table[h.hashes[fc_min(i + AHEAD, n - 1)] & mask]);
+        const uint64_t soon = h.hashes[fc_min(i + AHEAD / 2, n - 1)];
+        __builtin_prefetch(fc_row(rows, likely_equal(table, mask, soon)));
         const uint64_t tag = h.hashes[i] & ~mask;
         uint64_t at = h.hashes[i] & mask;
         while (table[at] && ((table[at] & ~mask) != tag ||

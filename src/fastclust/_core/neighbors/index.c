@@ -4,13 +4,14 @@
 // queries. The choice goes by counts, not clocks: it can decide ties, and must be repeatable.
 #include "neighbors/index.h"
 
-#include "base/disjoint_sets.h"
 #include "base/random.h"
 #include "base/threads.h"
 #include "kernels/candidate_list.h"
 #include "kernels/kd_walk.h"
 #include "neighbors/duplicates.h"
 #include "neighbors/kinds.h"
+
+enum { RUN = 1 << 14 };
 
 enum {
     FEW_QUERIES = 48,             // for which building an index takes longer than brute force
@@ -26,6 +27,7 @@ static void list_points(fc_neighbor_index *index, bool keeps_duplicates) {
     fc_job *job = index->job;
     const fc_index n = index->source->n;
     index->row = FC_NEW(job, fc_index, n);
+    const void *mark = fc_mark(job);
     fc_index *next_row = keeps_duplicates ? NULL : FC_NEW(job, fc_index, n);
     if (next_row)
         fc_find_duplicates(job, &index->source->rows, next_row);
@@ -39,8 +41,10 @@ static void list_points(fc_neighbor_index *index, bool keeps_duplicates) {
     index->live = index->count;
     index->anchors = fc_rows_subset(&index->source->rows, index->row, index->count);
     index->next_row = index->count < n ? next_row : NULL;
-    if (!index->next_row)
+    if (!index->next_row) {
+        fc_release(job, mark);
         return;
+    }
     // From the last row back, each duplicate goes to the front of its first row's list.
     for (fc_index i = n - 1; i >= 0; i--) {
         const fc_index first = next_row[i];
@@ -218,15 +222,27 @@ void fc_use_components(fc_neighbor_index *index, bool with_cores) {
     index->is_reducible = true;
 }
 
+static void start_centroids(void *context, fc_index task, int worker) {
+    (void)worker;
+    const fc_neighbor_index *index = context;
+    const fc_range points = fc_chunk(task, RUN, index->count);
+    for (fc_index p = points.begin; p < points.end; p++) {
+        index->offset[p] = NULL;
+        index->variance[p] = 0;
+        index->inverse_weight[p] = 0.5;
+        index->merged_into[p] = p;
+    }
+}
+
 void fc_use_centroids(fc_neighbor_index *index, bool is_reducible) {
     fc_job *job = index->job;
-    index->offset = FC_ZEROS(job, double *, index->count);
-    index->variance = FC_ZEROS(job, double, fc_round_up(index->count, FC_LEAF));
+    index->offset = FC_NEW(job, double *, index->count);
+    index->variance = FC_NEW(job, double, fc_round_up(index->count, FC_LEAF));
     index->inverse_weight = FC_NEW(job, double, fc_round_up(index->count, FC_LEAF));
-    index->merged_into = fc_disjoint_sets_new(job, index->count);
+    index->merged_into = FC_NEW(job, fc_index, index->count);
     index->is_reducible = is_reducible;
-    for (fc_index p = 0; p < index->count && !fc_failed(job); p++)
-        index->inverse_weight[p] = 0.5;
+    const int workers = fc_start_workers(job, 10 * (double)index->count);
+    fc_parallel(job, workers, fc_chunks(index->count, RUN), start_centroids, index);
 }
 
 void fc_points_changed(fc_neighbor_index *index, const fc_change *changes, fc_index count) {

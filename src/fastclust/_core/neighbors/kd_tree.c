@@ -28,6 +28,7 @@ typedef struct {
     const fc_collector *collector;
     const fc_rows *outside;
     char *scratch;
+    const fc_index *points;
     double *rows;
 } loop;
 
@@ -96,16 +97,17 @@ static void fill(kd_tree *t) {
     fit_all(t, true);
 }
 
-// Writes each point's centroid as a row.
+// Writes the centroids of the listed points, or of all, as rows.
 static void read_leaves(void *context, fc_index task, int worker) {
     (void)worker;
     const loop *l = context;
     const fc_kd_nodes *nodes = &l->tree->nodes;
-    const fc_range points = fc_chunk(task, RUN, l->count);
-    for (fc_index p = points.begin; p < points.end; p++) {
+    const fc_range rows = fc_chunk(task, RUN, l->count);
+    for (fc_index i = rows.begin; i < rows.end; i++) {
+        const fc_index p = l->points ? l->points[i] : i;
         for (fc_index k = 0; k < nodes->d; k++) {
             const fc_index place = fc_leaf_place(nodes->d, p) + k * FC_LEAF;
-            l->rows[p * nodes->d + k] =
+            l->rows[i * nodes->d + k] =
                 nodes->anchors[place] + (nodes->offsets ? nodes->offsets[place] : 0);
         }
     }
@@ -116,17 +118,21 @@ static void order_live_points(kd_tree *t, fc_index *old_number) {
     fc_job *job = index->job;
     const fc_index d = t->nodes.d;
     const void *mark = fc_mark(job);
-    fc_best *order = FC_NEW(job, fc_best, index->live + 1);
-    double *centroids = FC_NEW(job, double, (index->count * d));
+    fc_best *order = FC_NEW(job, fc_best, index->live);
+    double *centroids = FC_NEW(job, double, (index->live * d));
     if (fc_failed(job))
         return;
-    for (fc_index p = 0, live = 0; p < index->count; p++) {
-        order[live].index = p;
+    for (fc_index p = 0, live = 0; live < index->live; p++) {
+        order[live].index = live;
+        old_number[live] = p;
         live += index->merged_into[p] == p;
     }
-    run((loop){t, index->count, .rows = centroids}, read_leaves, (double)d);
-    const fc_rows rows = fc_dense_rows(centroids, index->count, d);
+    run((loop){t, index->live, .points = old_number, .rows = centroids}, read_leaves,
+        (double)d);
+    const fc_rows rows = fc_dense_rows(centroids, index->live, d);
     fc_kd_order(job, &rows, &index->space, order, index->live);
+    for (fc_index p = 0; p < index->live; p++)
+        order[p].index = old_number[order[p].index];
     for (fc_index p = 0; p < index->live; p++)
         old_number[p] = order[p].index;
     fc_release(job, mark);
@@ -214,11 +220,17 @@ static void search_run(void *context, fc_index task, int worker) {
     const kd_tree *t = l->tree;
     const fc_range queries = fc_chunk(task, RUN, l->count);
     void *scratch = l->scratch + worker * fc_scratch_stride(l->collector);
-    double unpolled = 0;
+    const bool is_outside = l->outside != NULL;
+    const double *variance = is_outside ? NULL : t->nodes.variance;
+    fc_index live[RUN];
+    fc_index count = 0;
     for (fc_index k = queries.begin; k < queries.end; k++) {
-        const bool is_outside = l->outside != NULL;
-        if (!is_outside && t->nodes.offsets && t->nodes.variance[k] == INFINITY)
-            continue;
+        live[count] = k;
+        count += !variance || variance[k] != INFINITY;
+    }
+    double unpolled = 0;
+    for (fc_index i = 0; i < count; i++) {
+        const fc_index k = live[i];
         fc_query query;
         if (!fc_begin_query(&query, l->collector, is_outside, k, worker, scratch))
             continue;

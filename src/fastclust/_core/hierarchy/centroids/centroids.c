@@ -63,7 +63,6 @@ typedef struct {
     fc_centroids *centroids;
     const double *weights;
     const fc_change *merges;
-    double *const *rooms; // for their offsets
     fc_index count, per_task;
 } loop;
 
@@ -111,6 +110,7 @@ fc_centroids *fc_centroids_new(fc_job *job, const fc_source *source,
         .at = FC_NEW(job, fc_cluster, n),
         .old_number = FC_NEW(job, fc_index, n / 2),
         .free_offsets = FC_NEW(job, double, (n / 2 * index->space.d)),
+        .rooms = FC_NEW(job, double *, n / 2),
         .members = traits.is_bounded_by_centroids ? fc_bounding_hierarchy_new(index) : NULL,
         .nearest = {.context = c,
                     .begin = begin_search,
@@ -139,8 +139,8 @@ bool fc_update_neighbor(fc_centroids *c, fc_index point) {
 
 // The heavier side keeps its anchor, so that the offset stays small.
 fc_change fc_note_merge(fc_centroids *c, fc_index a, fc_index b) {
-    const fc_change merge =
-        c->at[b].size > c->at[a].size ? (fc_change){b, a} : (fc_change){a, b};
+    const fc_index kept = c->at[b].size > c->at[a].size ? b : a;
+    const fc_change merge = {kept, a + b - kept};
     c->n_changes++;
     c->at[merge.kept].neighbor = FC_NONE;
     c->at[merge.kept].changed_at = c->n_changes;
@@ -177,14 +177,13 @@ static void unite_pairs(void *context, fc_index task, int worker) {
     const loop *l = context;
     const fc_range merges = fc_chunk(task, l->per_task, l->count);
     for (fc_index k = merges.begin; k < merges.end; k++)
-        unite_pair(l->centroids, l->merges[k], l->rooms[k]);
+        unite_pair(l->centroids, l->merges[k], l->centroids->rooms[k]);
 }
 
 void fc_unite(fc_centroids *c, const fc_change *merges, fc_index count) {
     fc_neighbor_index *index = c->index;
     const fc_index d = index->space.d;
-    const void *mark = fc_mark(c->job);
-    double **rooms = FC_NEW(c->job, double *, count);
+    double **rooms = c->rooms;
     if (fc_failed(c->job))
         return;
     // A union's offset overwrites one of its parts', so only pairs of anchors need new room.
@@ -196,11 +195,9 @@ void fc_unite(fc_centroids *c, const fc_change *merges, fc_index count) {
             c->free_offsets += d;
         }
     }
-    loop l = {c, .merges = merges, .rooms = rooms, .count = count,
-              .per_task = 1 + VALUES_PER_TASK / d};
+    loop l = {c, .merges = merges, .count = count, .per_task = 1 + VALUES_PER_TASK / d};
     const int workers = fc_start_workers(c->job, (double)(count * (20 + d)));
     fc_parallel(c->job, workers, fc_chunks(count, l.per_task), unite_pairs, &l);
-    fc_release(c->job, mark);
     fc_points_changed(index, merges, count);
     fc_advance(c->job, count);
 }

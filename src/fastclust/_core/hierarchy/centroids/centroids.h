@@ -35,6 +35,7 @@ typedef struct {
     fc_cluster *at;       // by point
     fc_index *old_number; // of each point, at the last renumbering
     double *free_offsets;
+    double **rooms;                 // for the offsets of the unions being made
     fc_bounding_hierarchy *members; // for complete linkage
     fc_collector nearest;
 } fc_centroids;

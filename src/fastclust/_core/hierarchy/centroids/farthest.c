@@ -13,27 +13,28 @@
 // which can happen at most 63 times over on each side.
 enum { EAGER = 128, STACK = EAGER + 2 * 64, RUN = 4096 };
 
-typedef struct node {
-    const struct node *parts[2]; // the smaller first; NULL in a point
-    double diagonal;             // of the box, squared; negative in a point
-    double radius;               // squared, of a ball about the middle that holds the members
+// Nodes refer to each other by number, so that in the plane each fills one cache line.
+typedef struct {
+    uint32_t parts[2]; // the smaller first
+    double diagonal;   // of the box, squared; negative in a point
+    double radius;     // squared, of a ball about the middle that holds the members
     int32_t size;
     int32_t row;  // of a point
     double box[]; // low and high, feature after feature
 } node;
 
 typedef struct {
-    const node *top;
-    node *spare; // for the merge in which the point goes into another
+    uint32_t top;
+    uint32_t spare; // for the merge in which the point goes into another
 } cluster;
 
 struct fc_bounding_hierarchy {
     fc_neighbor_index *index;
     fc_index d, node_size;
     char *nodes;
-    cluster *clusters; // by point
-    double *scales;
-    double *middle; // of the box around all the points
+    cluster *clusters;    // by point
+    const double *scales; // or NULL
+    double *middle;       // of the box around all the points
 };
 
 typedef struct {
@@ -45,6 +46,10 @@ static node *node_at(const fc_bounding_hierarchy *h, fc_index number) {
     return (node *)(h->nodes + number * h->node_size);
 }
 
+FC_INLINE double scaled(const fc_bounding_hierarchy *h, fc_index k, double length) {
+    return h->scales ? length * h->scales[k] : length;
+}
+
 static void add_points(void *context, fc_index task, int worker) {
     (void)worker;
     const fc_bounding_hierarchy *h = context;
@@ -54,12 +59,12 @@ static void add_points(void *context, fc_index task, int worker) {
         node *leaf = node_at(h, p);
         *leaf = (node){.diagonal = -1, .size = 1, .row = (int32_t)h->index->row[p]};
         for (fc_index k = 0; k < h->d; k++) {
-            const double step = (x[k] - h->middle[k]) * h->scales[k];
+            const double step = scaled(h, k, x[k] - h->middle[k]);
             leaf->box[2 * k] = x[k];
             leaf->box[2 * k + 1] = x[k];
             leaf->radius += step * step;
         }
-        h->clusters[p] = (cluster){leaf, node_at(h, h->index->count + p)};
+        h->clusters[p] = (cluster){(uint32_t)p, (uint32_t)(h->index->count + p)};
     }
 }
 
@@ -92,34 +97,34 @@ fc_bounding_hierarchy *fc_bounding_hierarchy_new(fc_neighbor_index *index) {
                                  .node_size = (fc_index)node_size,
                                  .nodes = fc_allocate(job, 2 * n, node_size, false),
                                  .clusters = FC_NEW(job, cluster, n),
-                                 .scales = FC_NEW(job, double, d),
+                                 .scales = index->space.scales,
                                  .middle = FC_ZEROS(job, double, d)};
     if (fc_failed(job))
         return NULL;
-    for (fc_index k = 0; k < d; k++)
-        h->scales[k] = index->space.scales ? index->space.scales[k] : 1;
     find_middle(h);
     fc_parallel(job, fc_start_workers(job, 20 * (double)n), fc_chunks(n, RUN), add_points, h);
     return h;
 }
 
 void fc_bounding_hierarchy_merge(fc_bounding_hierarchy *h, fc_change merge) {
-    node *whole = h->clusters[merge.gone].spare;
-    const node *x = h->clusters[merge.kept].top;
-    const node *y = h->clusters[merge.gone].top;
+    const cluster kept = h->clusters[merge.kept];
+    const cluster gone = h->clusters[merge.gone];
+    node *whole = node_at(h, gone.spare);
+    const node *x = node_at(h, kept.top);
+    const node *y = node_at(h, gone.top);
     const bool swaps = y->size < x->size;
-    *whole = (node){.parts = {swaps ? y : x, swaps ? x : y},
+    *whole = (node){.parts = {swaps ? gone.top : kept.top, swaps ? kept.top : gone.top},
                     .radius = fc_greater(x->radius, y->radius),
                     .size = x->size + y->size};
     for (fc_index k = 0; k < h->d; k++) {
         const double low = fc_lesser(x->box[2 * k], y->box[2 * k]);
         const double high = fc_greater(x->box[2 * k + 1], y->box[2 * k + 1]);
-        const double side = (high - low) * h->scales[k];
+        const double side = scaled(h, k, high - low);
         whole->box[2 * k] = low;
         whole->box[2 * k + 1] = high;
         whole->diagonal += side * side;
     }
-    h->clusters[merge.kept].top = whole;
+    h->clusters[merge.kept].top = gone.spare;
 }
 
 void fc_bounding_hierarchy_renumber(fc_bounding_hierarchy *h, const fc_index *old_number) {
@@ -136,7 +141,7 @@ static double bound_across(const fc_bounding_hierarchy *h, const node *a, const 
         const double middle = h->middle[k];
         const double low = (a->box[2 * k] - middle) + (b->box[2 * k] - middle);
         const double high = (a->box[2 * k + 1] - middle) + (b->box[2 * k + 1] - middle);
-        const double sum = fc_greater(fc_greater(low, -high), 0) * h->scales[k];
+        const double sum = scaled(h, k, fc_greater(fc_greater(low, -high), 0));
         bound -= sum * sum;
     }
     return bound;
@@ -144,13 +149,15 @@ static double bound_across(const fc_bounding_hierarchy *h, const node *a, const 
 
 // Boxes touch their members, so some pair is as far apart as they are along any one feature.
 // That raises `attained`, unless it is NULL.
-FC_INLINE node_pair pair_up(const fc_bounding_hierarchy *h, const node *a, const node *b,
-                            double *attained) {
+FC_INLINE node_pair pair_up(const fc_bounding_hierarchy *h, fc_index d, const node *a,
+                            const node *b, double *attained) {
+    __builtin_prefetch(node_at(h, a->parts[0])); // most of the time goes on waiting for nodes
+    __builtin_prefetch(node_at(h, a->parts[1]));
     double bound = 0;
-    for (fc_index k = 0; k < h->d; k++) {
+    for (fc_index k = 0; k < d; k++) {
         const double *x = a->box + 2 * k;
         const double *y = b->box + 2 * k;
-        const double span = fc_greater(x[1] - y[0], y[1] - x[0]) * h->scales[k];
+        const double span = scaled(h, k, fc_greater(x[1] - y[0], y[1] - x[0]));
         bound += span * span;
         if (attained)
             *attained = fc_greater(*attained, span * span);
@@ -163,24 +170,25 @@ FC_INLINE node_pair pair_up(const fc_bounding_hierarchy *h, const node *a, const
 // Visits the pairs of points that are farther than `attained`, until that passes `limit`.
 // Without `distance`, each raises it. With, it stays, and each raises `*distance` to the
 // metric's.
-FC_INLINE double search(const fc_bounding_hierarchy *h, fc_index a, fc_index b, double attained,
-                        double limit, int worker, double *distance) {
+FC_INLINE double search(const fc_bounding_hierarchy *h, fc_index d, fc_index a, fc_index b,
+                        double attained, double limit, int worker, double *distance) {
     double *raised = distance ? NULL : &attained;
     node_pair waiting[STACK];
-    node_pair p = pair_up(h, h->clusters[a].top, h->clusters[b].top, raised);
+    node_pair p =
+        pair_up(h, d, node_at(h, h->clusters[a].top), node_at(h, h->clusters[b].top), raised);
     double unpolled = 0;
     for (fc_index depth = 0; attained <= limit;) {
         const bool splits_a = p.a->diagonal > p.b->diagonal;
         const node *wide = splits_a ? p.a : p.b;
         const node *other = splits_a ? p.b : p.a;
         if (p.bound > attained && wide->size > 1) {
-            const node_pair small = pair_up(h, wide->parts[0], other, raised);
-            const node_pair large = pair_up(h, wide->parts[1], other, raised);
+            const node_pair small = pair_up(h, d, node_at(h, wide->parts[0]), other, raised);
+            const node_pair large = pair_up(h, d, node_at(h, wide->parts[1]), other, raised);
             const bool swaps = depth < EAGER && large.bound > small.bound;
             p = swaps ? large : small;
             waiting[depth] = swaps ? small : large;
             depth += waiting[depth].bound > attained;
-            if (!fc_proceed_after(h->index->job, worker, (double)(4 * h->d), &unpolled))
+            if (!fc_proceed_after(h->index->job, worker, (double)(4 * d), &unpolled))
                 break;
             continue;
         }
@@ -201,12 +209,14 @@ FC_INLINE double search(const fc_bounding_hierarchy *h, fc_index a, fc_index b, 
 
 double fc_farthest(const fc_bounding_hierarchy *h, fc_index a, fc_index b, double limit,
                    int worker) {
-    return search(h, a, b, 0, limit, worker, NULL);
+    if (h->d == 2) // unrolled for the plane
+        return search(h, 2, a, b, 0, limit, worker, NULL);
+    return search(h, h->d, a, b, 0, limit, worker, NULL);
 }
 
 double fc_farthest_distance(const fc_bounding_hierarchy *h, fc_index a, fc_index b,
                             double least) {
     double distance = 0;
-    search(h, a, b, least, INFINITY, 0, &distance);
+    search(h, h->d, a, b, least, INFINITY, 0, &distance);
     return distance;
 }
