@@ -85,7 +85,8 @@ def test_a_sparse_matrix_gives_the_same_answer_or_a_clear_error(name):
     else:
         assert_allclose(found, call(values, LABELS), 1e-12)
         return
-    assert name not in {*ON_DISTANCES, "pdist", "cdist"}
+    needs_dense = ("scale", "mahalanobis_scores", "column_kinds", "plot.heatmap", "distributed")
+    assert name not in CALLS or name.startswith(needs_dense)
     assert "sparse" in message.lower()
 
 

@@ -8,10 +8,10 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 
-from fastclust import _calls, _square, _table
+from fastclust import _calls, _sparse, _square
 from fastclust._types import Array, Data, Floats, Indices, Kinds
 from fastclust.plot import _style, _text
-from fastclust.validity import _contrasts
+from fastclust.validity import _contrasts, _variables
 from fastclust.validity._partition import Partition
 
 _FULL_COLOUR = 2.0  # standard deviations
@@ -36,20 +36,20 @@ def _strongest(effects: Floats, count: int) -> Indices:
 
 
 def _lines(
-    table: _table.Table, kinds: Kinds, partition: Partition
+    variables: _variables.Variables, partition: Partition
 ) -> tuple[list[str], list[str], Floats, Floats]:
     """Return each line's name and kind, and by group, its effects and its values, then overall."""
     groups, group_names = _contrasts.groups_of(partition)
     names, line_kinds = [], []
     effects: list[Array] = []
     values: list[Array] = []
-    for column, is_numeric in _contrasts.typed_columns(table, kinds):
-        found = _contrasts.contrast(column, is_numeric, groups, len(group_names))
-        name = _text.shorten(column.name)
+    for variable in variables.contrasts(groups, len(group_names)):
+        found, name = variable.contrast, _text.shorten(variable.name)
+        is_numeric = variable.kind != "levels"
         if is_numeric:
             kept = slice(None)
-            names.append(name + " (days)" * (column.values.dtype.kind == "m"))
-            line_kinds.append("date" if column.values.dtype.kind == "M" else "mean")
+            names.append(name + " (days)" * (variable.kind == "duration"))
+            line_kinds.append("date" if variable.kind == "date" else "mean")
         else:  # of two levels, one says it all
             kept = slice(1 if found.level.shape[1] == 2 else 0, None)
             names += [f"{name}: {level}" for level in found.level[0, kept]]
@@ -77,7 +77,7 @@ def profile(
 
     Parameters
     ----------
-    table : frame or array of shape (n, d)
+    table : frame, array or sparse matrix of shape (n, d)
         In its own units; it need not be scaled.
     labels : sequence of length n
         Rows labelled -1 get a column of their own.
@@ -93,14 +93,14 @@ def profile(
     """
     if operator.index(max_rows) < 1:
         raise ValueError(f"max_rows must be at least 1, not {max_rows}")
-    read = _table.read_table(table)
+    read = _variables.read(table, kinds)
     partition = Partition(labels, read.n_rows, table).require(1, "a profile")
-    if kinds is None and _square.looks_like_distances(table):
+    if kinds is None and not _sparse.is_sparse(table) and _square.looks_like_distances(table):
         raise ValueError(
             "the input looks like a square distance matrix; pass the table that it was computed "
             "from, or if its rows are observations, name their kinds"
         )
-    names, line_kinds, effects, values = _lines(read, kinds, partition)
+    names, line_kinds, effects, values = _lines(read, partition)
     shown = _strongest(effects, max_rows)
     effects = np.vstack([effects, np.zeros(len(names))])[:, shown].T  # the last is all rows'
     n_lines, n_groups = effects.shape

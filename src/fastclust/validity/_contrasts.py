@@ -1,13 +1,12 @@
 """What sets each cluster apart: its mean of each variable, or its share of each level."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from fastclust import _input, _scaling, _table, _text
+from fastclust import _input, _scaling
 from fastclust._table import Column
 from fastclust._types import Array, Floats, Indices
-from fastclust.distance import _gower
 from fastclust.validity import _summaries
 from fastclust.validity._partition import Partition, ratio
 
@@ -23,15 +22,6 @@ class Contrast(NamedTuple):
     share: Floats
     overall: Floats
     effect: Floats
-
-
-def typed_columns(table: _table.Table, kinds: Any) -> list[tuple[Column, bool]]:
-    """Pair each column with whether it is to be summarised as numbers."""
-    typed = []
-    for column, kind in zip(table.columns, _gower.read_kinds(kinds, table.names), strict=True):
-        is_numeric = kind == "numeric" if kind else column.kind in ("number", "time")
-        typed.append((_text.as_numbers(column) if is_numeric else column, is_numeric))
-    return typed
 
 
 def groups_of(partition: Partition) -> tuple[Indices, list[str]]:
@@ -85,36 +75,3 @@ def _of_levels(column: Column, groups: Indices, k: int) -> Contrast:
 
 def contrast(column: Column, is_numeric: bool, groups: Indices, k: int) -> Contrast:
     return (_of_numbers if is_numeric else _of_levels)(column, groups, k)
-
-
-def long_columns(
-    typed: list[tuple[Column, bool]], partition: Partition
-) -> tuple[dict[str, Array], Indices]:
-    """Return the columns of the long profile, and the group of each of its rows."""
-    groups, names = groups_of(partition)
-    k, sizes = len(names), np.bincount(groups)
-    parts: list[dict[str, Array]] = []
-    seen: set[str] = set()
-    for place, (column, is_numeric) in enumerate(typed):
-        found = contrast(column, is_numeric, groups, k)
-        name = str(column.name)
-        while name in seen:
-            name += f"_{place}"
-        seen.add(name)
-        missing = np.bincount(groups, column.missing, k) / sizes
-        shape = found.effect.shape
-        parts.append(
-            {
-                "variable": np.full(shape, name),
-                **found._asdict(),
-                "missing": np.broadcast_to(missing[:, None], shape),
-            }
-        )
-    if not parts:
-        raise ValueError("the table has no columns to describe")
-    grid = {name: np.hstack([part[name] for part in parts]) for name in parts[0]}
-    # Of two levels that mirror each other, up to rounding, the commoner one comes first.
-    order = np.lexsort((grid["effect"] < 0, -abs(grid["effect"]).round(9)))
-    owners = np.repeat(np.arange(k), order.shape[1])
-    columns = {name: np.take_along_axis(each, order, 1).ravel() for name, each in grid.items()}
-    return {"cluster": np.array(names)[owners], "size": sizes[owners]} | columns, owners

@@ -4,21 +4,19 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fastclust import _containers, _input, _labels, _sparse, _square, _table
+from fastclust import _containers, _input, _labels, _sparse, _square
 from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Indices, Metric, Progress
 from fastclust.distance import _metrics, _source
 from fastclust.partition import _pam
-from fastclust.validity import _contrasts, _summaries, _sums
+from fastclust.validity import _contrasts, _sums, _variables
 from fastclust.validity._partition import Partition
 
 
 def _default_metric(
-    table: _table.Table, keywords: dict[str, Any]
+    variables: _variables.Variables, keywords: dict[str, Any]
 ) -> tuple[Metric, dict[str, Any]]:
-    if any(column.kind not in ("number", "boolean") for column in table.columns):
-        return "gower", keywords
-    if "kinds" in keywords or "ranges" in keywords:
+    if not variables.are_numbers or "kinds" in keywords or "ranges" in keywords:
         return "gower", keywords
     return "euclidean", {"nan_policy": "omit"} | keywords
 
@@ -69,7 +67,7 @@ def _geometry(
 
 def _measured(
     table: Data,
-    read: _table.Table,
+    variables: _variables.Variables,
     distances: Data,
     metric: Metric | None,
     keywords: dict[str, Any],
@@ -81,39 +79,71 @@ def _measured(
                 "a profile describes the columns of a table, so it needs observations; pass "
                 "those, and the matrix as distances="
             )
-        return (
-            (table, metric, keywords) if metric else (table, *_default_metric(read, keywords))
-        )
-    # `kinds` describes the table, and bears on other rows only under Gower.
+        if not metric:
+            return table, *_default_metric(variables, keywords)
+        distances = table
+    # `kinds` describes the table, and bears on distances only under Gower.
     others = {name: value for name, value in keywords.items() if name != "kinds"}
     is_dense = not _sparse.is_sparse(distances)
     if metric is None and is_dense:
         is_stored = _square.looks_like_distances(distances) or _input.is_flat(distances)
         metric = "precomputed" if is_stored else None
-    if _containers.is_frame(distances):
+    if _containers.is_frame(distances) and distances is not table:
         distances = _labels.aligned(distances, table, "distances")
     if metric is None and is_dense:
         _square.refuse(distances, "pass that as distances=")
-        metric, others = _default_metric(_table.read_table(distances), others)
+        metric, others = _default_metric(_variables.read(distances), others)
     is_gower = _metrics.is_called(metric, "gower")
     return distances, metric or "euclidean", keywords if is_gower else others
 
 
 def _wide_columns(
-    typed: list[tuple[_table.Column, bool]], partition: Partition, geometry: dict[str, Array]
+    variables: _variables.Variables, partition: Partition, geometry: dict[str, Array]
 ) -> dict[str, Array]:
     groups, names = _contrasts.groups_of(partition)
     sizes = np.append(np.bincount(groups), len(groups))
     columns = {"cluster": np.array([*names, "all"]), "size": sizes} | geometry
-    for place, (column, is_numeric) in enumerate(typed):
-        each = _summaries.summarise(column, is_numeric, groups, len(names))
-        overall = _summaries.summarise(column, is_numeric, np.zeros_like(groups), 1)
-        name = str(column.name)
+    by_group = variables.summaries(groups, len(names))
+    of_all = variables.summaries(np.zeros_like(groups), 1)
+    for place, (each, overall) in enumerate(zip(by_group, of_all, strict=True)):
+        name = str(variables.names[place])
         while f"{name}_missing" in columns:  # two columns of one name
             name += f"_{place}"
         for what, values in each.items():
             columns[f"{name}_{what}"] = np.concatenate([values, overall[what]])
     return columns
+
+
+def _long_columns(
+    variables: _variables.Variables, partition: Partition
+) -> tuple[dict[str, Array], Indices]:
+    """Return the columns of the long profile, and the group of each of its rows."""
+    groups, names = _contrasts.groups_of(partition)
+    k, sizes = len(names), np.bincount(groups)
+    _input.reserve(k * len(variables.names), 50)
+    parts: list[dict[str, Array]] = []
+    seen: set[str] = set()
+    for place, variable in enumerate(variables.contrasts(groups, k)):
+        found, name = variable.contrast, str(variable.name)
+        while name in seen:
+            name += f"_{place}"
+        seen.add(name)
+        shape = found.effect.shape
+        parts.append(
+            {
+                "variable": np.full(shape, name),
+                **found._asdict(),
+                "missing": np.broadcast_to(variable.missing[:, None], shape),
+            }
+        )
+    if not parts:
+        raise ValueError("the table has no columns to describe")
+    grid = {name: np.hstack([part[name] for part in parts]) for name in parts[0]}
+    # Of two levels that mirror each other, up to rounding, the commoner one comes first.
+    order = np.lexsort((grid["effect"] < 0, -abs(grid["effect"]).round(9)))
+    owners = np.repeat(np.arange(k), order.shape[1])
+    columns = {name: np.take_along_axis(each, order, 1).ravel() for name, each in grid.items()}
+    return {"cluster": np.array(names)[owners], "size": sizes[owners]} | columns, owners
 
 
 def profile(
@@ -131,7 +161,7 @@ def profile(
 
     Parameters
     ----------
-    table : frame or array of shape (n, d)
+    table : frame, array or sparse matrix of shape (n, d)
     labels : sequence of length n
         Any hashable values.
     metric : str or callable, optional
@@ -180,21 +210,20 @@ def profile(
     """
     if layout not in ("wide", "long"):
         raise ValueError(f'layout must be "wide" or "long", not {layout!r}')
-    read = _table.read_table(table)
-    partition = Partition(labels, read.n_rows, table).require(1, "a profile")
+    variables = _variables.read(table, metric_kw.get("kinds"))
+    partition = Partition(labels, variables.n_rows, table).require(1, "a profile")
     if metric is None:
         _square.refuse(table, "pass the table that it was computed from")
     geometry = {}
     with core.Job(n_threads, progress) as job:
         if distances is not False:
             distances = True if distances is None else distances
-            measured = _measured(table, read, distances, metric, metric_kw)
+            measured = _measured(table, variables, distances, metric, metric_kw)
             geometry = _geometry(job, *measured, partition)
         elif not callable(metric):
             _metrics.look_up(metric or "gower").check_keywords(metric_kw)
-    typed = _contrasts.typed_columns(read, metric_kw.get("kinds"))
     if layout == "wide":
-        return _containers.table_like(table, _wide_columns(typed, partition, geometry))
-    columns, groups = _contrasts.long_columns(typed, partition)
+        return _containers.table_like(table, _wide_columns(variables, partition, geometry))
+    columns, groups = _long_columns(variables, partition)
     columns |= {name: values[groups] for name, values in geometry.items()}
     return _containers.table_like(table, columns)

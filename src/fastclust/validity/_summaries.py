@@ -24,13 +24,18 @@ def _middles(values: Array, groups: Indices, counts: Indices) -> tuple[Array, Ar
     return ordered[starts + np.maximum(counts - 1, 0) // 2], ordered[starts + counts // 2]
 
 
-def _of_numbers(values: Floats, groups: Indices, counts: Indices) -> list[Array]:
+def medians(values: Floats, groups: Indices, counts: Indices) -> Floats:
     low, high = _middles(values, groups, counts)
     with np.errstate(all="ignore"):
-        median = np.where(low == high, low, low / 2 + high / 2)
+        return np.where(counts > 0, np.where(low == high, low, low / 2 + high / 2), np.nan)
+
+
+def _of_numbers(values: Floats, groups: Indices, counts: Indices) -> list[Array]:
+    median = medians(values, groups, counts)
+    with np.errstate(all="ignore"):
         origin = np.where(np.isfinite(median), median, 0)  # which keeps a constant exact
         mean = origin + np.bincount(groups, values - origin[groups], len(counts)) / counts
-    return [mean, np.where(counts > 0, median, np.nan)]
+    return [mean, median]
 
 
 def _of_times(times: Array, groups: Indices, counts: Indices) -> list[Array]:
