@@ -77,3 +77,15 @@ def test_the_coefficient_of_a_flat_tree_is_nan():
 def test_the_coefficient_is_undefined_for_negative_heights(heights, expected):
     tree = [[0, 1, heights[0], 2], [2, 3, heights[1], 3]]
     assert_allclose(fc.structure_coefficient(tree), expected, 1e-15)
+
+
+@pytest.mark.parametrize("apart", [None, np.inf, 1e12])
+@pytest.mark.parametrize("outlier", [1, 1e200])
+def test_correlation_with_a_far_distance_and_infinite_heights(apart, outlier):
+    y = fc.pdist(np.random.default_rng(0).random((200, 2)))
+    is_within = fc.pdist(np.arange(200)[:, None] % (4 if apart else 1)) == 0
+    Z = fc.linkage(np.where(is_within, y, np.inf), "average")
+    y[7] = outlier
+    found, z = fc.cophenet(Z, np.where(is_within, y, apart or 0))
+    expected = np.corrcoef(y[is_within] / outlier, z[is_within])[0, 1]
+    assert found == pytest.approx(expected, rel=1e-11)

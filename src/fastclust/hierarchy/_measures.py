@@ -1,6 +1,7 @@
 """How faithful a tree is to its distances, and how much structure it shows."""
 
 import math
+from functools import partial
 from typing import overload
 
 import numpy as np
@@ -21,17 +22,11 @@ def _standardizer(values: Floats, weights: Floats | None = None) -> tuple[float,
     return scale, float(scaled[0] + np.average(scaled - scaled[0], weights=weights))
 
 
-def _correlation_within_groups(given: Floats, cophenetic: Floats) -> float:
-    """Leave out the pairs that join at infinity."""
-    is_within = np.isfinite(cophenetic)
-    if not is_within.any():
-        return math.nan
-    y, z = (values[is_within].astype(np.float64, copy=False) for values in (given, cophenetic))
-    for values in (y, z):
-        scale, centre = _standardizer(values)
-        values *= scale
-        values -= centre
-    return float(np.clip(np.sum(y * z) / np.sqrt(np.sum(y * y) * np.sum(z * z)), -1, 1))
+def _joined_by_merges(tree: Tree, given: Floats) -> Floats:
+    """Return the given distance of one pair that each merge joins."""
+    leaves = tree.up("min", np.arange(tree.n), np.inf).astype(np.int64)
+    i, j = np.sort(leaves[tree.children], axis=1).T
+    return np.asarray(given[i * (2 * tree.n - i - 3) // 2 + j - 1])
 
 
 def _compare(job: core.Job, tree: Tree, Y: Data) -> tuple[float, Floats]:
@@ -43,21 +38,28 @@ def _compare(job: core.Job, tree: Tree, Y: Data) -> tuple[float, Floats]:
         )
     source = core.stored(given, _input.points_in(len(given)))
     tree.require_leaves(source)
-    if tree.n == 1 or np.isinf(tree.heights[-1]):
-        cophenetic = core.cophenet(job, tree)
-        return _correlation_within_groups(given, cophenetic), cophenetic
+    is_finite = np.isfinite(tree.heights)  # pairs that join at infinity are left out
+    if not is_finite.any():
+        return math.nan, core.cophenet(job, tree)
 
     # The core sums over the given distances y. The cophenetic ones, z, are the heights, each
     # repeated for every pair that its merge joins.
-    count = len(given)
-    pairs = tree.sizes[tree.children].prod(axis=1, dtype=np.float64)
-    sample = given[:: 1 + count // 1024].astype(np.float64)
-    scale, centre = _standardizer(tree.heights, pairs)
-    cophenetic, moments = core.cophenet_with_moments(
-        job, tree, source, for_y=_standardizer(sample), for_z=(scale, centre)
-    )
+    pairs = tree.sizes[tree.children[is_finite]].prod(axis=1, dtype=np.float64)
+    count = pairs.sum()
+    sample = given[:: 1 + len(given) // 1024]
+    if not is_finite.all():
+        sample = _joined_by_merges(tree, given)[is_finite]
+    scale, centre = _standardizer(tree.heights[is_finite], pairs)
+    with_moments = partial(core.cophenet_with_moments, job, tree, source, for_z=(scale, centre))
+    cophenetic, moments = with_moments(for_y=_standardizer(sample.astype(np.float64)))
+    if not np.abs(moments).sum() < 1e150:  # the sample missed a far greater distance
+        job.require(len(given))
+        is_joined = np.isfinite(cophenetic)
+        ends = [extreme(given, where=is_joined, initial=0) for extreme in (np.min, np.max)]
+        del cophenetic, is_joined
+        cophenetic, moments = with_moments(for_y=(_standardizer(np.array(ends))[0], 0.0))
     y, yy, yz = moments.sum(axis=0)
-    heights = tree.heights * scale - centre
+    heights = tree.heights[is_finite] * scale - centre
     z = np.sum(pairs * heights)
     zz = np.sum(pairs * heights**2)
     deviations = np.sqrt((yy - y * y / count) * (zz - z * z / count))

@@ -37,8 +37,10 @@ FC_INLINE void add_to_partial_sums(const double *y, fc_standardizer for_y, const
     UNROLL
     for (int v = 0; v < VECTORS; v++) {
         const fc_index at = v * LANES;
-        const vec a = standardized(y + at, count - at, for_y);
-        const vec b = standardized(z + at, count - at, for_z);
+        const vec height = standardized(z + at, count - at, for_z);
+        const ivec is_joined = height < INFINITY;
+        const vec a = keep(is_joined, standardized(y + at, count - at, for_y));
+        const vec b = keep(is_joined, height);
         sums[FC_SUM_Y][v] += a;
         sums[FC_SUM_YY][v] += a * a;
         sums[FC_SUM_YZ][v] += a * b;

@@ -25,8 +25,8 @@ typedef struct {
     void (*fill_row)(const double *from_segment, const fc_index *positions,
                      fc_segment_exits exits, fc_index count, double *out, const double *y);
 
-    // Adds to the FC_MOMENTS sums, with the same bits at any vector width. Prefetches half as
-    // many values after those of y.
+    // Adds to the FC_MOMENTS sums, with the same bits at any vector width. Pairs with an
+    // infinite z are left out. Prefetches half as many values after those of y.
     void (*add_moments)(const double *y, fc_standardizer for_y, const double *z,
                         fc_standardizer for_z, fc_index count, double *moments);
 } fc_cophenet_kernels;
