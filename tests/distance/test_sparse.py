@@ -213,3 +213,14 @@ def test_errors_name_the_cause():
     ]:
         with pytest.raises((ValueError, TypeError), match=message):
             call()
+
+
+@pytest.mark.parametrize("metric", ["cosine", "correlation", "euclidean", "minkowski"])
+@pytest.mark.parametrize(("ignored", "unit"), [(1e200, 1), (1e70, 1e19), (1, 1e-170)])
+def test_a_column_of_no_weight_sets_no_scale(metric, ignored, unit):
+    X = np.array([[1.0, 2, 4], [3, 1, 2], [-1, -5, -2]]) * unit
+    padded = np.column_stack([[ignored, ignored, 0], X])
+    options = {"p": 3} if metric == "minkowski" else {}
+    for rows in [padded] if metric == "correlation" else [padded, sparse.csr_array(padded)]:
+        found = fc.pdist(rows, metric, w=[0, 1, 1, 1], **options)
+        np.testing.assert_allclose(found, fc.pdist(X, metric, **options), rtol=1e-13)

@@ -92,3 +92,11 @@ def test_errors_name_the_rows_of_the_whole_input():
     weights = np.where(np.isnan(rows).any(axis=1), 1e3, 1)
     with pytest.raises(ValueError, match="rows 2300 and 2400 is not finite"):
         clara(rows, 3, "gower", sample_weight=weights)
+
+
+def test_central_candidates_are_the_same_in_blocks(monkeypatch):
+    rows = np.random.default_rng(0).integers(40, size=(20_000, 3))
+    whole = fc.pam(rows, 4, method="clara", random_state=0)
+    monkeypatch.setattr("fastclust.partition._clara._BLOCK", 700)
+    in_blocks = fc.pam(rows, 4, method="clara", random_state=0)
+    assert in_blocks.medoids.tolist() == whole.medoids.tolist()

@@ -186,3 +186,24 @@ def test_wide_rows_are_stored_to_the_same_effect(method):
     X[5, 2] = np.nan
     with pytest.raises(ValueError, match="row 5, column 2 is missing"):
         fc.pam(X, 4, method=method)
+
+
+def test_pairs_of_non_candidates_have_no_say_in_what_is_rounding():
+    y = np.array([-1e-17, 5, 6, 5, 6, np.inf])
+    candidates = np.array([True, True, False, False])
+    assert fc.pam(y, 1, candidates=candidates).loss == 11
+    with pytest.raises(ValueError, match="negative"):
+        fc.pam([-5, 5, 6, 5, 6, 1e9], 1, candidates=candidates)
+
+
+def test_fasterpam_names_the_same_bad_pair_on_any_threads():
+    random = np.random.default_rng(0)
+    y = fc.pdist(random.random((1500, 2)))
+    y[random.integers(len(y), size=20)] = np.nan
+    for seed in range(8):
+        messages = set()
+        for n_threads in (1, 3):
+            with pytest.raises(ValueError, match="not finite") as caught:
+                fc.pam(y, 3, method="fasterpam", random_state=seed, n_threads=n_threads)
+            messages.add(str(caught.value))
+        assert len(messages) == 1

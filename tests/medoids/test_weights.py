@@ -96,3 +96,10 @@ def test_the_estimator_takes_weights_and_matches_them_by_index():
 def test_bad_weights(weights, message):
     with pytest.raises(ValueError, match=message):
         fc.pam([[0], [5], [20]], 2, sample_weight=weights)
+
+
+@pytest.mark.parametrize(("unit", "weight"), [(1e-30, 1e-300), (1, 1e-322), (1e-30, 1e307)])
+def test_the_size_of_equal_weights_moves_no_medoid(unit, weight):
+    fit, plain = fc.pam(X * unit, 3, sample_weight=weight), fc.pam(X * unit, 3)
+    assert fit.medoids.tolist() == plain.medoids.tolist()
+    assert fit.loss == pytest.approx(plain.loss * weight, rel=1e-12, abs=1e-321)

@@ -141,3 +141,13 @@ def test_an_array_of_labels_is_read_as_their_list(levels, n):
     ]
     np.testing.assert_array_equal(fc.partition_matrix(labels), expected)
     np.testing.assert_array_equal(labels, given)
+
+
+def test_rows_in_no_cluster_have_no_say_in_what_is_rounding():
+    D = fc.squareform(fc.pdist([[0], [4], [0], [8], [9], [7]]))
+    labels, expected = [0, -1, 0, 1, 1, 1], [1, np.nan, 1, 7 / 8, 5 / 6, 11 / 14]
+    D[0, 2], D[1], D[:, 1] = -1e-17, np.nan, np.nan
+    assert_allclose(fc.silhouette(D[np.triu_indices(6, 1)], labels), expected)
+    D[0, 2], D[1], D[:, 1] = -5, 1e9, 1e9
+    with pytest.raises(ValueError, match="negative"):
+        fc.silhouette(D[np.triu_indices(6, 1)], labels)

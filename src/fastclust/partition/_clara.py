@@ -15,6 +15,7 @@ from fastclust.partition._medoids import Problem, Solution, source_for
 _FRESH_SAMPLES = 3  # searched from random medoids, to reach different local optima
 _REFINING_SAMPLES = 2  # searched from the best medoids so far
 _LEAST_PRIORITY = 1e-100  # so that candidates of no weight can fill up a sample
+_BLOCK = 1 << 16  # candidates that are sorted at a time
 
 
 def _sample_size(k: int) -> int:
@@ -30,11 +31,17 @@ def _threshold(priorities: Floats, count: int) -> float:
 
 def _central_candidates(problem: Problem, best: Solution, count: int) -> Indices:
     """Return the candidates nearest each medoid, about `count` in all."""
-    rows = problem.candidates
-    rows = rows[np.lexsort((best.distances[rows], best.labels[rows]))]
-    labels = best.labels[rows]
-    ranks = np.arange(len(rows)) - np.searchsorted(labels, np.arange(problem.k))[labels]
-    return rows[ranks < count // problem.k]
+    quota, kept = count // problem.k, problem.candidates[:0]
+    limits = np.full(problem.k, np.inf)  # the greatest distance kept, in a cluster that is full
+    for first in range(0, len(problem.candidates), _BLOCK):
+        rows = problem.candidates[first : first + _BLOCK]
+        rows = np.append(kept, rows[best.distances[rows] < limits[best.labels[rows]]])
+        rows = rows[np.lexsort((best.distances[rows], best.labels[rows]))]
+        labels = best.labels[rows]
+        ranks = np.arange(len(rows)) - np.searchsorted(labels, np.arange(problem.k))[labels]
+        kept, last = rows[ranks < quota], rows[ranks == quota - 1]
+        limits[best.labels[last]] = best.distances[last]
+    return kept
 
 
 def _draw(

@@ -1,11 +1,12 @@
 """k-medoids."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, get_args
 
 import numpy as np
 
-from fastclust import _calls, _input, _labels, _table
+from fastclust import _calls, _input, _labels, _scaling, _table
 from fastclust._bindings import core
 from fastclust._types import Data, Floats, Indices, MedoidMethod, Metric, Progress, Seed
 from fastclust.distance import _metrics, _pairwise, _source
@@ -153,9 +154,15 @@ def fit(
         if weights is not None:
             rows = rows[weights[rows] > 0]
             _require_candidates(rows, k, "have a positive weight and enough values" + advice)
+    unit = 1.0
+    if weights is not None:  # if all are tiny or all huge, so would their products be
+        unit = float(_scaling.unit_of(np.clip(1, weights[weights > 0].min(), weights.max())))
+        weights = weights / unit
     found = solve(job, _medoids.Problem(source, k, rows, weights), method, random_state)
+    if math.isinf(found.loss * unit):
+        raise ValueError("the weighted loss overflows; scale sample_weight or the data down")
     ruler = _nearest.ruler(job, y, metric, keywords, distances, found.medoids.copy())
-    return PAMResult(found.medoids, found.labels, found.loss, ruler)
+    return PAMResult(found.medoids, found.labels, found.loss * unit, ruler)
 
 
 def pam(

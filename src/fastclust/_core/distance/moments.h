@@ -1,4 +1,5 @@
-// Statistics of columns, ignoring NaN, and scaling by them. Right at any magnitude.
+// Statistics of columns, ignoring NaN, and scaling by them. Right at any magnitude,
+// unless the values are subnormal or their deviation exceeds the largest double.
 #pragma once
 
 #include "base/job.h"

@@ -97,6 +97,8 @@ typedef struct {
     fc_job *job;
     row_summary *rows;
     bool allows_infinity;
+    const bool *is_listed; // NULL if all pairs count
+    fc_pair_rule rule;
 } validation;
 
 // Stored values are read twice, and another thread may have changed them in between.
@@ -125,6 +127,21 @@ static void summarize(void *context, int worker, fc_index row, fc_range columns,
         fc_fail(v->job, FC_CHANGED);
 }
 
+static void summarize_listed(void *context, int worker, fc_index row, fc_range columns,
+                             const double *values) {
+    const validation *v = context;
+    const int needed = (int)v->rule - v->is_listed[row];
+    fc_index first = columns.begin; // of a run of pairs that count
+    for (fc_index j = first; j <= columns.end; j++) {
+        if (j < columns.end && v->is_listed[j] >= needed)
+            continue;
+        if (first < j)
+            summarize(context, worker, row, (fc_range){first, j},
+                      values + (first - columns.begin));
+        first = j + 1;
+    }
+}
+
 static void blame(fc_job *job, fc_status status, fc_index i, fc_index j) {
     job->culprits[0] = i;
     job->culprits[1] = j;
@@ -140,7 +157,8 @@ static bool validate(validation v, const fc_source *source, bool squared, fc_bes
     for (fc_index i = 0; i < n; i++)
         found[i] = (row_summary){FC_NO_BEST, 0, FC_NONE};
     v.rows = found;
-    fc_scan(job, source, fc_scan_workers(job, source), summarize, &v);
+    fc_scan(job, source, fc_scan_workers(job, source),
+            v.is_listed ? summarize_listed : summarize, &v);
 
     fc_best lowest = FC_NO_BEST;
     double greatest = 0;
@@ -159,6 +177,15 @@ static bool validate(validation v, const fc_source *source, bool squared, fc_bes
 
 bool fc_validate(fc_job *job, const fc_source *source, bool squared, fc_best *nearest) {
     return validate((validation){.job = job}, source, squared, nearest);
+}
+
+void fc_validate_among(fc_job *job, const fc_source *source, const fc_index *points,
+                       fc_index count, fc_pair_rule rule) {
+    bool *is_listed = count < source->n ? FC_ZEROS(job, bool, source->n) : NULL;
+    for (fc_index i = 0; is_listed && i < count; i++)
+        is_listed[points[i]] = true;
+    validate((validation){.job = job, .is_listed = is_listed, .rule = rule}, source, true,
+             NULL);
 }
 
 void fc_validate_allowing_infinity(fc_job *job, const fc_source *source) {

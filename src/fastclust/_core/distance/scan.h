@@ -17,5 +17,11 @@ void fc_scan(fc_job *job, const fc_source *source, int workers, fc_visitor *visi
 // Returns whether any distance is negative.
 bool fc_validate(fc_job *job, const fc_source *source, bool squared, fc_best *nearest);
 
+// As fc_validate() with `squared`, for only the pairs that have one, or both, of their points
+// on a list.
+typedef enum { FC_ONE_LISTED = 1, FC_BOTH_LISTED = 2 } fc_pair_rule;
+void fc_validate_among(fc_job *job, const fc_source *source, const fc_index *points,
+                       fc_index count, fc_pair_rule rule);
+
 // Fails the job at the first distance that is NaN or minus infinity.
 void fc_validate_allowing_infinity(fc_job *job, const fc_source *source);

@@ -181,11 +181,14 @@ static void recompute_untrusted(const fc_source *source, fc_sparse_row query,
                                 const fc_index *ids, fc_index count, double *out) {
     const fc_metric *metric = &source->metric;
     fc_pair_kernel *careful = metric->sparse->careful;
-    for (fc_index c = 0; careful && c < count; c++)
-        if (out[c] < metric->trusted || out[c] == INFINITY) {
+    for (fc_index c = 0; careful && c < count; c++) {
+        // A weight of 0 makes NaN of a term that has overflowed.
+        const bool may_overflow = out[c] == INFINITY || (metric->weights && isnan(out[c]));
+        if (out[c] < metric->trusted || may_overflow) {
             const double again = careful(metric, query, fc_nonzeros(&source->rows, ids[c]));
             out[c] = isnan(again) ? out[c] : again;
         }
+    }
 }
 
 void fc_sparse_read_list(const fc_source *source, fc_sparse_row query, const fc_index *ids,

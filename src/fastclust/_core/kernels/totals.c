@@ -3,6 +3,7 @@
 // and leave a cluster in any order, on any thread or machine, and its mean has the same bits.
 #include "kernels/totals.h"
 
+#include "kernels/float_copy.h"
 #include "kernels/row_loads.h"
 
 enum { RUN = 32 }; // rows that stay in cache while their columns take turns
@@ -207,16 +208,6 @@ static double point_distance(const double *x, const double *y, fc_index d) {
     return squared_distance(&row, 0, y);
 }
 
-FC_INLINE float add_lanes(fvec v) {
-    typedef float quad __attribute__((vector_size(16)));
-    quad parts[FLOAT_LANES / 4];
-    memcpy(parts, &v, sizeof v);
-    UNROLL
-    for (int part = 1; part < FLOAT_LANES / 4; part++)
-        parts[0] += parts[part];
-    return (parts[0][0] + parts[0][2]) + (parts[0][1] + parts[0][3]);
-}
-
 // In float32 this keeps pace with memory. Widening to float64 takes twice as long.
 static void rough_distances(const fc_rows *x, const float *point, double *out) {
     enum { VECTORS = FC_ROUGH_SUMS / FLOAT_LANES };
@@ -235,7 +226,7 @@ static void rough_distances(const fc_rows *x, const float *point, double *out) {
         UNROLL
         for (int v = 1; v < VECTORS; v++)
             sums[0] += sums[v];
-        double sum = add_lanes(sums[0]);
+        double sum = sum_of_lanes(sums[0]);
         for (fc_index j = whole; j < d; j++)
             sum += (row[j] - point[j]) * (row[j] - point[j]);
         out[i] = sum;

@@ -43,8 +43,19 @@ FC_INLINE double scale_for(const double *row, fc_index d) {
     return fc_safe_scale(size * size);
 }
 
+// A column of weight 0 must not set the scale. It still passes on NaN, and makes it of
+// infinity.
+FC_INLINE double unless_ignored(double value, double weight) {
+    return weight == 0 ? value * 0 : value;
+}
+
 static inline void unit_row(const double *row, fc_index d, const double *weights, bool centre,
                             double *out) {
+    if (weights) {
+        for (fc_index k = 0; k < d; k++)
+            out[k] = unless_ignored(row[k], weights[k]);
+        row = out;
+    }
     const double scale = scale_for(row, d);
 
     // Starting from one of its own entries makes a constant row exactly zero.
@@ -87,9 +98,11 @@ static inline void unit_rows(const double *rows, fc_index n, fc_index d, const d
 
 static inline void sparse_unit_row(fc_sparse_row row, fc_index d, const double *weights,
                                    double *out) {
-    const double scale = scale_for(row.values, row.count);
     for (fc_index e = 0; e < row.count; e++)
-        out[e] = row.values[e] * scale * (weights ? sqrt(weights[row.columns[e]]) : 1);
+        out[e] = unless_ignored(row.values[e], weights ? weights[row.columns[e]] : 1);
+    const double scale = scale_for(out, row.count);
+    for (fc_index e = 0; e < row.count; e++)
+        out[e] = out[e] * scale * (weights ? sqrt(weights[row.columns[e]]) : 1);
 
     double partial[PARTIAL_SUMS] = {0};
     fc_index e = 0;

@@ -36,8 +36,11 @@ fc_clustering fc_clustering_new(fc_job *job, const fc_source *source, const doub
         c.scratch[w].by_row = FC_ZEROS(job, double, fc_round_up(n, FC_ROW_GROUP));
         c.scratch[w].by_slot = FC_NEW(job, double, (PARTIAL_SUMS * capacity));
     }
-    if (!fc_failed(job))
-        fc_block_span(&c.all_rows, (fc_range){0, n});
+    if (fc_failed(job))
+        return c;
+    for (fc_index i = 0; i < n; i++)
+        c.all_rows.ids[i] = i;
+    fc_block_pack_large(job, &c.all_rows, n);
     return c;
 }
 

@@ -7,7 +7,7 @@
 static const double MAX_ERROR = 1e-6;
 
 typedef struct fc_invalid_distances {
-    fc_best not_finite; // the lowest such pair: a candidate as the value, a row as the index
+    fc_index not_finite; // the least of place * n + row, by a candidate's place in the list
     bool negative;
 } invalid_distances;
 
@@ -21,6 +21,7 @@ fc_swap_costs fc_swap_costs_new(fc_clustering *clustering, fc_move_kind kind,
     return (fc_swap_costs){
         .clustering = clustering,
         .candidates = candidates,
+        .n_candidates = n_candidates,
         .slots = slots,
         .capacity = capacity,
         .tables = FC_NEW(job, double, capacity * (1 + slots)),
@@ -29,32 +30,34 @@ fc_swap_costs fc_swap_costs_new(fc_clustering *clustering, fc_move_kind kind,
     };
 }
 
-static void note_invalid(invalid_distances *invalid, const fc_swap_terms *terms,
-                         const fc_index *candidates) {
+static void note_invalid(invalid_distances *invalid, const fc_swap_terms *terms, fc_index first,
+                         fc_index n) {
     for (fc_index r = 0; r < terms->n_rows; r++)
         for (fc_index c = 0; c < terms->n_candidates; c++) {
             const double distance = terms->tile[r * FC_TILE_STRIDE + c];
-            const fc_best pair = {(double)candidates[c], terms->rows[r]};
+            const fc_index pair = (first + c) * n + terms->rows[r];
             invalid->negative |= distance < 0;
             if (!isfinite(distance))
-                invalid->not_finite = fc_better(pair, invalid->not_finite);
+                invalid->not_finite = fc_min(pair, invalid->not_finite);
         }
 }
 
 static void report_invalid(fc_swap_costs *costs) {
     const fc_clustering *c = costs->clustering;
-    fc_best pair = FC_NO_BEST;
+    fc_index pair = INT64_MAX;
     bool negative = false;
     for (int w = 0; w < c->workers; w++) {
-        pair = fc_better(costs->invalid[w].not_finite, pair);
+        pair = fc_min(costs->invalid[w].not_finite, pair);
         negative |= costs->invalid[w].negative;
     }
-    if (pair.index != FC_NONE) {
-        c->job->culprits[0] = fc_min((fc_index)pair.value, pair.index);
-        c->job->culprits[1] = fc_max((fc_index)pair.value, pair.index);
+    if (pair != INT64_MAX) {
+        const fc_index candidate = costs->candidates[pair / c->n], row = pair % c->n;
+        c->job->culprits[0] = fc_min(candidate, row);
+        c->job->culprits[1] = fc_max(candidate, row);
         fc_fail(c->job, FC_NOT_FINITE);
     } else if (negative && !costs->negatives_are_rounding) {
-        fc_validate(c->job, c->source, true, NULL);
+        fc_validate_among(c->job, c->source, costs->candidates, costs->n_candidates,
+                          FC_ONE_LISTED);
         costs->negatives_are_rounding = true;
     }
 }
@@ -95,7 +98,7 @@ static void fill_table(void *context, fc_index task, int worker) {
         if (p->is_update)
             fc_swaps()->add_terms(&terms, &c->previous, -1, table);
         if (!fc_swaps()->add_terms(&terms, &c->current, 1, table))
-            note_invalid(&costs->invalid[worker], &terms, costs->candidates + first);
+            note_invalid(&costs->invalid[worker], &terms, first, c->n);
     }
     fc_swaps()->least_losses(table, costs->slots, costs->estimates + first);
     fc_advance(c->job, p->n_rows * terms.n_candidates);
@@ -104,7 +107,7 @@ static void fill_table(void *context, fc_index task, int worker) {
 static void run_pass(pass p) {
     const fc_clustering *c = p.costs->clustering;
     for (int w = 0; w < c->workers; w++)
-        p.costs->invalid[w] = (invalid_distances){.not_finite = FC_NO_BEST};
+        p.costs->invalid[w] = (invalid_distances){.not_finite = INT64_MAX};
     const fc_index n_tables = fc_chunks(p.costs->window.end - p.first, FC_TILE);
     if (fc_parallel(c->job, c->workers, n_tables, fill_table, &p))
         report_invalid(p.costs);

@@ -13,6 +13,7 @@
 typedef struct {
     fc_clustering *clustering;
     const fc_index *candidates;
+    fc_index n_candidates;
     fc_index slots;    // k, or 0 while medoids are being added
     fc_index capacity; // of a window; a multiple of FC_TILE
     fc_range window;

@@ -63,7 +63,11 @@ static void sum_row_block(void *context, fc_index task, int worker) {
     partial_totals *own = &d->partial[worker];
     const fc_range block = fc_chunk(task, FC_PANEL, members->count - 1);
     const fc_block tail = fc_block_tail(members, block.begin);
+    const double row_cost = (double)tail.count * fc_source_cost(members->source);
+    double unpolled = 0;
     for (fc_index i = block.begin; i < block.end; i++) {
+        if (!fc_proceed_after(d->splinter.job, worker, row_cost, &unpolled))
+            return;
         fc_block_row(&tail, members->ids[i], own->row + block.begin);
         const double *later = own->row + i + 1;
         const fc_index count = members->count - i - 1;
@@ -136,7 +140,9 @@ static fc_edge split(division *d, fc_index k) {
     const group g = d->groups[k];
     const fc_index count = fc_length(g.members);
     memcpy(s->members.ids, d->rows + g.members.begin, (size_t)count * sizeof(fc_index));
-    fc_block_pack(&s->members, count);
+    fc_block_pack_large(s->job, &s->members, count);
+    if (fc_failed(s->job))
+        return (fc_edge){0};
     s->totals = d->totals + g.members.begin;
     s->total_error = g.total_error;
     s->max_distance = g.max_distance;

@@ -95,14 +95,15 @@ static fc_index pairs_at(const fc_tree *tree, fc_index node) {
 
 fc_path_costs fc_find_path_costs(fc_job *job, const fc_tree *tree, const fc_source *source) {
     const fc_index n = tree->n, root = n - 2;
-    fc_index most_pairs = 0, sums = 0;
+    fc_index most_pairs = 0;
+    double sums = 0;
     for (fc_index k = 0; k < root; k++) {
         const fc_index left = tree->children[2 * k], right = tree->children[2 * k + 1];
         most_pairs = fc_max(most_pairs, pairs_at(tree, n + k));
-        sums += 2 * pairs_at(tree, left) * tree->sizes[right];
-        sums += 2 * pairs_at(tree, right) * tree->sizes[left];
+        sums += 2 * (double)pairs_at(tree, left) * (double)tree->sizes[right];
+        sums += 2 * (double)pairs_at(tree, right) * (double)tree->sizes[left];
     }
-    const int workers = fc_start_workers(job, (double)sums / 32 + (double)fc_pairs(n));
+    const int workers = fc_start_workers(job, sums / 32 + (double)fc_pairs(n));
     const fc_path_costs table = {
         .tree = tree,
         .starts = FC_NEW(job, fc_index, 2 * n - 1),

@@ -131,11 +131,12 @@ void fc_splinter_grow(fc_splinter *s) {
     if (count > 2)
         member =
             next_member(s, best_two_scores(s->scores, (fc_range){0, count}), error_of_sums);
+    const double row_cost = (double)count * (1 + fc_source_cost(s->members.source));
+    double unpolled = 0;
     while (member != FC_NONE) {
         const fc_best_two scores = move_member(s, member);
         const fc_index others = count - s->n_moved - 1; // that a member leaves behind
-        if (s->n_moved % 16 == 0)
-            fc_proceed(s->job, 0);
+        fc_proceed_after(s->job, 0, row_cost, &unpolled);
         if (others == 0 || fc_failed(s->job))
             break;
         member = next_member(s, scores, 2 * error_of_sums / (double)others + error_of_means);

@@ -14,7 +14,7 @@
 typedef struct {
     fc_index original;  // a row with the very same distances, maybe itself; FC_NONE if unknown
     double equidistant; // its distance to every other row, if those are all equal; or else NaN
-    fc_index last_tie;  // the last in which it, or a duplicate of it, was summed
+    fc_index last_tie;  // the number of the last tie for which it or a duplicate was summed
 } row_facts;
 
 typedef enum { NOT_YET_KNOWN, SUMS_ROUND, SUMS_ARE_EXACT } exactness;

@@ -15,6 +15,7 @@
 typedef struct {
     _Alignas(64) double *transposed; // FC_TRANSPOSED rows of a tile
     double *by_cluster;              // a table whose lines are one partition's clusters
+    double unpolled;
     bool saw_negative;
 } worker_state;
 
@@ -33,6 +34,7 @@ typedef struct {
     fc_index lines; // of a table: the groups, and then any extremes
     double *tables; // one a block, or one a worker
     fc_tile *tiles;
+    double tile_cost; // nanoseconds
     worker_state *workers;
 } summation;
 
@@ -86,7 +88,7 @@ static void read_tiles(const summation *s, int worker, fc_range others, fc_index
     const fc_index end = rows_of(s, others.end - 1).end;
     fc_tile_columns(tile, ids + block * FC_TILE, fc_length(rows_of(s, block)));
     for (fc_index other = others.begin; other < others.end; other++) {
-        if (other % 8 == 0 && !fc_proceed(s->job, worker))
+        if (!fc_proceed_after(s->job, worker, s->tile_cost, &s->workers[worker].unpolled))
             return;
         fc_tile_read(tile, ids + other * FC_TILE, end - other * FC_TILE);
         add_tile(s, worker, tile->values, rows_of(s, other), block, table);
@@ -231,6 +233,7 @@ void fc_sum_by_cluster(fc_job *job, const fc_source *source, fc_partitions parti
         .lines = lines,
         .tables = FC_NEW(job, double, (read_once ? n_blocks : workers) * lines * FC_TILE),
         .tiles = fc_tiles_new(job, source, workers),
+        .tile_cost = FC_TILE * FC_TILE * fc_source_cost(source),
         .workers = FC_ZEROS(job, worker_state, workers),
     };
     for (int w = 0; w < workers && !fc_failed(job); w++) {
@@ -255,7 +258,7 @@ void fc_sum_by_cluster(fc_job *job, const fc_source *source, fc_partitions parti
     for (int w = 0; w < workers; w++)
         saw_negative |= s.workers[w].saw_negative;
     if (saw_negative && !options.allow_negative) // an error, unless it is only rounding
-        fc_validate(job, source, true, NULL);
+        fc_validate_among(job, source, given.rows, given.n_rows, FC_BOTH_LISTED);
 }
 
 void fc_sum_by_group(fc_job *job, const fc_source *source, fc_grouping grouping,
