@@ -63,21 +63,37 @@ static void move_to_origin(fc_band *b, fc_index origin) {
     }
 }
 
-// Adds a bound to the list of the point that has this copy, and lowers the list's limit.
-//
-// That is just under the last bound, so ties do not pass. But a search for many neighbours
-// needs only the bounds below the cost of its last one. Rounding errors mostly cancel, so that
-// cost is likely to exceed its bound by little more than the bound allows for them.
-FC_INLINE void enlist(const fc_filter_search *s, double *list, const fc_copy *copy,
-                      double entry, float *limit) {
+// A search for many neighbours needs only the bounds below the cost of its last one, and the
+// lists of bytes are far longer than that.
+FC_INLINE bool has_spare_places(const fc_filter_search *s) {
+    return s->collector->expected > 1 && s->filter->format.precision == FC_BYTE_COPY;
+}
+
+// The columns of an origin come in random order, so those seen so far are a sample of them. Of
+// the entries that a list wants in the end, a binomial number are in the sample. This is a
+// place in the list that they are unlikely to reach. If they do, the list just proves less.
+static int place_of_limit(const fc_filter_search *s, fc_index origin, fc_index seen) {
     const fc_filter_state *f = s->filter;
-    const fc_index expected = s->collector->expected;
-    fc_filter()->insert(list, f->list_length, entry, (1 + 0x1p-10) * *limit / f->unit);
-    double last = list[f->list_length - 1];
-    if (expected > 1 && f->format.precision == FC_BYTE_COPY) {
-        const double allowance = 2 * copy->error * copy->norm / f->unit;
-        last = fc_lesser(list[expected + 1] + 1.25 * allowance, last);
-    }
+    const int last = has_spare_places(s) ? (int)s->collector->expected + 1 : f->list_length - 1;
+    const fc_index columns = f->first_column[origin + 1] - f->first_column[origin];
+    if (seen >= columns || s->is_probe)
+        return last;
+    const double share = (double)seen / (double)columns;
+    const double mean = last * share;
+    return (int)fc_lesser(mean + 2.5 * sqrt(mean * (1 - share)) + 1.5, last);
+}
+
+// Adds a bound to the list of the point that has this copy, and lowers the list's limit.
+FC_INLINE void enlist(const fc_band *b, double *list, const fc_copy *copy, double entry,
+                      float *limit) {
+    const fc_filter_state *f = b->search->filter;
+    fc_filter()->insert(list, f->list_length, entry, (1 + 0x1p-10) * *limit * f->inverse_unit);
+    double wanted = (1 + 0x1p-16) * list[b->place_of_limit];
+    // Rounding errors mostly cancel, so a cost exceeds its bound by about what that allows.
+    if (has_spare_places(b->search))
+        wanted += 2.5 * copy->error * copy->norm * f->inverse_unit;
+    // Just under the last entry, so that its ties do not pass.
+    const double last = fc_lesser(wanted, list[f->list_length - 1]);
     if (last < INFINITY)
         *limit =
             (float)fc_lesser(fc_float_limit(f, (1 - 0x1p-19) * fc_entry_cost(last)), *limit);
@@ -91,7 +107,7 @@ FC_INLINE double bound_for_list(const fc_band *b, fc_index row, fc_index column,
         return fc_filter_cost(b->search, b->number[row], f->point[column]);
     const float bound = numerator / (b->inverse_weight[row] + f->inverse_weight[column]);
     const double core = b->search->outside ? 0 : fc_greater(b->core[row], f->core[column]);
-    return fc_greater(fc_lesser(bound, FLT_MAX), core) / f->unit;
+    return fc_greater(fc_lesser(bound, FLT_MAX), core) * f->inverse_unit;
 }
 
 FC_INLINE void take(fc_band *b, fc_purpose purpose, fc_index row, fc_index column,
@@ -115,10 +131,10 @@ FC_INLINE void take(fc_band *b, fc_purpose purpose, fc_index row, fc_index colum
     if (is_for_row) {
         double *list = purpose == FC_LIST_BOTH ? fc_list_of(s, b->number[row])
                                                : b->lists + row * f->list_length;
-        enlist(s, list, b->copies[row], fc_entry(bound, point), &b->limit[row]);
+        enlist(b, list, b->copies[row], fc_entry(bound, point), &b->limit[row]);
     }
     if (purpose == FC_LIST_BOTH && numerator <= f->limit[column] * weights)
-        enlist(s, fc_list_of(s, point), fc_copy_of(f, point), fc_entry(bound, b->number[row]),
+        enlist(b, fc_list_of(s, point), fc_copy_of(f, point), fc_entry(bound, b->number[row]),
                &f->limit[column]);
 }
 
@@ -142,13 +158,16 @@ FC_INLINE fc_filter_tile tile_at(const fc_band *b, fc_purpose purpose, fc_index 
 }
 
 // The rows' copies must be about these columns' origin. Returns how many pairs passed.
-FC_INLINE fc_index sweep_span(fc_band *b, fc_purpose purpose, fc_range span) {
+FC_INLINE fc_index sweep_span(fc_band *b, fc_purpose purpose, fc_index origin, fc_range span) {
     const fc_filter_state *f = b->search->filter;
     fc_passing_pair candidates[FC_FILTER_ROWS * FC_FILTER_COLUMNS];
     fc_index passed = 0;
     double unpolled = 0;
     for (fc_index at = span.begin & -FC_FILTER_COLUMNS; at < span.end;
          at += FC_FILTER_COLUMNS) {
+        const fc_index seen = purpose == FC_LIST_BOTH ? b->seen : at + FC_FILTER_COLUMNS - span.begin;
+        if (purpose != FC_EVALUATE)
+            b->place_of_limit = place_of_limit(b->search, origin, seen);
         for (fc_index row = 0; row < b->count; row += FC_FILTER_ROWS) {
             if (purpose == FC_LIST_BOTH && b->column[row] >= at + FC_FILTER_COLUMNS)
                 break;
@@ -174,11 +193,11 @@ void fc_band_sweep(fc_band *b, fc_range columns) {
         const fc_range span = {columns.begin, fc_min(f->first_column[origin + 1], columns.end)};
         move_to_origin(b, origin);
         if (b->purpose == FC_LIST_BOTH) // each purpose gets its own copy of the loop
-            sweep_span(b, FC_LIST_BOTH, span);
+            sweep_span(b, FC_LIST_BOTH, origin, span);
         else if (b->purpose == FC_LIST_ROW)
-            sweep_span(b, FC_LIST_ROW, span);
+            sweep_span(b, FC_LIST_ROW, origin, span);
         else
-            s->evaluations += sweep_span(b, FC_EVALUATE, span);
+            s->evaluations += sweep_span(b, FC_EVALUATE, origin, span);
         columns.begin = span.end;
     }
 }

@@ -17,6 +17,8 @@ typedef struct {
     fc_purpose purpose;
     int worker;
     char *spare_copies; // for the rows that must be rounded about the columns' origin
+    fc_index seen; // for FC_LIST_BOTH: the points that each list will have met afterwards
+    int place_of_limit; // in a list
 
     // By row.
     fc_index count;
@@ -40,9 +42,9 @@ FC_INLINE float fc_float_limit(const fc_filter_state *f, double limit) {
     return limit < FLT_MAX ? (float)limit : INFINITY;
 }
 
-// Ends a list at the limit with which it was made.
+// Ends a list at the limit with which it was made, unless its last entry says as much.
 FC_INLINE void fc_close_list(const fc_filter_state *f, double *list, float limit) {
-    if (limit < INFINITY)
-        fc_filter()->insert(list, f->list_length, fc_entry(limit / f->unit, FC_END_OF_LIST),
-                            INFINITY);
+    const double cost = limit * f->inverse_unit;
+    if (cost < (1 - 0x1p-18) * list[f->list_length - 1])
+        fc_filter()->insert(list, f->list_length, fc_entry(cost, FC_END_OF_LIST), INFINITY);
 }

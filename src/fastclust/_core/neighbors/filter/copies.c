@@ -65,6 +65,7 @@ void fc_read_filter_terms(fc_filter_state *f) {
     for (fc_index p = 0; index->offset && p < index->count; p++)
         f->weight_unit = fc_greater(index->inverse_weight[p], f->weight_unit);
     f->unit = f->format.scale * f->format.scale * f->weight_unit;
+    f->inverse_unit = 1 / f->unit;
     for (fc_index column = 0; column < f->columns; column++)
         set_terms(f, column);
     for (fc_index column = f->columns; column % FC_FILTER_COLUMNS != 0; column++)

@@ -266,7 +266,7 @@ fc_filter_probe fc_probe_filter(fc_neighbor_index *index, fc_index expected) {
     fc_best queue[PROBES + FC_FILTER_ROWS];
     for (fc_index k = 0; k < count; k++)
         queue[k] = (fc_best){INFINITY, k * index->count / count};
-    fc_filter_search s = {f, &collector, .lists = f->lists, .queue = queue, .count = count};
+    fc_filter_search s = {f, &collector, .lists = f->lists, .queue = queue, .count = count, .is_probe = true};
     const void *mark = fc_mark(index->job);
     const fc_index unproven = search(&s);
     fc_release(index->job, mark);

@@ -17,6 +17,7 @@ typedef struct {
     fc_copy_format format; // for rows from which their local origin has been subtracted
     fc_index copy_size, panel_size;
     double unit;        // a cost of 1, in the copies' terms
+    double inverse_unit;
     double weight_unit; // the greatest inverse weight, which is 1 there
     float resolution;   // a bound below this share of a copy's squared norm says little
     double *rows;       // room for one, for each worker
@@ -63,6 +64,7 @@ typedef struct {
     fc_best *queue; // the queries that are still open: the limit reached, and the number
     fc_index count;
     char *scratch; // for one query a worker
+    bool is_probe; // its counts must not depend on how the workers share a sweep
     _Atomic fc_index evaluations;
 } fc_filter_search;
 

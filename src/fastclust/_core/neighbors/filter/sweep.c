@@ -66,6 +66,7 @@ static void sweep_block_pair(void *context, fc_index task, int worker) {
     for (fc_index first = rows.begin; first < rows.end; first += FC_BAND) {
         fc_band b;
         open_band(w, &b, FC_LIST_BOTH, f->limit + first, worker);
+        b.seen = (w->step + 1) * w->block;
         for (fc_index column = first; column < fc_min(first + FC_BAND, rows.end); column++)
             fc_band_add(&b, f->point[column]);
         fc_band_sweep(&b, (fc_range){fc_max(first, columns.begin), columns.end});
@@ -93,7 +94,7 @@ void fc_list_all_pairs(fc_filter_search *s) {
         fc_parallel(job, w.workers, blocks, sweep_block_pair, &w);
         fc_advance(job, w.block);
     }
-    for (fc_index column = 0; column < f->columns && s->collector->expected > 1; column++)
+    for (fc_index column = 0; column < f->columns; column++)
         fc_close_list(f, fc_list_of(s, f->point[column]), f->limit[column]);
     fc_release(job, mark);
 }
@@ -119,7 +120,7 @@ static void list_part(void *context, fc_index task, int worker) {
     b.lists = w->lists + (part * w->n_rows + rows.begin) * f->list_length;
     clear_lists(f, b.lists, b.count);
     fc_band_sweep(&b, columns_of_part(w, part));
-    for (fc_index k = 0; k < b.count && w->search->collector->expected > 1; k++)
+    for (fc_index k = 0; k < b.count; k++)
         fc_close_list(f, b.lists + k * f->list_length, limits[k]);
 }
 
