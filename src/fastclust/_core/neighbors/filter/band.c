@@ -1,5 +1,7 @@
 #include "neighbors/filter/band.h"
 
+enum { BATCH = 16 };
+
 static const float NO_LIMITS[FC_FILTER_COLUMNS];
 
 void fc_band_add(fc_band *b, fc_index number) {
@@ -157,10 +159,26 @@ FC_INLINE fc_filter_tile tile_at(const fc_band *b, fc_purpose purpose, fc_index 
     };
 }
 
+// Lists are seldom in the cache, so those of a batch of pairs are fetched together.
+FC_INLINE void take_all(fc_band *b, fc_purpose purpose, const fc_passing_pair *pairs, int count) {
+    const fc_filter_state *f = b->search->filter;
+    for (int k = 0; k < count && purpose == FC_LIST_BOTH; k++) {
+        const fc_index point = f->point[pairs[k].column];
+        const double *list = fc_list_of(b->search, point);
+        for (int at = 0; at < fc_min(f->list_length, 48); at += 8)
+            __builtin_prefetch(list + at, 1);
+        __builtin_prefetch(list + f->list_length - 1);
+        __builtin_prefetch(fc_copy_of(f, point));
+    }
+    for (int k = 0; k < count; k++)
+        take(b, purpose, pairs[k].row, pairs[k].column, pairs[k].numerator);
+}
+
 // The rows' copies must be about these columns' origin. Returns how many pairs passed.
 FC_INLINE fc_index sweep_span(fc_band *b, fc_purpose purpose, fc_index origin, fc_range span) {
     const fc_filter_state *f = b->search->filter;
-    fc_passing_pair candidates[FC_FILTER_ROWS * FC_FILTER_COLUMNS];
+    fc_passing_pair pairs[BATCH + FC_FILTER_ROWS * FC_FILTER_COLUMNS];
+    int waiting = 0;
     fc_index passed = 0;
     double unpolled = 0;
     for (fc_index at = span.begin & -FC_FILTER_COLUMNS; at < span.end;
@@ -172,16 +190,24 @@ FC_INLINE fc_index sweep_span(fc_band *b, fc_purpose purpose, fc_index origin, f
             if (purpose == FC_LIST_BOTH && b->column[row] >= at + FC_FILTER_COLUMNS)
                 break;
             const fc_filter_tile tile = tile_at(b, purpose, row, at);
-            const int count = fc_filter()->pass(&tile, candidates);
-            for (const fc_passing_pair *c = candidates; c < candidates + count; c++)
-                if (span.begin <= at + c->column && at + c->column < span.end)
-                    take(b, purpose, row + c->row, at + c->column, c->numerator);
+            const fc_passing_pair *in_tile = pairs + waiting;
+            const int count = fc_filter()->pass(&tile, pairs + waiting);
+            for (int k = 0; k < count; k++) {
+                const fc_index column = at + in_tile[k].column;
+                pairs[waiting] = (fc_passing_pair){(int32_t)row + in_tile[k].row, (int32_t)column, in_tile[k].numerator};
+                waiting += span.begin <= column && column < span.end;
+            }
+            if (waiting >= BATCH) {
+                take_all(b, purpose, pairs, waiting);
+                waiting = 0;
+            }
             passed += count;
             const double nanoseconds = 0.2 * (double)((8 + count) * f->format.d);
             if (!fc_proceed_after(f->index->job, b->worker, nanoseconds, &unpolled))
                 return passed;
         }
     }
+    take_all(b, purpose, pairs, waiting);
     return passed;
 }
 

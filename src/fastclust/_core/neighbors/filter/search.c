@@ -65,6 +65,10 @@ static bool settle_by_list(fc_filter_search *s, fc_query *query, fc_index number
         if (skips)
             continue;
         offered[count++] = point;
+        if (k + 1 < length && list[k + 1] <= query->limit && fc_entry_number(list[k + 1]) < index->count && !index->merged_into){
+            const double *next = fc_row(&index->anchors, fc_entry_number(list[k + 1]));
+            for (fc_index j = 0; j < index->space.d; j += 8) __builtin_prefetch(next + j, 0, 2);
+        }
         const double cost = fc_filter_cost(s, number, point);
         least = fc_lesser(cost, least);
         fc_offer(index, query, (fc_best){cost, point});
