@@ -2,6 +2,7 @@
 
 enum { BATCH = 16 };
 
+extern double MARGIN;
 static const float NO_LIMITS[FC_FILTER_COLUMNS];
 
 void fc_band_add(fc_band *b, fc_index number) {
@@ -85,17 +86,24 @@ static int place_of_limit(const fc_filter_search *s, fc_index origin, fc_index s
     return (int)fc_lesser(mean + 2.5 * sqrt(mean * (1 - share)) + 1.5, last);
 }
 
+// Rounding errors mostly cancel, so a cost exceeds its bound by about what that allows for them.
+FC_INLINE double likely_excess(const fc_filter_state *f, const fc_copy *x, double entry) {
+    const fc_copy *y = fc_copy_of(f, fc_entry_number(entry));
+    return MARGIN * (x->error * y->norm + x->norm * y->error) * f->inverse_unit;
+}
+
 // Adds a bound to the list of the point that has this copy, and lowers the list's limit.
 FC_INLINE void enlist(const fc_band *b, double *list, const fc_copy *copy, double entry,
                       float *limit) {
     const fc_filter_state *f = b->search->filter;
     fc_filter()->insert(list, f->list_length, entry, (1 + 0x1p-10) * *limit * f->inverse_unit);
-    double wanted = (1 + 0x1p-16) * list[b->place_of_limit];
-    // Rounding errors mostly cancel, so a cost exceeds its bound by about what that allows.
-    if (has_spare_places(b->search))
-        wanted += 2.5 * copy->error * copy->norm * f->inverse_unit;
+    double last = list[f->list_length - 1];
+    const double wanted = list[b->place_of_limit];
+    if (entry <= wanted && wanted < INFINITY) {
+        const double excess = has_spare_places(b->search) ? likely_excess(f, copy, wanted) : 0;
+        last = fc_lesser((1 + 0x1p-16) * wanted + excess, last);
+    }
     // Just under the last entry, so that its ties do not pass.
-    const double last = fc_lesser(wanted, list[f->list_length - 1]);
     if (last < INFINITY)
         *limit =
             (float)fc_lesser(fc_float_limit(f, (1 - 0x1p-19) * fc_entry_cost(last)), *limit);
