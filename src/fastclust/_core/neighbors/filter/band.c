@@ -2,7 +2,6 @@
 
 enum { BATCH = 16 };
 
-extern double MARGIN;
 static const float NO_LIMITS[FC_FILTER_COLUMNS];
 
 void fc_band_add(fc_band *b, fc_index number) {
@@ -89,7 +88,8 @@ static int place_of_limit(const fc_filter_search *s, fc_index origin, fc_index s
 // Rounding errors mostly cancel, so a cost exceeds its bound by about what that allows for them.
 FC_INLINE double likely_excess(const fc_filter_state *f, const fc_copy *x, double entry) {
     const fc_copy *y = fc_copy_of(f, fc_entry_number(entry));
-    return MARGIN * (x->error * y->norm + x->norm * y->error) * f->inverse_unit;
+    const double allowance = x->error * y->norm + x->norm * y->error;
+    return 1.25 * allowance * f->inverse_unit;
 }
 
 // Adds a bound to the list of the point that has this copy, and lowers the list's limit.

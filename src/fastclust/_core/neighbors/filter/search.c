@@ -42,6 +42,14 @@ static bool is_excluded(const fc_neighbor_index *index, const fc_query *query, f
     return point == query->point;
 }
 
+static void prefetch_anchor(const fc_neighbor_index *index, fc_index point) {
+    if (point == FC_END_OF_LIST)
+        return;
+    const double *anchor = fc_row(&index->anchors, union_of(index, point));
+    for (fc_index k = 0; k < index->space.d; k += 8)
+        __builtin_prefetch(anchor + k, 0, 2);
+}
+
 // Offers the listed candidates, and ends the query if no other point can be within its limit.
 static bool settle_by_list(fc_filter_search *s, fc_query *query, fc_index number) {
     const fc_neighbor_index *index = s->filter->index;
@@ -65,10 +73,8 @@ static bool settle_by_list(fc_filter_search *s, fc_query *query, fc_index number
         if (skips)
             continue;
         offered[count++] = point;
-        if (k + 1 < length && list[k + 1] <= query->limit && fc_entry_number(list[k + 1]) < index->count && !index->merged_into){
-            const double *next = fc_row(&index->anchors, fc_entry_number(list[k + 1]));
-            for (fc_index j = 0; j < index->space.d; j += 8) __builtin_prefetch(next + j, 0, 2);
-        }
+        if (k + 1 < length && list[k + 1] < query->limit)
+            prefetch_anchor(index, fc_entry_number(list[k + 1]));
         const double cost = fc_filter_cost(s, number, point);
         least = fc_lesser(cost, least);
         fc_offer(index, query, (fc_best){cost, point});
