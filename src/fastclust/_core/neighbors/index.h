@@ -39,6 +39,7 @@ typedef struct {
 // the variance or the inverse weight has.
 typedef struct {
     fc_index kept, gone;
+    double share; // of `gone` in the new centroid
 } fc_change;
 
 typedef struct fc_neighbor_index fc_neighbor_index;

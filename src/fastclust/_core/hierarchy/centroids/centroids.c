@@ -140,7 +140,9 @@ bool fc_update_neighbor(fc_centroids *c, fc_index point) {
 // The heavier side keeps its anchor, so that the offset stays small.
 fc_change fc_note_merge(fc_centroids *c, fc_index a, fc_index b) {
     const fc_index kept = c->at[b].size > c->at[a].size ? b : a;
-    const fc_change merge = {kept, a + b - kept};
+    const fc_index gone = kept == a ? b : a;
+    const double share = c->at[gone].size / (c->at[a].size + c->at[b].size);
+    const fc_change merge = {kept, gone, c->method == FC_MEDIAN ? 0.5 : share};
     c->n_changes++;
     c->at[merge.kept].neighbor = FC_NONE;
     c->at[merge.kept].changed_at = c->n_changes;
@@ -155,7 +157,7 @@ static void unite_pair(fc_centroids *c, fc_change merge, double *room) {
     const fc_centroid x = fc_centroid_of(index, a);
     const fc_centroid y = fc_centroid_of(index, b);
     const double size = c->at[a].size + c->at[b].size;
-    const double share = c->method == FC_MEDIAN ? 0.5 : c->at[b].size / size;
+    const double share = merge.share;
     if (fc_traits(c->method).has_variance) {
         double *variance = index->variance;
         const double square = fc_squared_distance(index, x, y);

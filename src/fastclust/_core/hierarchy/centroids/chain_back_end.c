@@ -20,6 +20,7 @@ typedef struct {
     bool ward_start; // equal rows of unequal weight are at unequal distances from others
     fc_edge *merges;
     fc_index n_merges;
+    fc_index next_bulk_search; // when so many points are left
 
     // By slot.
     fc_index *point;
@@ -58,7 +59,7 @@ static void merge_in_group(back_end *b, fc_index gone) {
         c->n_changes++;
         c->at[point].changed_at = c->n_changes;
         c->at[point].neighbor = FC_NONE;
-        fc_points_changed(c->index, &(fc_change){point, FC_NONE}, 1);
+        fc_points_changed(c->index, &(fc_change){.kept = point, .gone = FC_NONE}, 1);
     }
 }
 
@@ -133,9 +134,19 @@ static double exact_distance(back_end *b, fc_index slot, fc_best other) {
     return fc_replay_distance(b->replay, b->node[slot], b->node[other.index]);
 }
 
+// Each neighbour that this finds holds until it merges. A filter searches for many points far
+// faster than for each in turn, so there it pays to do this again as the lists wear out.
+static void search_in_bulk(back_end *b) {
+    const fc_neighbor_index *index = b->centroids->index;
+    fc_update_neighbors(b->centroids);
+    b->next_bulk_search = index->kind == FC_KD_TREE ? 0 : index->live * 4 / 5;
+}
+
 static fc_best nearest_outside_group(back_end *b, fc_index slot, fc_index preferred) {
     fc_centroids *c = b->centroids;
     const fc_index own = b->point[slot];
+    if (c->index->live <= b->next_bulk_search)
+        search_in_bulk(b);
     if (!fc_update_neighbor(c, own))
         return FC_NO_BEST;
     b->tied_points[0] = (fc_best){c->at[own].cost, c->at[own].neighbor};
@@ -229,7 +240,7 @@ void fc_link_centroids_by_chain(fc_job *job, const fc_source *source,
         return;
     start_groups(&b, options.weights);
     fc_terms_changed(b.centroids->index);
-    fc_update_neighbors(b.centroids); // in parallel; each holds until its neighbour merges
+    search_in_bulk(&b);
     fc_nn_chain(&b.clusters);
     if (!fc_failed(job) && options.method != FC_COMPLETE)
         replay_close_heights(&b);

@@ -87,7 +87,7 @@ static void adopt_bound(fc_clusters *clusters, fc_index slot, fc_best nearest) {
     back_end *b = (back_end *)clusters;
     set_bound(b, slot, nearest);
     if (b->higher[slot] == FC_NONE)
-        fc_points_changed(b->index, &(fc_change){b->point[slot], FC_NONE}, 1);
+        fc_points_changed(b->index, &(fc_change){.kept = b->point[slot], .gone = FC_NONE}, 1);
 }
 
 static void leave_group(back_end *b, fc_index slot) {

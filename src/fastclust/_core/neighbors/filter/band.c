@@ -85,7 +85,8 @@ static int place_of_limit(const fc_filter_search *s, fc_index origin, fc_index s
     return (int)fc_lesser(mean + 2.5 * sqrt(mean * (1 - share)) + 1.5, last);
 }
 
-// Rounding errors mostly cancel, so a cost exceeds its bound by about what that allows for them.
+// Rounding errors mostly cancel, so a cost exceeds its bound by about what that allows for
+// them.
 FC_INLINE double likely_excess(const fc_filter_state *f, const fc_copy *x, double entry) {
     const fc_copy *y = fc_copy_of(f, fc_entry_number(entry));
     const double allowance = x->error * y->norm + x->norm * y->error;
@@ -168,7 +169,8 @@ FC_INLINE fc_filter_tile tile_at(const fc_band *b, fc_purpose purpose, fc_index 
 }
 
 // Lists are seldom in the cache, so those of a batch of pairs are fetched together.
-FC_INLINE void take_all(fc_band *b, fc_purpose purpose, const fc_passing_pair *pairs, int count) {
+FC_INLINE void take_all(fc_band *b, fc_purpose purpose, const fc_passing_pair *pairs,
+                        int count) {
     const fc_filter_state *f = b->search->filter;
     for (int k = 0; k < count && purpose == FC_LIST_BOTH; k++) {
         const fc_index point = f->point[pairs[k].column];
@@ -191,7 +193,8 @@ FC_INLINE fc_index sweep_span(fc_band *b, fc_purpose purpose, fc_index origin, f
     double unpolled = 0;
     for (fc_index at = span.begin & -FC_FILTER_COLUMNS; at < span.end;
          at += FC_FILTER_COLUMNS) {
-        const fc_index seen = purpose == FC_LIST_BOTH ? b->seen : at + FC_FILTER_COLUMNS - span.begin;
+        const fc_index seen =
+            purpose == FC_LIST_BOTH ? b->seen : at + FC_FILTER_COLUMNS - span.begin;
         if (purpose != FC_EVALUATE)
             b->place_of_limit = place_of_limit(b->search, origin, seen);
         for (fc_index row = 0; row < b->count; row += FC_FILTER_ROWS) {
@@ -202,7 +205,8 @@ FC_INLINE fc_index sweep_span(fc_band *b, fc_purpose purpose, fc_index origin, f
             const int count = fc_filter()->pass(&tile, pairs + waiting);
             for (int k = 0; k < count; k++) {
                 const fc_index column = at + in_tile[k].column;
-                pairs[waiting] = (fc_passing_pair){(int32_t)row + in_tile[k].row, (int32_t)column, in_tile[k].numerator};
+                pairs[waiting] = (fc_passing_pair){(int32_t)row + in_tile[k].row,
+                                                   (int32_t)column, in_tile[k].numerator};
                 waiting += span.begin <= column && column < span.end;
             }
             if (waiting >= BATCH) {

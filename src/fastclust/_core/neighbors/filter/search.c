@@ -29,13 +29,6 @@ double fc_filter_cost(const fc_filter_search *s, fc_index number, fc_index point
            (index->inverse_weight[number] + index->inverse_weight[point]);
 }
 
-// Without path halving, since several workers look at once.
-static fc_index union_of(const fc_neighbor_index *index, fc_index point) {
-    while (index->merged_into && index->merged_into[point] != point)
-        point = index->merged_into[point];
-    return point;
-}
-
 static bool is_excluded(const fc_neighbor_index *index, const fc_query *query, fc_index point) {
     if (index->component && query->point != FC_NONE)
         return index->component[point] == index->component[query->point];
@@ -45,39 +38,55 @@ static bool is_excluded(const fc_neighbor_index *index, const fc_query *query, f
 static void prefetch_anchor(const fc_neighbor_index *index, fc_index point) {
     if (point == FC_END_OF_LIST)
         return;
-    const double *anchor = fc_row(&index->anchors, union_of(index, point));
+    const double *anchor = fc_row(&index->anchors, fc_union_of(index, point));
     for (fc_index k = 0; k < index->space.d; k += 8)
         __builtin_prefetch(anchor + k, 0, 2);
+}
+
+// Gives the first `used` places of a list to the costs that were measured for them, so that the
+// next search need not measure those again.
+static void tighten_list(const fc_filter_state *f, double *list, int used,
+                         const fc_best *measured, int count) {
+    const int length = f->list_length;
+    const double last = list[length - 1];
+    memmove(list, list + used, (size_t)(length - used) * sizeof *list);
+    for (int k = length - used; k < length; k++)
+        list[k] = last == INFINITY ? INFINITY : fc_entry(last, FC_END_OF_LIST);
+    for (int k = 0; k < count; k++)
+        fc_filter()->insert(list, length, fc_entry(measured[k].value, measured[k].index),
+                            INFINITY);
 }
 
 // Offers the listed candidates, and ends the query if no other point can be within its limit.
 static bool settle_by_list(fc_filter_search *s, fc_query *query, fc_index number) {
     const fc_neighbor_index *index = s->filter->index;
     const int length = s->filter->list_length;
-    const double *list = fc_list_of(s, number);
-    fc_index offered[FC_LONGEST_LIST];
+    double *list = fc_list_of(s, number);
+    fc_best offered[FC_LONGEST_LIST];
     int count = 0;
     double least = INFINITY;
     for (int k = 0; k < length; k++) {
         const double bound = (1 - 0x1p-17) * fc_entry_cost(list[k]); // for float32's rounding
         if (bound > query->limit || list[k] == INFINITY) {
+            if (index->merged_into)
+                tighten_list(s->filter, list, k, offered, count);
             fc_end_query(query, fc_lesser(least, bound));
             return true;
         }
         if (fc_entry_number(list[k]) == FC_END_OF_LIST)
             break;
-        const fc_index point = union_of(index, fc_entry_number(list[k]));
+        const fc_index point = fc_union_of(index, fc_entry_number(list[k]));
         bool skips = is_excluded(index, query, point);
         for (int earlier = 0; index->merged_into && earlier < count; earlier++)
-            skips |= offered[earlier] == point;
+            skips |= offered[earlier].index == point;
         if (skips)
             continue;
-        offered[count++] = point;
         if (k + 1 < length && list[k + 1] < query->limit)
             prefetch_anchor(index, fc_entry_number(list[k + 1]));
-        const double cost = fc_filter_cost(s, number, point);
-        least = fc_lesser(cost, least);
-        fc_offer(index, query, (fc_best){cost, point});
+        const fc_best candidate = {fc_filter_cost(s, number, point), point};
+        offered[count++] = candidate;
+        least = fc_lesser(candidate.value, least);
+        fc_offer(index, query, candidate);
     }
     return false;
 }
@@ -119,14 +128,14 @@ static void consult_lists(fc_filter_search *s) {
 // A sweep for one query waits on memory, and could serve several as fast. So it also lists the
 // newest unions, which will ask soon. They go behind the queue, where they get lists
 // but no answers. Returns the length with them.
-static fc_index add_unlisted(fc_filter_search *s) {
+static fc_index add_unswept(fc_filter_search *s) {
     fc_filter_state *f = s->filter;
     fc_index count = s->count;
-    while (s->count == 1 && count < FC_FILTER_ROWS && f->n_unlisted > 0) {
-        const fc_index point = f->unlisted[--f->n_unlisted];
-        if (f->index->merged_into[point] == point && !has_list(s, point) &&
+    while (s->count == 1 && count < FC_FILTER_ROWS && f->n_unswept > 0) {
+        const fc_index point = f->unswept[--f->n_unswept];
+        if (f->index->merged_into[point] == point && f->is_unswept[point] &&
             point != s->queue[0].index) {
-            f->listed_in[point] = f->generation; // in case it is on the stack twice
+            f->is_unswept[point] = false; // in case it is on the stack twice
             s->queue[count++].index = point;
         }
     }
@@ -142,7 +151,7 @@ static void make_lists(fc_filter_search *s) {
     } else if (2 * s->count > f->columns) {
         fc_list_all_pairs(s);
     } else {
-        fc_list_queue(s, add_unlisted(s));
+        fc_list_queue(s, add_unswept(s));
     }
 }
 
@@ -175,7 +184,7 @@ static void search_all(fc_neighbor_index *index, const fc_collector *collector,
         return;
     for (fc_index k = 0; k < count; k++) {
         s.queue[s.count] = (fc_best){INFINITY, outside ? k : f->point[k]};
-        s.count += outside || union_of(index, f->point[k]) == f->point[k];
+        s.count += outside || fc_union_of(index, f->point[k]) == f->point[k];
     }
     search(&s);
     fc_release(index->job, mark);
@@ -204,10 +213,17 @@ static void read_changes(fc_neighbor_index *index, const fc_change *changes, fc_
     fc_update_copies(f, changes, count);
     f->generation += !index->is_reducible;
     for (fc_index k = 0; k < count && index->is_reducible; k++) {
-        if (changes[k].gone != FC_NONE) {
-            f->listed_in[changes[k].kept] = FC_NONE;
-            f->unlisted[f->n_unlisted++] = changes[k].kept;
-        }
+        const fc_change merge = changes[k];
+        if (merge.gone == FC_NONE)
+            continue;
+        // Many unions share one sweep, whose lists are better than inherited ones.
+        if (count == 1 && f->listed_in[merge.kept] == f->generation &&
+            f->listed_in[merge.gone] == f->generation)
+            fc_inherit_list(f, merge);
+        else
+            f->listed_in[merge.kept] = FC_NONE;
+        f->is_unswept[merge.kept] = true;
+        f->unswept[f->n_unswept++] = merge.kept;
     }
 }
 
@@ -215,7 +231,7 @@ static void read_changes(fc_neighbor_index *index, const fc_change *changes, fc_
 // bounds need longer lists to prove as much.
 static int list_length(fc_precision precision, fc_index d, fc_index expected) {
     const fc_index wanted =
-        precision == FC_BYTE_COPY ? 12 + 12 * expected : (d < 256 ? 6 : 14) + expected * 3 / 2;
+        precision == FC_BYTE_COPY ? 28 + 12 * expected : (d < 256 ? 6 : 14) + expected * 3 / 2;
     return (int)fc_min(fc_round_up(wanted, 8), FC_LONGEST_LIST);
 }
 
@@ -240,7 +256,8 @@ void fc_build_filter(fc_neighbor_index *index, fc_precision precision, fc_index 
         .lists = FC_NEW(job, double, (n * length)),
         .generation = 1,
         .listed_in = FC_ZEROS(job, fc_index, n),
-        .unlisted = FC_NEW(job, fc_index, n),
+        .is_unswept = FC_ZEROS(job, bool, n),
+        .unswept = FC_NEW(job, fc_index, n),
     };
     index->methods = &methods;
     index->state = f;
@@ -276,7 +293,8 @@ fc_filter_probe fc_probe_filter(fc_neighbor_index *index, fc_index expected) {
     fc_best queue[PROBES + FC_FILTER_ROWS];
     for (fc_index k = 0; k < count; k++)
         queue[k] = (fc_best){INFINITY, k * index->count / count};
-    fc_filter_search s = {f, &collector, .lists = f->lists, .queue = queue, .count = count, .is_probe = true};
+    fc_filter_search s = {
+        f, &collector, .lists = f->lists, .queue = queue, .count = count, .is_probe = true};
     const void *mark = fc_mark(index->job);
     const fc_index unproven = search(&s);
     fc_release(index->job, mark);

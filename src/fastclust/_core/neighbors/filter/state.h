@@ -1,6 +1,6 @@
 // What the parts of the filter share. origins.c chooses local origins, copies.c rounds the
 // points about them, sweep.c and band.c bound costs from those copies, and search.c decides in
-// float64.
+// float64. inheritance.c gives a union its first list.
 //
 // A sweep bounds the costs from some queries, its rows, to all the points, its columns. The
 // columns' copies are packed into panels, one to a vector lane. A point whose bound is within a
@@ -16,11 +16,10 @@ typedef struct {
     fc_neighbor_index *index;
     fc_copy_format format; // for rows from which their local origin has been subtracted
     fc_index copy_size, panel_size;
-    double unit;        // a cost of 1, in the copies' terms
-    double inverse_unit;
-    double weight_unit; // the greatest inverse weight, which is 1 there
-    float resolution;   // a bound below this share of a copy's squared norm says little
-    double *rows;       // room for one, for each worker
+    double unit, inverse_unit; // a cost of 1, in the copies' terms, and the reverse
+    double weight_unit;        // the greatest inverse weight, which is 1 there
+    float resolution;          // a bound below this share of a copy's squared norm says little
+    double *rows;              // room for one, for each worker
 
     fc_index n_origins;
     const double *origins[FC_MOST_ORIGINS];
@@ -37,8 +36,11 @@ typedef struct {
     double *lists;
     fc_index generation; // a list is valid if it was made in this one
     fc_index *listed_in;
-    fc_index *unlisted; // a stack of unions that have no list yet
-    fc_index n_unlisted;
+
+    // The unions that have had no sweep yet, as flags and as a stack.
+    bool *is_unswept;
+    fc_index *unswept;
+    fc_index n_unswept;
 
     // By column. These are the live points, and some that have merged since they were packed.
     fc_index columns;
@@ -80,6 +82,16 @@ FC_INLINE fc_centroid fc_query_centroid(const fc_filter_search *s, fc_index numb
     return s->outside ? (fc_centroid){fc_row(s->outside, number), NULL}
                       : fc_centroid_of(s->filter->index, number);
 }
+
+// Without path halving, since several workers look at once.
+FC_INLINE fc_index fc_union_of(const fc_neighbor_index *index, fc_index point) {
+    while (index->merged_into && index->merged_into[point] != point)
+        point = index->merged_into[point];
+    return point;
+}
+
+// Both parts must have lists.
+void fc_inherit_list(fc_filter_state *f, fc_change merge);
 
 // No more workers than the index has room for.
 int fc_filter_workers(const fc_filter_state *f, double nanoseconds);

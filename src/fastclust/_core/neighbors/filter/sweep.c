@@ -80,6 +80,7 @@ void fc_list_all_pairs(fc_filter_search *s) {
         clear_lists(f, fc_list_of(s, f->point[column]), 1);
         f->limit[column] = INFINITY;
         f->listed_in[f->point[column]] = f->generation;
+        f->is_unswept[f->point[column]] = false;
     }
     const void *mark = fc_mark(job);
     sweep w = new_sweep(s, FC_BAND);
@@ -144,8 +145,10 @@ void fc_list_queue(fc_filter_search *s, fc_index count) {
             for (int e = 0; e < length && more[e] < list[length - 1]; e++)
                 fc_filter()->insert(list, length, more[e], INFINITY);
         }
-        if (!s->outside)
+        if (!s->outside) {
             f->listed_in[s->queue[k].index] = f->generation;
+            f->is_unswept[s->queue[k].index] = false;
+        }
     }
     fc_release(job, mark);
 }
