@@ -133,8 +133,12 @@ def contiguous(job: core.Job, array: Array, dtype: np.dtype[Any]) -> Array:
     if array.dtype == dtype and flags.c_contiguous and flags.aligned:
         return array
     copy = job.empty(array.shape, dtype)
-    if array.size <= 1 << 22:
+    if array.size <= 1 << 20:
         copy[...] = array
+        return copy
+    is_matrix = array.ndim == 2 and flags.c_contiguous and flags.aligned
+    if is_matrix and (array.dtype, dtype) == (FLOAT32, FLOAT64):  # as embeddings come
+        core.widen(job, array, copy)
         return copy
     step = max(1, (1 << 22) * len(array) // array.size)  # in pieces, for Ctrl-C
     for first in range(0, len(array), step):

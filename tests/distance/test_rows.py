@@ -19,7 +19,7 @@ def test_every_narrow_value_widens_exactly(isa, dtype, wide):
         dtype = pytest.importorskip("ml_dtypes").bfloat16
     rows = np.arange(1 << 16, dtype=np.uint16).view(dtype).reshape(256, -1)
     out = np.empty(rows.shape, wide)
-    core.widen(rows, out)
+    core.widen(core.Job(), rows, out)
     with np.errstate(invalid="ignore"):
         assert_array_equal(out, rows.astype(wide))
 

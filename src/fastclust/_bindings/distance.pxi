@@ -41,6 +41,9 @@ cdef extern from "distance/pairwise.h" nogil:
     void fc_cdist_normalizing(
         fc_job*, const fc_rows* queries, const fc_source*, void* out, c_bool as_float32)
 
+cdef extern from "distance/widening.h" nogil:
+    void fc_widen_rows(fc_job*, const fc_rows*, void* out, c_bool as_float32)
+
 cdef extern from "distance/gather.h" nogil:
     void fc_gather_triangle(
         fc_job*, const fc_source*, const fc_index* list, fc_index count, void* out,
@@ -225,6 +228,16 @@ def cdist(
             fc_cdist_normalizing(&job.state, &queries, &source.state, to, narrow)
         else:
             fc_cdist(&job.state, &queries, &source.state, to, narrow)
+    job.finish()
+
+
+def widen(Job job not None, matrix, cnp.ndarray out not None):
+    """Copy rows of any kind into a float64 or float32 matrix."""
+    cdef fc_rows rows = rows_of(matrix)
+    cdef void* to = reals(out, rows.n * rows.d, True)
+    cdef bint narrow = is_float32(out)
+    with nogil:
+        fc_widen_rows(&job.state, &rows, to, narrow)
     job.finish()
 
 

@@ -12,13 +12,6 @@ cdef extern from "base/rows.h" nogil:
     fc_rows fc_dense_rows(const double* values, fc_index n, fc_index d)
     fc_rows fc_rows_subset(const fc_rows*, const fc_index* list, fc_index count)
 
-cdef extern from "kernels/widen.h" nogil:
-    ctypedef struct fc_run "fc_range":
-        fc_index begin, end
-    ctypedef struct fc_widen_kernels:
-        void (*to_float64)(const fc_rows*, fc_run, double* out, fc_index stride) noexcept nogil
-        void (*to_float32)(const fc_rows*, fc_run, float* out, fc_index stride) noexcept nogil
-    const fc_widen_kernels* fc_widen()
 
 
 cdef class SparseRows:
@@ -137,15 +130,3 @@ cdef cnp.ndarray checked_list(object points, fc_index n):
     if cnp.PyArray_NDIM(copy) != 1 or (len(copy) and not 0 <= copy.min() <= copy.max() < n):
         raise ValueError(f"the core needs a list of rows from 0 to {n - 1}")
     return copy
-
-
-def widen(matrix, cnp.ndarray out not None):
-    """Copy rows of any kind into a float64 or float32 matrix."""
-    cdef fc_rows rows = rows_of(matrix)
-    cdef void* to = reals(out, rows.n * rows.d, True)
-    cdef bint narrow = is_float32(out)
-    with nogil:
-        if narrow:
-            fc_widen().to_float32(&rows, fc_run(0, rows.n), <float*>to, rows.d)
-        else:
-            fc_widen().to_float64(&rows, fc_run(0, rows.n), <double*>to, rows.d)

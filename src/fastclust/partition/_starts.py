@@ -117,7 +117,7 @@ def optimal_centres(job: core.Job, data: core.Dataset, k: int, spherical: bool) 
     """Return the means of the best clusters of one column."""
     job.require(80 * len(data.rows))
     column = job.empty(data.rows.shape)
-    core.widen(data.rows, column)
+    core.widen(job, data.rows, column)
     column = np.sign(column) if spherical else column
     if data.weights is None:
         values, counts = np.unique(column, return_counts=True)

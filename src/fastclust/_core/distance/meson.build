@@ -9,6 +9,7 @@ driver_sources += files(
     'square.c',
     'storage.c',
     'tile.c',
+    'widening.c',
 )
 kernel_sources += files(
     '../kernels/distance.c',
