@@ -13,7 +13,6 @@ cdef extern from "base/rows.h" nogil:
     fc_rows fc_rows_subset(const fc_rows*, const fc_index* list, fc_index count)
 
 
-
 cdef class SparseRows:
     """Compressed sparse rows, whose structure is private and has been checked.
 

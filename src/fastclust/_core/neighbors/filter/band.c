@@ -45,23 +45,65 @@ static void set_limit(fc_band *b, fc_index row) {
     b->limit[row] = fc_float_limit(b->search->filter, b->queries[row].limit - b->shift[row]);
 }
 
-static void move_to_origin(fc_band *b, fc_index origin) {
+// Whether, by the triangle inequality, a row is too far from all of an origin's points for
+// either its limit or theirs.
+static bool is_out_of_reach(const fc_band *b, fc_index row, fc_index origin,
+                            double their_limit) {
+    const fc_filter_search *s = b->search;
+    const fc_filter_state *f = s->filter;
+    const fc_index number = b->number[row];
+    if (s->collector->is_reverse || (!s->outside && f->origin[number] == origin))
+        return false;
+    const double square = fc_squared_distance(f->index, fc_query_centroid(s, number),
+                                              (fc_centroid){f->origins[origin], NULL});
+    const double offset_error =
+        f->index->offset ? 0x1p-36 * f->widest[f->origin[number]].norm : 0;
+    const double gap =
+        (1 - 0x1p-16) * sqrt(square) * f->format.scale - f->widest[origin].norm - offset_error;
+    const double own_limit =
+        b->purpose == FC_EVALUATE ? fc_float_limit(f, b->queries[row].limit) : b->limit[row];
+    const double weights = b->inverse_weight[row] + 1; // no column's is more
+    return gap > 0 && gap * gap > fc_greater(own_limit, their_limit) * weights + FC_UNDERFLOW;
+}
+
+static void move_to_origin(fc_band *b, fc_index row, fc_index origin) {
     const fc_filter_state *f = b->search->filter;
-    for (fc_index k = 0; k < b->count; k++) {
-        const fc_index number = b->number[k];
-        b->shift[k] = 0;
-        if (!b->search->outside && f->origin[number] == origin) {
-            b->copies[k] = fc_copy_of(f, number);
-        } else {
-            const fc_centroid row = fc_query_centroid(b->search, number);
-            fc_copy *copy = (fc_copy *)(b->spare_copies + k * f->copy_size);
-            fc_round_centroid(f, row, origin, b->worker, copy);
-            if (b->purpose == FC_EVALUATE)
-                b->shift[k] = shift_far_row(f, row, origin, copy);
-            b->copies[k] = copy;
-        }
+    const fc_index number = b->number[row];
+    b->shift[row] = 0;
+    if (!b->search->outside && f->origin[number] == origin) {
+        b->copies[row] = fc_copy_of(f, number);
+    } else {
+        const fc_centroid centroid = fc_query_centroid(b->search, number);
+        fc_copy *copy = (fc_copy *)(b->spare_copies + row * f->copy_size);
+        fc_round_centroid(f, centroid, origin, b->worker, copy);
         if (b->purpose == FC_EVALUATE)
-            set_limit(b, k);
+            b->shift[row] = shift_far_row(f, centroid, origin, copy);
+        b->copies[row] = copy;
+    }
+    if (b->purpose == FC_EVALUATE)
+        set_limit(b, row);
+}
+
+// Lists the tiles of rows that are within reach of a span, and gives them copies about its
+// origin.
+static void prepare_tiles(fc_band *b, fc_index origin, fc_range span) {
+    const fc_filter_state *f = b->search->filter;
+    const bool may_skip = f->n_origins > 1;
+    double their_limit = 0;
+    for (fc_index at = span.begin; may_skip && b->purpose == FC_LIST_BOTH && at < span.end;
+         at++)
+        their_limit = fc_greater(f->limit[at], their_limit);
+    b->n_tiles = 0;
+    for (fc_index tile = 0; tile < fc_chunks(b->count, FC_FILTER_ROWS); tile++) {
+        const fc_range rows = fc_chunk(tile, FC_FILTER_ROWS, b->count);
+        bool skips = may_skip;
+        for (fc_index row = rows.begin; skips && row < rows.end; row++)
+            skips = is_out_of_reach(b, row, origin, their_limit);
+        if (skips)
+            continue;
+        b->first_row[b->n_tiles++] = rows.begin;
+        for (fc_index row = rows.begin; row < rows.end; row++)
+            move_to_origin(b, row, origin);
     }
 }
 
@@ -197,7 +239,8 @@ FC_INLINE fc_index sweep_span(fc_band *b, fc_purpose purpose, fc_index origin, f
             purpose == FC_LIST_BOTH ? b->seen : at + FC_FILTER_COLUMNS - span.begin;
         if (purpose != FC_EVALUATE)
             b->place_of_limit = place_of_limit(b->search, origin, seen);
-        for (fc_index row = 0; row < b->count; row += FC_FILTER_ROWS) {
+        for (int t = 0; t < b->n_tiles; t++) {
+            const fc_index row = b->first_row[t];
             if (purpose == FC_LIST_BOTH && b->column[row] >= at + FC_FILTER_COLUMNS)
                 break;
             const fc_filter_tile tile = tile_at(b, purpose, row, at);
@@ -223,13 +266,13 @@ FC_INLINE fc_index sweep_span(fc_band *b, fc_purpose purpose, fc_index origin, f
     return passed;
 }
 
-void fc_band_sweep(fc_band *b, fc_range columns) {
+static void sweep_origins(fc_band *b, fc_range columns) {
     fc_filter_search *s = b->search;
     const fc_filter_state *f = s->filter;
-    while (columns.begin < columns.end && b->count > 0 && !fc_failed(f->index->job)) {
+    while (columns.begin < columns.end && !fc_failed(f->index->job)) {
         const fc_index origin = f->origin[f->point[columns.begin]];
         const fc_range span = {columns.begin, fc_min(f->first_column[origin + 1], columns.end)};
-        move_to_origin(b, origin);
+        prepare_tiles(b, origin, span);
         if (b->purpose == FC_LIST_BOTH) // each purpose gets its own copy of the loop
             sweep_span(b, FC_LIST_BOTH, origin, span);
         else if (b->purpose == FC_LIST_ROW)
@@ -238,4 +281,15 @@ void fc_band_sweep(fc_band *b, fc_range columns) {
             s->evaluations += sweep_span(b, FC_EVALUATE, origin, span);
         columns.begin = span.end;
     }
+}
+
+// Starts at the rows' own origin, which gives them the limits that rule others out.
+void fc_band_sweep(fc_band *b, fc_range columns) {
+    const fc_filter_state *f = b->search->filter;
+    if (b->count == 0)
+        return;
+    const fc_index own = b->search->outside ? 0 : f->first_column[f->origin[b->number[0]]];
+    const fc_index start = fc_clamp(own, columns.begin, columns.end);
+    sweep_origins(b, (fc_range){start, columns.end});
+    sweep_origins(b, (fc_range){columns.begin, start});
 }

@@ -20,6 +20,10 @@ typedef struct {
     fc_index seen;      // for FC_LIST_BOTH: the points that each list will have met afterwards
     int place_of_limit; // in a list
 
+    // The tiles of rows that sweep the columns of the current origin.
+    int n_tiles;
+    fc_index first_row[FC_BAND / FC_FILTER_ROWS];
+
     // By row.
     fc_index count;
     fc_index number[FC_BAND];

@@ -138,6 +138,15 @@ static void shuffle_columns(fc_filter_state *f) {
     }
 }
 
+static void widen_origin(fc_filter_state *f, fc_index point) {
+    if (f->n_origins == 1)
+        return;
+    const fc_copy *copy = fc_copy_of(f, point);
+    fc_copy *widest = &f->widest[f->origin[point]];
+    widest->norm = copy->square == -INFINITY ? INFINITY : fmaxf(copy->norm, widest->norm);
+    widest->error = fmaxf(copy->error, widest->error);
+}
+
 void fc_make_copies(fc_filter_state *f) {
     fc_job *job = f->index->job;
     const fc_index n = f->index->count;
@@ -161,12 +170,8 @@ void fc_make_copies(fc_filter_state *f) {
     adopt_columns(f);
     run((loop){f, .count = n}, round_points, f->format.d);
     fc_refresh_panels(f, 0);
-    for (fc_index p = 0; p < n && f->n_origins > 1 && !fc_failed(job); p++) {
-        const fc_copy *copy = fc_copy_of(f, p);
-        fc_copy *widest = &f->widest[f->origin[p]];
-        widest->norm = copy->square == -INFINITY ? INFINITY : fmaxf(copy->norm, widest->norm);
-        widest->error = fmaxf(copy->error, widest->error);
-    }
+    for (fc_index p = 0; p < n && !fc_failed(job); p++)
+        widen_origin(f, p);
 }
 
 static void round_unions(void *context, fc_index task, int worker) {
@@ -196,6 +201,7 @@ void fc_update_copies(fc_filter_state *f, const fc_change *changes, fc_index cou
         if (changes[k].gone == FC_NONE)
             continue;
         set_terms(f, f->column[changes[k].gone]);
+        widen_origin(f, changes[k].kept);
         if (!f->is_stale[panel])
             f->stale[f->n_stale++] = panel;
         f->is_stale[panel] = true;

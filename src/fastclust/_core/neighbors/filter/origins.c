@@ -2,7 +2,8 @@
 //
 // The error of a bound grows with the square of the distance from the origin. One origin serves
 // most data, but the points of a tight group far from it could not be told apart, so the group
-// gets its own. Any choice gives the same answers; a poor one only leaves more to float64.
+// gets its own, which also lets a sweep skip it. Any choice gives the same answers; a poor one
+// only leaves more to float64.
 #include "base/random.h"
 #include "base/sort.h"
 #include "base/threads.h"
@@ -50,12 +51,14 @@ static fc_best nearest_origin(const fc_filter_state *f, const double *point) {
 static void add_origins(fc_filter_state *f) {
     const fc_neighbor_index *index = f->index;
     const fc_index count = fc_min(index->count / 32, LARGEST_SAMPLE);
+    const double closeness =
+        fc_greater(8 * f->resolution, f->format.precision == FC_BYTE_COPY ? 0.1 : 0);
     const double *sample[LARGEST_SAMPLE];
     uint64_t state = 0;
     for (fc_index i = 0; i < count && f->n_origins < FC_MOST_ORIGINS; i++) {
         const fc_index point = i * index->count / count + fc_draw(&state, index->count / count);
         sample[i] = fc_row(&index->anchors, point);
-        const double too_close = 8 * f->resolution * nearest_origin(f, sample[i]).value;
+        const double too_close = closeness * nearest_origin(f, sample[i]).value;
         int close = 0;
         for (fc_index other = 0; other < i && close < 2; other++)
             close += squared_distance(f, sample[i], sample[other]) < too_close;

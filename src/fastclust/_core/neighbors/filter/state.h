@@ -23,7 +23,7 @@ typedef struct {
 
     fc_index n_origins;
     const double *origins[FC_MOST_ORIGINS];
-    fc_copy widest[FC_MOST_ORIGINS]; // the greatest norm and error of each one's first copies
+    fc_copy widest[FC_MOST_ORIGINS]; // the greatest norm and error of each one's copies
 
     // By point.
     uint8_t *origin;

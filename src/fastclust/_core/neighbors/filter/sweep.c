@@ -52,14 +52,15 @@ static void clear_lists(const fc_filter_state *f, double *lists, fc_index count)
         lists[k] = INFINITY;
 }
 
-// At each step, blocks i and j meet if i + j is the step, modulo their number. So no two tasks
+// At step 0 each block meets itself, which sets its limits by points of its own origin. At each
+// later step, blocks i and j meet if i + j is the step, modulo their number. So no two tasks
 // share a list, and every pair of blocks meets once.
 static void sweep_block_pair(void *context, fc_index task, int worker) {
     const sweep *w = context;
     fc_filter_state *f = w->search->filter;
     const fc_index blocks = fc_chunks(f->columns, w->block);
-    const fc_index partner = (w->step + blocks - task) % blocks;
-    if (partner < task)
+    const fc_index partner = w->step == 0 ? task : (w->step + blocks - task) % blocks;
+    if (w->step > 0 && partner <= task)
         return;
     const fc_range rows = fc_chunk(task, w->block, f->columns);
     const fc_range columns = fc_chunk(partner, w->block, f->columns);
@@ -90,8 +91,8 @@ void fc_list_all_pairs(fc_filter_search *s) {
     w.workers = (int)fc_min(w.workers, blocks);
     w.n_rows = w.workers * FC_BAND;
     cut_into_bands(&w, FC_BAND);
-    fc_expect(job, blocks * w.block);
-    for (; w.step < blocks && fc_proceed(job, 0); w.step++) {
+    fc_expect(job, (blocks + 1) * w.block);
+    for (; w.step <= blocks && fc_proceed(job, 0); w.step++) {
         fc_parallel(job, w.workers, blocks, sweep_block_pair, &w);
         fc_advance(job, w.block);
     }
