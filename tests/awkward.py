@@ -41,6 +41,8 @@ def awkward(kind, n, d):
             return np.column_stack([np.cos(angles), np.sin(angles)])
         case "heavy tails":
             X *= np.exp(2 * rng.standard_normal((n, 1)))
+        case "thread":  # whose pieces get local origins, and have neighbours in each other
+            X = 0.01 * X + rng.uniform(0, 30, (n, 1))
         case "simplex":
             return np.eye(min(n, 200))
     return X

@@ -62,6 +62,12 @@ def test_tables(name, method, index):
     check(table(name), method, index, n_threads=3)
 
 
+@pytest.mark.parametrize("method", ["single", "average", "ward"])
+@pytest.mark.parametrize("kind", ["thread", "far groups", "heavy tails"])
+def test_enough_rows_to_wear_out_the_candidate_lists(kind, method):
+    check(awkward(kind, 1500, 12), method, "int8 filter", n_threads=3)
+
+
 @every_engine
 def test_every_instruction_set(method, index, isa):
     check(table("pixels")[::2], method, index)

@@ -64,6 +64,14 @@ def test_awkward_points(kind, d, index):
     check(X[::2], [3], index, queries=X[:100])
 
 
+@pytest.mark.parametrize("kind", ["thread", "far groups"])
+@pytest.mark.parametrize("n_threads", [1, 3])
+def test_a_filter_skips_only_the_groups_that_are_too_far(kind, n_threads):
+    X = awkward(kind, 1500, 12)
+    check(X, [1, 12, 250], "int8 filter", n_threads=n_threads)
+    check(X[:1200], [5], "int8 filter", queries=np.sort(X[1200:], axis=0), n_threads=n_threads)
+
+
 @every_index
 def test_every_small_size_and_k(index):
     for n in [*range(2, 36), 64, 65, 193]:
