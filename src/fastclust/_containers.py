@@ -16,7 +16,7 @@ defines: Callable[[type, str], bool] = functools.lru_cache(maxsize=1024)(hasattr
 
 
 def is_frame(data: Data) -> bool:
-    return defines(type(data), "columns") and not isinstance(data, np.ndarray)
+    return not isinstance(data, np.ndarray) and defines(type(data), "columns")
 
 
 def is_pandas(data: Data) -> bool:

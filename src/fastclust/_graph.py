@@ -10,6 +10,8 @@ from fastclust.distance import _metrics
 from fastclust.neighbors._nearest import Neighbors
 from fastclust.neighbors._within import Pairs
 
+_SEARCH_RESULTS = (Neighbors, Pairs)
+
 
 class Graph(NamedTuple):
     """Edges between n rows, sorted by `first` and then by `second`."""
@@ -21,7 +23,7 @@ class Graph(NamedTuple):
 
 
 def is_graph(y: Data, metric: object) -> bool:
-    if isinstance(y, Neighbors | Pairs):
+    if isinstance(y, _SEARCH_RESULTS):
         return metric in (None, "precomputed")
     return metric == "precomputed" and _sparse.is_sparse(y)
 

@@ -5,6 +5,7 @@ import numbers
 import operator
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -124,6 +125,8 @@ def real_matrix(data: Data) -> Array:
 
 def native(job: core.Job, array: Array, *, keep_float32: bool = False) -> Floats:
     """Return the array as the core reads it, copying only if it must."""
+    if core.is_ready(array) and (keep_float32 or array.itemsize == 8):
+        return array
     dtype = FLOAT32 if keep_float32 and array.dtype.char == "f" else FLOAT64
     return contiguous(job, array, dtype)
 
@@ -176,6 +179,7 @@ def finite_matrix(job: core.Job, data: Data) -> Floats:
     return matrix
 
 
+@lru_cache
 def points_in(length: int) -> int:
     """Return the n of a condensed vector."""
     n = (1 + math.isqrt(1 + 8 * length)) // 2

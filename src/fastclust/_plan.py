@@ -9,4 +9,5 @@ forced_index: str | None = None  # which is ignored where the metric has no geom
 
 
 def report(engine: str, index: str | None) -> None:
-    _log.debug("%s on %s", engine, index or "all the distances")
+    if _log.isEnabledFor(logging.DEBUG):
+        _log.debug("%s on %s", engine, index or "all the distances")

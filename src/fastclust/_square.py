@@ -171,7 +171,7 @@ def _refuse_graph(data: Data) -> None:
 
 def refuse(data: Data, if_distances: str = ELSEWHERE) -> None:
     """Call this where no metric was named. `if_distances` says what to do with distances."""
-    if type(data) is np.ndarray and data.shape != data.shape[::-1]:
+    if type(data) is np.ndarray and data.ndim == 2 and len(data) != data.shape[1]:
         return
     if _sparse.is_sparse(data):
         _refuse_graph(data)
@@ -244,10 +244,11 @@ def _is_transposed(square: Array) -> bool:
 
 def read(job: core.Job, data: Data) -> tuple[Array, bool]:
     """Return a condensed vector or a square, as the core reads it, and whether it is a copy."""
-    array = data if core.is_ready(data) else as_matrix(data)
+    is_ready = core.is_ready(data)
+    array = data if is_ready else as_matrix(data)
     if array.ndim == 1:
-        ready = _input.native(job, array, keep_float32=True)
-        return ready, ready is not array
+        vector = array if is_ready else _input.native(job, array, keep_float32=True)
+        return vector, vector is not array
     if array.ndim != 2 or array.shape[0] != array.shape[1]:
         message = f"precomputed distances must be square, not of shape {array.shape}"
         names = _containers.column_names(data)

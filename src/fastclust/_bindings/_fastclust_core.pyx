@@ -1,5 +1,5 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, auto_pickle=False
-# cython: freethreading_compatible=True
+# cython: freethreading_compatible=True, binding=False
 """Checks buffers, releases the GIL, and turns the core's failures into exceptions.
 
 threadpoolctl finds this module by its file name.

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Hashable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -50,8 +50,15 @@ def _undefined() -> Measure:
     return Measure("braycurtis")
 
 
+@cache
+def _unweighted(formula: str, omit: bool) -> Measure:
+    return Measure(formula, omit=omit)
+
+
 def termwise(formula: str, sample: Sample, w: Any = None) -> Measure:
-    return Measure(formula, None if w is None else sample.weights(w), omit=sample.omit)
+    if w is None:
+        return _unweighted(formula, sample.omit)
+    return Measure(formula, sample.weights(w), omit=sample.omit)
 
 
 def minkowski(sample: Sample, p: float = 2.0, w: Any = None) -> Measure:
@@ -62,16 +69,19 @@ def minkowski(sample: Sample, p: float = 2.0, w: Any = None) -> Measure:
     return Measure(special.get(p, "minkowski"), sample.weights(w), omit=sample.omit, p=p)
 
 
+_COSINE = Measure("cosine", None, _encoders.plain_unit_rows, undefined="is all zeros")
+
+
 def angular(centre: bool, sample: Sample, w: Any = None) -> Measure:
     weights = sample.weights(w)
-    flaw = "is constant" if centre else "is all zeros"
+    flaw = "is constant" if centre else _COSINE.undefined
     if sample.omit:
         formula = "pair_correlation" if centre else "pair_cosine"
         return Measure(formula, weights, _encoders.moderate_rows, omit=True)
     if sample.width == 0:
         return _undefined()
     if weights is None and not centre:
-        return Measure("cosine", None, _encoders.plain_unit_rows, undefined=flaw)
+        return _COSINE
     return Measure(
         "cosine", None, partial(_encoders.unit_rows, weights, centre), undefined=flaw
     )

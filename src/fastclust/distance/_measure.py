@@ -23,7 +23,7 @@ class Measure:
     """One of the core's formulas, its parameters, and how a table becomes its rows.
 
     Whatever was estimated (ranges, levels, a covariance) is fixed in `encode`, so a row's
-    encoding never depends on the rows that come with it.
+    encoding never depends on the rows that come with it. Calls may share a measure.
     """
 
     __slots__ = ("encode", "features", "formula", "omit", "p", "undefined", "weights")

@@ -66,7 +66,7 @@ class Definition:
         """Whether it takes columns of any type, and so matches two frames' columns by name."""
         return self.read is not _input.real_matrix
 
-    @property
+    @cached_property
     def weighs_kinds(self) -> bool:
         """Whether it treats each column by its kind, and so checks the columns itself."""
         return self.read is _table.read_table
@@ -245,10 +245,13 @@ def _read_sparse(definition: Definition, data: Data) -> core.SparseRows:
 def _read_tables(definition: Definition, data: Sequence[Data], switch: str) -> list[Any]:
     """If one table is sparse, all become so."""
     for each in data:
-        if type(each) is core.SparseRows or _sparse.is_sparse(each):
-            return [_read_sparse(definition, each) for each in data]
+        if type(each) is not np.ndarray and (
+            type(each) is core.SparseRows or _sparse.is_sparse(each)
+        ):
+            return [_read_sparse(definition, table) for table in data]
     try:
-        return [*map(definition.read, data)]
+        first = definition.read(data[0])
+        return [first] if len(data) == 1 else [first, definition.read(data[1])]
     except ValueError as error:
         _advise(error, data, switch)
         raise
@@ -270,7 +273,7 @@ def fit(
     switch: str = "",
     warn: bool = True,
 ) -> tuple[Measure, list[Any]]:
-    """Read each of `data`, and fit the metric to them together.
+    """Read each of `data`, which is one table or two, and fit the metric to them together.
 
     `switch` is what else the caller needs in order to take another metric, for advice that
     names one: such as ``'method="average" and '``.
@@ -278,11 +281,12 @@ def fit(
     definition = look_up(metric)
     if keywords:
         definition.check_keywords(keywords)
-    if len(data) > 1:
+    is_pair = len(data) > 1
+    if is_pair and _containers.is_frame(data[1]):
         data = (data[0], _containers.in_order_of(*data))
     tables = _read_tables(definition, data, switch)
-    if len(tables) > 1 and not definition.weighs_kinds:
-        require_same_width(*tables)
+    if is_pair and not definition.weighs_kinds:
+        require_same_width(tables[0], tables[1])
     omit = False
     if "nan_policy" in keywords:
         keywords = dict(keywords)

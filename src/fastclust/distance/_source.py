@@ -79,7 +79,8 @@ def explain(data: Data, table: Any, measure: Measure, can_omit: bool, i: int, j:
 
 
 def _stored(job: core.Job, y: Data, keywords: dict[str, Any]) -> Distances:
-    _metrics.reject_keywords(keywords)
+    if keywords:
+        _metrics.reject_keywords(keywords)
     array, is_copy = _square.read(job, y)
     if array.ndim == 2:
         return Distances(core.stored(array, len(array)))
@@ -109,10 +110,15 @@ def from_observations(
     return Distances(measure.over(measure.encode(job, table)), False, measure, table)
 
 
+def _converted(y: Data, metric: Metric | None) -> Data:
+    """Convert a list once, unless the metric may need the types of its values."""
+    _containers.require_readable(y, is_graph=metric == "precomputed")
+    array = None if _containers.is_frame(y) else _input.plain_array(y)
+    return array if array is not None and (array.ndim == 1 or metric is None) else y
+
+
 def _is_condensed(y: Data, values: Data) -> bool:
     """`values` is `y`, or the array that it has been converted to."""
-    if type(y) is np.ndarray and y.dtype.kind in "biuf":
-        return y.ndim == 1
     if not _input.is_flat(values) or _text.has_text(_containers.as_array(values)[:1].tolist()):
         return False
     if _containers.is_series(y):
@@ -127,19 +133,17 @@ def read(
     job: core.Job, y: Data, metric: Metric | None, keywords: dict[str, Any], *, switch: str = ""
 ) -> Distances:
     """`switch` is as in `_metrics.fit`."""
-    if _sparse.is_sparse(y) and metric != "precomputed":
+    if type(y) is np.ndarray and y.dtype.kind in "biuf":
+        values, is_condensed = y, y.ndim == 1
+    elif _sparse.is_sparse(y) and metric != "precomputed":
         if metric is None:
             _square.refuse(y)
             metric = "euclidean"
         return from_observations(job, y, metric, keywords, switch=switch)
-    values = y
-    if type(y) is not np.ndarray:
-        _containers.require_readable(y, is_graph=metric == "precomputed")
-        # Lists are converted once, unless the metric may need the types of their values.
-        array = None if _containers.is_frame(y) else _input.plain_array(y)
-        if array is not None and (array.ndim == 1 or metric is None):
-            values = array
-    if _is_condensed(y, values) or metric == "precomputed":
+    else:
+        values = y if type(y) is np.ndarray else _converted(y, metric)
+        is_condensed = _is_condensed(y, values)
+    if is_condensed or metric == "precomputed":
         return _stored(job, values, keywords)
     if metric is None:
         _square.refuse(values, _square.PRECOMPUTED)

@@ -64,10 +64,12 @@ def agglomerate(
 ) -> Floats:
     source = distances.source
     rule = method if isinstance(method, LanceWilliams) else LanceWilliams.named(method)
-    require_rows(distances)
-    is_of_observations = not source.is_stored or (callable(metric) and distances.is_private)
-    if isinstance(method, str) and rule.squared and is_of_observations:
-        require_euclidean(method, metric)
+    if source.n < 2:
+        require_rows(distances)
+    if metric is not None and rule.squared and isinstance(method, str):
+        is_of_observations = not source.is_stored or (callable(metric) and distances.is_private)
+        if is_of_observations:
+            require_euclidean(method, metric)
     weights, power = None, 0
     if sample_weight is not None:
         weights = _input.weight_vector(sample_weight, source.n, "sample_weight", positive=True)
@@ -157,7 +159,8 @@ def linkage(
         if callable(metric):
             metric = None if _input.is_flat(y) else _metrics.prefer_name(metric, metric_kw)
         distances = _source.read(job, y, metric, metric_kw, switch=switch_for(method))
-        sample_weight = _labels.aligned(sample_weight, y, "sample_weight")
+        if sample_weight is not None:
+            sample_weight = _labels.aligned(sample_weight, y, "sample_weight")
         overwrite = distances.is_private
         if not preserve_input:
             array = distances.source.array
