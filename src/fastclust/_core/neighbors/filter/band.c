@@ -124,7 +124,7 @@ static int place_of_limit(const fc_filter_search *s, fc_index origin, fc_index s
         return last;
     const double share = (double)seen / (double)columns;
     const double mean = last * share;
-    return (int)fc_lesser(mean + 2.5 * sqrt(mean * (1 - share)) + 1.5, last);
+    return (int)fc_lesser(mean + 2 * sqrt(mean * (1 - share)) + 1, last);
 }
 
 // Rounding errors mostly cancel, so a cost exceeds its bound by about what that allows for

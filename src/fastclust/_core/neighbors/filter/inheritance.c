@@ -5,54 +5,57 @@
 #include "neighbors/filter/state.h"
 
 typedef struct {
-    int count;
-    fc_best entries[FC_LONGEST_LIST]; // bounds and live points, each point once
-    double radius;                    // the bound for all the others
-} live_list;
+    fc_index point;
+    double bound[2]; // on its cost to each part, or infinity if that part does not list it
+} candidate;
 
-static fc_best *find(live_list *list, fc_index point) {
-    for (fc_best *entry = list->entries; entry < list->entries + list->count; entry++)
-        if (entry->index == point)
-            return entry;
-    return NULL;
+typedef struct {
+    int count;
+    candidate candidates[2 * FC_LONGEST_LIST];
+} joint_list;
+
+static candidate *find_or_add(fc_filter_state *f, joint_list *joint, fc_index point) {
+    const int place = f->place_in_joint_list[point]; // which may be left from another list
+    if (place < joint->count && joint->candidates[place].point == point)
+        return &joint->candidates[place];
+    f->place_in_joint_list[point] = (uint8_t)joint->count;
+    joint->candidates[joint->count] = (candidate){point, {INFINITY, INFINITY}};
+    return &joint->candidates[joint->count++];
 }
 
-static void read_list(const fc_filter_state *f, fc_index part, fc_index whole, live_list *out) {
-    const double *list = f->lists + part * f->list_length;
-    out->count = 0;
+// Returns the part's bound for the points that it does not list.
+static double add_part(fc_filter_state *f, joint_list *joint, const double *list, int part) {
     for (int k = 0; k < f->list_length; k++) {
-        out->radius = list[k] == INFINITY ? INFINITY : fc_entry_cost(list[k]);
-        if (list[k] == INFINITY || fc_entry_number(list[k]) == FC_END_OF_LIST)
-            return;
-        const fc_index point = fc_union_of(f->index, fc_entry_number(list[k]));
-        if (point != whole && !find(out, point))
-            out->entries[out->count++] = (fc_best){out->radius, point};
+        if (list[k] == INFINITY)
+            return INFINITY;
+        const double bound = fc_entry_cost(list[k]);
+        if (fc_entry_number(list[k]) == FC_END_OF_LIST)
+            return bound;
+        candidate *c = find_or_add(f, joint, fc_union_of(f->index, fc_entry_number(list[k])));
+        c->bound[part] = fc_lesser(bound, c->bound[part]);
     }
+    return fc_entry_cost(list[f->list_length - 1]);
 }
 
 void fc_inherit_list(fc_filter_state *f, fc_change merge) {
-    live_list kept;
-    live_list gone;
-    read_list(f, merge.kept, merge.kept, &kept);
-    read_list(f, merge.gone, merge.kept, &gone);
+    const int length = f->list_length;
+    double *list = f->lists + merge.kept * length;
+    joint_list joint;
+    joint.count = 0;
+    const double kept_radius = add_part(f, &joint, list, 0);
+    const double gone_radius = add_part(f, &joint, f->lists + merge.gone * length, 1);
     // A little less than 1 in all, since parts that nearly tie may merge in either order.
     const double kept_share = (1 - 0x1p-24) * (1 - merge.share);
     const double gone_share = (1 - 0x1p-24) * merge.share;
 
-    double *list = f->lists + merge.kept * f->list_length;
-    const double radius = kept_share * kept.radius + gone_share * gone.radius;
+    const double radius = kept_share * kept_radius + gone_share * gone_radius;
     list[0] = fc_entry(radius, FC_END_OF_LIST);
-    for (int k = 1; k < f->list_length; k++)
+    for (int k = 1; k < length; k++)
         list[k] = INFINITY;
-    for (const fc_best *entry = kept.entries; entry < kept.entries + kept.count; entry++) {
-        const fc_best *other = find(&gone, entry->index);
-        const double bound =
-            kept_share * entry->value + gone_share * (other ? other->value : gone.radius);
-        fc_filter()->insert(list, f->list_length, fc_entry(bound, entry->index), INFINITY);
-    }
-    for (const fc_best *entry = gone.entries; entry < gone.entries + gone.count; entry++) {
-        const double bound = kept_share * kept.radius + gone_share * entry->value;
-        if (!find(&kept, entry->index))
-            fc_filter()->insert(list, f->list_length, fc_entry(bound, entry->index), INFINITY);
+    for (const candidate *c = joint.candidates; c < joint.candidates + joint.count; c++) {
+        const double bound = kept_share * fc_lesser(c->bound[0], kept_radius) +
+                             gone_share * fc_lesser(c->bound[1], gone_radius);
+        if (c->point != merge.kept)
+            fc_filter()->insert(list, length, fc_entry(bound, c->point), INFINITY);
     }
 }

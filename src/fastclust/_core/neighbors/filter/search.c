@@ -256,6 +256,7 @@ void fc_build_filter(fc_neighbor_index *index, fc_precision precision, fc_index 
         .lists = FC_NEW(job, double, (n * length)),
         .generation = 1,
         .listed_in = FC_ZEROS(job, fc_index, n),
+        .place_in_joint_list = FC_ZEROS(job, uint8_t, n),
         .is_unswept = FC_ZEROS(job, bool, n),
         .unswept = FC_NEW(job, fc_index, n),
     };

@@ -36,6 +36,7 @@ typedef struct {
     double *lists;
     fc_index generation; // a list is valid if it was made in this one
     fc_index *listed_in;
+    uint8_t *place_in_joint_list; // scratch for inheritance.c
 
     // The unions that have had no sweep yet, as flags and as a stack.
     bool *is_unswept;
