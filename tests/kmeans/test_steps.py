@@ -203,3 +203,27 @@ def test_the_binding_refuses_what_it_could_not_index():
     ]:
         with pytest.raises(ValueError, match=r"core|step|centres"):
             call()
+
+
+@pytest.mark.parametrize(("d", "k"), [(3, 70), (40, 7), (64, 40)])
+@pytest.mark.parametrize(("fill", "dtype"), [(9.97e36, "f4"), (-3.4e38, "f8"), (1e100, "f8")])
+@pytest.mark.parametrize("search", ["floats", "bytes"], indirect=True)
+def test_fill_values_change_no_result(isa, search, fill, dtype, d, k):
+    rng = np.random.default_rng(d)
+    X = rng.normal(size=(700, d)).astype(dtype)
+    X[rng.integers(700, size=9), rng.integers(3, size=9)] = fill
+    X[:2, 0] = 2.0**21, 2.0**19  # just out of the filter's range, and just within it
+    X[640:, 1] = fill  # a whole batch
+
+    def fits():
+        starts = ("k-means++", "random", X[5 : 5 + k])
+        return [fc.kmeans(X, k, init=s, n_init=1, tol=0, random_state=0) for s in starts]
+
+    filtered = fits()
+    for fit in filtered:
+        assert_array_equal(fit.predict(X), oracle.nearest(X, fit.centers))
+    core.force_kmeans_kernel("exhaustive")
+    for fit, plain in zip(filtered, fits(), strict=True):
+        assert_array_equal(fit.labels, plain.labels)
+        assert_array_equal(fit.centers, plain.centers)
+        assert fit.n_iter == plain.n_iter

@@ -106,6 +106,29 @@ static double magnitude(const double *values, fc_index count) {
     return fc_largest(fc_reductions()->extent(values, count));
 }
 
+// A fill value such as 1e37 would set a scale at which all other distances underflow in
+// float32. If several centres are that far below the largest value, and the others too far
+// above them to compete for their rows, this returns their magnitude; otherwise `largest`.
+static double ordinary_magnitude(const fc_assigner *a, double largest) {
+    const double threshold = largest * FC_FAR_BELOW;
+    double near = magnitude(a->origin, a->d), far = INFINITY;
+    fc_index n_near = 0;
+    if (near > threshold)
+        return largest;
+    for (fc_index centre = 0; centre < a->centres.k; centre++) {
+        const double size = magnitude(a->centres.exact + centre * a->d, a->d);
+        if (size <= threshold) {
+            near = fc_greater(size, near);
+            n_near++;
+        } else {
+            far = fc_lesser(size, far);
+        }
+    }
+    // The scale in use may be 16 times less than this one.
+    const bool are_apart = far * fc_copy_scale(near) > 32 * FC_FAR_CENTRE;
+    return n_near > 1 && near > 0 && are_apart ? near : largest;
+}
+
 bool fc_set_centres(fc_job *job, fc_assigner *a, const fc_dataset *data, const double *centres,
                     const double *previous) {
     fc_centres *c = &a->centres;
@@ -120,7 +143,8 @@ bool fc_set_centres(fc_job *job, fc_assigner *a, const fc_dataset *data, const d
         return false;
     double largest = fc_greater(data->largest, magnitude(a->origin, a->d));
     largest = fc_greater(magnitude(centres, c->k * a->d), largest);
-    const double scale = fc_copy_scale(largest);
+    const double ordinary = ordinary_magnitude(a, largest), scale = fc_copy_scale(ordinary);
+    a->has_far = ordinary < largest;
     if (!previous || scale < c->format.scale / 16 || scale > c->format.scale * 16) {
         previous = NULL;
         c->format = fc_byte_format(a->d, a->origin, scale, a->scaled_origin);
@@ -202,9 +226,50 @@ static bool score_groups(const search *s, fc_precision precision) {
     return true;
 }
 
-static bool search_floats(const search *s) {
+// Labels a row by the definition, and leaves it no bounds. False if it has no finite distance.
+static bool label_far_row(const search *s, fc_index i) {
+    const fc_assignment *a = &s->state;
+    fc_best best = {INFINITY, 0};
+    for (int32_t slot = 0; slot < a->centres.k; slot++) {
+        const fc_index centre = a->centres.in_slot[slot];
+        const double *point = a->centres.exact + centre * a->x.d;
+        const fc_best found = {fc_ordered_distance(&a->x, i, point), centre};
+        if (fc_beats(found, best)) {
+            best = found;
+            a->batch.slots[i] = slot;
+        }
+    }
+    a->scratch.norms[i] = 0;
+    a->batch.upper[i] = INFINITY;
+    for (fc_index g = 0; g < a->centres.groups; g++) {
+        a->scratch.least[g * a->batch.capacity + i] = INFINITY; // as if it was not searched
+        a->batch.lower[g * a->batch.capacity + i] = 0;
+    }
+    return best.value < INFINITY;
+}
+
+// Labels the active rows whose float32 copies are out of range, and takes them off the list.
+static bool label_far_rows(search *s) {
+    int32_t *active = s->state.scratch.active;
+    fc_index kept = 0;
+    for (fc_index at = 0; at < s->work.rows; at++) {
+        const int32_t i = active[at];
+        if (s->state.scratch.norms[i] <= FC_LARGEST_SQUARE)
+            active[kept++] = i;
+        else if (!label_far_row(s, i) || !fc_proceed(s->job, s->worker->number))
+            return false;
+    }
+    for (int lane = 0; kept > 0 && lane < s->assigner->lanes; lane++)
+        active[kept + lane] = active[kept - 1]; // the list's padding
+    s->work.rows = kept;
+    return true;
+}
+
+static bool search_floats(search *s) {
     fc_read_rows(s->worker->reader, (fc_row_list){s->work.rows, s->state.scratch.active});
-    return score_groups(s, FC_FLOAT_COPY) && fc_assign()->label_by_floats(&s->state, s->work);
+    if (!score_groups(s, FC_FLOAT_COPY) || (s->assigner->has_far && !label_far_rows(s)))
+        return false;
+    return fc_assign()->label_by_floats(&s->state, s->work);
 }
 
 typedef struct {
@@ -291,7 +356,7 @@ fc_index fc_assign_batch(fc_job *job, fc_assigner *a, const fc_assign_worker *wo
     s.work = fc_assign()->prune(&s.state);
     if (s.work.rows == 0)
         return 0;
-    const bool by_bytes = a->has_bytes && search_bytes(&s);
+    const bool by_bytes = a->has_bytes && !a->has_far && search_bytes(&s);
     if (!by_bytes && !search_floats(&s))
         return FC_NONE;
     if (a->passes == FC_ONE_PASS)

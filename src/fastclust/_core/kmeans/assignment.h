@@ -19,6 +19,7 @@ typedef struct {
     fc_index capacity;  // rows in a batch
     double row_cost;    // nanoseconds
     bool has_bytes;     // the byte filter may be used
+    bool has_far;       // the scale is for ordinary values, and others are out of range
     fc_centres centres; // in no groups if the search is exhaustive
     double *origin;
     float *scaled_origin;

@@ -6,6 +6,10 @@
 
 enum { MOST_LANES = 16, TASK_CENTRES = 128 };
 
+// A far centre is shown as the origin, but with this half norm. To any row in range it then
+// seems nearer than it is, so bounds hold, yet farther than all centres that are not far.
+static const float FAR_HALF_NORM = 0x1p123f;
+
 // One step of the walk below: the distances from a centre to those not yet visited.
 typedef struct {
     const fc_centres *centres;
@@ -73,7 +77,13 @@ static void measure_centre(const packing *p, fc_index slot) {
     const double norm =
         fc_totals()->squared_distance(centre, c->format.origin, d) * scale * scale;
     c->drifts[slot] = (float)(drift * scale * (1 + 0x1p-20) + 0x1p-60);
-    c->half_norms[slot] = (float)(norm * (1 - c->error) / 2);
+    c->half_norms[slot] = (float)fc_lesser(norm * (1 - c->error) / 2, FAR_HALF_NORM);
+}
+
+// What the filters see of a centre.
+static const double *shown_centre(const fc_centres *c, fc_index slot) {
+    const bool is_shown = slot < c->k && c->half_norms[slot] < FAR_HALF_NORM;
+    return is_shown ? centre_in(c, slot) : c->format.origin;
 }
 
 // Writes the copies of a panel's centres, of which there may be none.
@@ -87,8 +97,7 @@ static void write_panel(const packing *p, fc_precision precision, fc_index panel
     const fc_copy *copies[MOST_LANES];
     for (int lane = 0; lane < fc_max(count, 1); lane++) {
         fc_copy *copy = (fc_copy *)(p->copies + (worker * p->lanes + lane) * size);
-        fc_rounding()->round(&format, count ? centre_in(c, slots.begin + lane) : format.origin,
-                             copy);
+        fc_rounding()->round(&format, shown_centre(c, count ? slots.begin + lane : c->k), copy);
         copies[lane] = copy;
     }
     if (precision == FC_FLOAT_COPY && c->is_along_rows) {

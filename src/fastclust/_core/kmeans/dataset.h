@@ -56,6 +56,9 @@ FC_INLINE fc_index fc_origin_length(fc_index d) { return fc_round_up(d, 16); }
 // Writes a point amid the rows that outliers do not move: the medians of a few rows' columns.
 void fc_find_origin(fc_job *job, const fc_dataset *data, double *origin);
 
+// Values under this share of the largest are too small for the filters to tell them apart.
+#define FC_FAR_BELOW 0x1p-64
+
 // The format of byte copies about that origin. It also fills in `scaled_origin`.
 fc_copy_format fc_byte_format(fc_index d, const double *origin, double scale,
                               float *scaled_origin);

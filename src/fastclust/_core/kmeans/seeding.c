@@ -8,6 +8,7 @@
 #include "kmeans/seeding.h"
 
 #include "base/threads.h"
+#include "kernels/reductions.h"
 #include "kmeans/assignment.h"
 
 enum {
@@ -274,8 +275,13 @@ static void start_byte_filter(fc_job *job, seeding *s, fc_index k, int workers) 
     s->panels = FC_NEW(job, char, fc_panel_size(FC_BYTE_COPY, d, FC_MAX_TRIALS));
     s->survivors = FC_NEW(job, fc_survivors, workers);
     fc_find_origin(job, s->data, origin);
-    if (!fc_failed(job))
-        s->format = fc_byte_format(d, origin, fc_copy_scale(s->data->largest), scaled_origin);
+    if (fc_failed(job))
+        return;
+    // Fill values must not set the scale. The filter passes the rows that are out of its range.
+    const double typical = fc_largest(fc_reductions()->extent(origin, d));
+    const bool has_far = typical > 0 && typical < s->data->largest * FC_FAR_BELOW;
+    const double scale = fc_copy_scale(has_far ? 0x1p20 * typical : s->data->largest);
+    s->format = fc_byte_format(d, origin, scale, scaled_origin);
 }
 
 static void pack_byte_candidates(const seeding *s) {
