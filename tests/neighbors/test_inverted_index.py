@@ -7,6 +7,7 @@ from scipy import sparse
 
 import fastclust as fc
 from engines import forcing, watching_indexes
+from searches import check_searches
 
 METRICS = ["cosine", "euclidean", "sqeuclidean", "jaccard"]
 INVERTED = "inverted index"
@@ -26,22 +27,9 @@ def texts(n, d, length=5, seed=0):
 def check(X, metric, ks, queries=None, index=INVERTED, **keywords):
     """Return the kinds of index that ran."""
     D = fc.cdist(X if queries is None else queries, X, metric, **keywords)
-    if queries is None:
-        np.fill_diagonal(D, np.nan)  # which sorts last
-    order = np.argsort(D, axis=1, kind="stable")
-    S = sparse.csr_array(X)
-    keywords |= {"queries": queries, "n_threads": 3}
-    with forcing(index=index), watching_indexes() as used:
-        for k in ks:
-            found = fc.nearest_neighbors(S, k, metric, **keywords)
-            assert_array_equal(found.indices, order[:, :k])
-            assert_array_equal(found.distances, np.take_along_axis(D, order[:, :k], axis=1))
-            radius = found.distances[len(D) // 3, -1]
-            pairs = fc.pairs_within(S, radius, metric, **keywords)
-            first, second = np.nonzero(np.triu(radius >= D, 1 if queries is None else -len(D)))
-            assert_array_equal([pairs.first, pairs.second], [first, second])
-            assert_array_equal(pairs.distances, D[first, second])
-    return set(used)
+    return check_searches(
+        sparse.csr_array(X), D, ks, metric, index, queries, n_threads=3, **keywords
+    )
 
 
 @pytest.mark.parametrize("metric", METRICS)

@@ -4,37 +4,24 @@ from functools import cache
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
 from sklearn import datasets
 
 import fastclust as fc
 from awkward import KINDS, awkward, small_tables
-from engines import INDEXES, forcing, watching_indexes
+from engines import INDEXES, watching_indexes
 from fastclust.distance import _metrics
+from searches import check_searches
 
 every_index = pytest.mark.parametrize("index", INDEXES)
 
 
 def check(X, ks, index=None, metric="euclidean", queries=None, n_threads=None, **keywords):
-    """Check each k, and the radius of a k-th neighbour. Return the kinds of index that ran."""
+    """Return the kinds of index that ran."""
     if queries is None:
         D = fc.squareform(fc.pdist(X, metric, **keywords))
-        np.fill_diagonal(D, np.nan)  # which sorts last
     else:
         D = fc.cdist(queries, X, metric, **keywords)
-    order = np.argsort(D, axis=1, kind="stable")
-    keywords |= {"queries": queries, "n_threads": n_threads}
-    with forcing(index=index), watching_indexes() as used:
-        for k in ks:
-            found = fc.nearest_neighbors(X, k, metric, **keywords)
-            assert_array_equal(found.indices, order[:, :k])
-            assert_array_equal(found.distances, np.take_along_axis(D, order[:, :k], axis=1))
-            radius = found.distances[len(D) // 2, -1]
-            pairs = fc.pairs_within(X, radius, metric, **keywords)
-            first, second = np.nonzero(np.triu(radius >= D, 1 if queries is None else -len(D)))
-            assert_array_equal([pairs.first, pairs.second], [first, second])
-            assert_array_equal(pairs.distances, D[first, second])
-    return set(used)
+    return check_searches(X, D, ks, metric, index, queries, n_threads=n_threads, **keywords)
 
 
 @cache
