@@ -1,5 +1,7 @@
 """Linkage in which only clusters that touch in a graph may merge."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import sklearn.cluster
@@ -218,3 +220,21 @@ def test_the_estimator_completes_the_graph_as_scikit_learns_does(method, options
     assert_array_equal(ours.labels_, theirs.labels_)
     assert_array_equal(ours.children_, np.sort(theirs.children_))
     assert_allclose(ours.distances_, theirs.distances_)
+
+
+@pytest.mark.filterwarnings("ignore:the connectivity graph has")
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock", "jaccard"])
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_components_join_by_the_index_as_by_all_distances(metric, container):
+    X = np.random.default_rng(5).integers(9, size=(900, 3)).astype(float)
+    graph = sparse.eye_array(900, k=4)
+    fit = partial(fc.estimators.AgglomerativeClustering, linkage="average", connectivity=graph)
+    found = fit(metric=metric).fit(container(X))
+    expected = fit(metric="precomputed").fit(fc.cdist(X, X, metric))
+    assert found.n_connected_components_ == 4
+    assert_array_equal(found.linkage_matrix_, expected.linkage_matrix_)
+
+
+def test_compute_full_tree_is_checked_before_the_fit():
+    with pytest.raises(ValueError, match="compute_full_tree"):
+        fc.estimators.AgglomerativeClustering(compute_full_tree="yes").fit(None)

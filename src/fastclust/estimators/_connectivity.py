@@ -1,5 +1,6 @@
 """scikit-learn's way with a connectivity graph that falls into several components."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from fastclust import _calls, _graph, _input
 from fastclust._bindings import core
-from fastclust._types import Data, Indices, Metric
+from fastclust._types import Data, Floats, Indices, Metric
 from fastclust.hierarchy import _constrained
 
 _PAIRS_AT_ONCE = 1 << 20
@@ -18,12 +19,16 @@ def _as_matrix(first: Indices, second: Indices, n: int) -> Any:
     return coo_array((np.ones(len(first), bool), (first, second)), shape=(n, n)).tocsr()
 
 
-def _closest_pairs(
-    pairs: _constrained.Pairs, labels: Indices, component: int
-) -> tuple[Indices, Indices]:
-    """Return the closest pair of rows between a component and each earlier one."""
-    own = np.flatnonzero(labels == component)
-    others = np.flatnonzero(labels < component)
+def _nearest_among(
+    job: core.Job, pairs: _constrained.Pairs, own: Indices, others: Indices
+) -> tuple[Indices, Floats]:
+    """Return for each of the others the nearest of `own`, the first on a tie, and its distance."""
+    if pairs.distances and pairs.distances.measure:
+        rows, measure = pairs.distances.source.array, pairs.distances.measure
+        with suppress(ValueError):  # the index refuses distances that are not finite
+            request = core.IndexRequest(measure.over(rows[own]), rows[others], expected=1)
+            places, distances = core.nearest_neighbors(job, request, 1)
+            return own[places[:, 0]], distances[:, 0]
     least = np.full(len(others), np.inf)
     nearest = np.full(len(others), own[0])
     height = 1 + _PAIRS_AT_ONCE // len(others)
@@ -35,7 +40,20 @@ def _closest_pairs(
         are_nearer = lowest < least
         least[are_nearer] = lowest[are_nearer]
         nearest[are_nearer] = rows[block.argmin(axis=0)[are_nearer], 0]
-    order = np.lexsort((nearest, least, labels[others]))
+    return nearest, least
+
+
+def _closest_pairs(
+    job: core.Job, pairs: _constrained.Pairs, labels: Indices, component: int
+) -> tuple[Indices, Indices]:
+    """Return the closest pair of rows between a component and each earlier one."""
+    others = np.flatnonzero(labels < component)
+    nearest, least = _nearest_among(job, pairs, np.flatnonzero(labels == component), others)
+    closest = np.full(component, np.inf)
+    np.minimum.at(closest, labels[others], least)
+    contend = least == closest[labels[others]]
+    nearest, others = nearest[contend], others[contend]
+    order = np.lexsort((nearest, labels[others]))
     best = order[np.searchsorted(labels[others][order], np.arange(component))]
     return nearest[best], others[best]
 
@@ -56,6 +74,8 @@ def completed(
     _input.reserve(count * (count - 1) // 2, 12)
     with core.Job(n_threads) as job:
         pairs = _constrained.read_pairs(job, X, metric, metric_kw)
-        edges += [_closest_pairs(pairs, labels, component) for component in range(1, count)]
+        edges += [
+            _closest_pairs(job, pairs, labels, component) for component in range(1, count)
+        ]
     first, second = np.concatenate(edges, axis=1)
     return _as_matrix(first, second, n), count

@@ -130,6 +130,8 @@ class AgglomerativeClustering(_TreeClusterer):
 
     def fit(self, X: Data, y: object = None) -> Self:
         """Build the tree of X, of shape (n, d) or (n, n), and cut it. `y` is ignored."""
+        if self.compute_full_tree not in ("auto", True, False):
+            raise ValueError('compute_full_tree must be "auto", True or False')
         build = check_memory(self.memory).cache(hierarchy.linkage, ignore=["n_threads"])
         if self.connectivity is None:
             return self._fit_tree(X, build, method=self.linkage)
@@ -153,8 +155,6 @@ class AgglomerativeClustering(_TreeClusterer):
 
     def _stops_early(self, n: int) -> bool:
         """Whether scikit-learn would, which changes how it numbers the clusters."""
-        if self.compute_full_tree not in ("auto", True, False):
-            raise ValueError('compute_full_tree must be "auto", True or False')
         if self.n_clusters is None:
             return False
         if self.compute_full_tree == "auto":
