@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust import _input, _sparse, _square
+from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Indices
 from fastclust.distance import _metrics
 from fastclust.neighbors._nearest import Neighbors
 from fastclust.neighbors._within import Pairs
 
 _SEARCH_RESULTS = (Neighbors, Pairs)
+_BLOCK = 1 << 20  # edges that are gathered at a time, so that Ctrl-C need not wait
 
 
 class Graph(NamedTuple):
@@ -38,18 +40,28 @@ def entries(data: Data) -> Graph:
 
 
 def _only(graph: Graph, kept: Array) -> Graph:
-    return Graph(graph.first[kept], graph.second[kept], graph.distances[kept], graph.n)
+    if kept.all():
+        return graph
+    return Graph._make([*(values.compress(kept) for values in graph[:3]), graph.n])
 
 
 def _undirected(graph: Graph) -> Graph:
     """Keep each pair once, with first < second, at the lesser of its two distances."""
     _input.reserve(len(graph.first), 7)
     low, high = np.minimum(graph.first, graph.second), np.maximum(graph.first, graph.second)
-    pairs = low * graph.n + high
-    order = np.argsort(pairs)
-    starts = np.flatnonzero(np.diff(pairs[order], prepend=-1))
-    distances = np.minimum.reduceat(graph.distances[order], starts)
-    return Graph(low[order[starts]], high[order[starts]], distances, graph.n)
+    with core.Job() as job:
+        order, starts = core.list_edges(job, low, high.astype(np.float64), graph.n)
+    parts = []
+    cuts = starts[np.searchsorted(starts, range(_BLOCK, len(order), _BLOCK))]
+    for block in np.split(order, cuts):  # each of whole rows
+        first, second = low[block], high[block]
+        new = np.flatnonzero(np.diff(first * graph.n + second, prepend=-1))
+        parts.append(
+            (first[new], second[new], np.minimum.reduceat(graph.distances[block], new))
+        )
+    del low, high, order, block
+    first, second, distances = (np.concatenate(each) for each in zip(*parts, strict=True))
+    return Graph(first, second, distances, graph.n)
 
 
 def _refuse(graph: Graph, faults: Array, rule: str, remedy: str) -> None:

@@ -114,7 +114,8 @@ EDGE = np.dtype([("a", np.int64), ("b", np.int64), ("height", np.float64)])
 
 def spanning_forest(Job job not None, cnp.ndarray edges not None, fc_index n):
     """Return the lightest forest among edges of dtype EDGE between n rows."""
-    edges = np.array(edges, EDGE)
+    # NumPy copies bytes far faster than records.
+    edges = np.ascontiguousarray(edges, EDGE).view(np.uint8).copy().view(EDGE)
     cdef const fc_edge* given = <fc_edge*>cnp.PyArray_DATA(edges)
     cdef fc_index count = cnp.PyArray_SIZE(edges), at, kept
     for at in range(count):

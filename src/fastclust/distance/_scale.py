@@ -34,7 +34,7 @@ def _halves(
     job: core.Job, model: Rows, rule: _Rule, names: Sequence[Hashable]
 ) -> tuple[Floats, Floats]:
     """Return half of each column's origin and unit, since halves cannot overflow."""
-    statistics: Sequence[Array]
+    statistics: Sequence[Array] | Floats
     if isinstance(model, core.SparseRows):
         statistics = _sparse_moments.overall(model, rule.ddof)
     else:

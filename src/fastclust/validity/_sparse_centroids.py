@@ -8,6 +8,14 @@ from fastclust._types import Array, Floats
 from fastclust.validity._partition import Partition
 
 
+def _used_columns(columns: Array, d: int) -> tuple[Array, Array]:
+    """Return the distinct columns, and each entry's place among them."""
+    if d > len(columns):
+        return np.unique(columns, return_inverse=True)
+    is_used = np.bincount(columns, minlength=d) > 0  # far quicker than a sort
+    return np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[columns]
+
+
 def find(table: core.SparseRows, partition: Partition) -> tuple[Floats, Floats, Floats, Floats]:
     """Return origins, units, offsets and squares, over the columns that are not all zero.
 
@@ -19,7 +27,7 @@ def find(table: core.SparseRows, partition: Partition) -> tuple[Floats, Floats, 
     is_clustered = partition.codes[numbers] >= 0
     _sparse.require_finite(table.with_values(np.where(is_clustered, table.values, 0)))
     numbers, values = numbers[is_clustered], table.values[is_clustered]
-    used, columns = np.unique(table.columns[is_clustered], return_inverse=True)
+    used, columns = _used_columns(table.columns[is_clustered], table.shape[1])
     clusters, sizes = partition.codes[numbers], partition.sizes[:, None]
     shape = partition.k, len(used)
     _input.reserve(partition.k * len(used), 6)

@@ -11,16 +11,13 @@ from fastclust._types import Array, Floats, Indices
 from fastclust.validity._partition import ratio
 
 
-def _sorted_by_group(values: Array, groups: Indices) -> Array:
-    order = np.argsort(values)
-    narrow = groups[order].astype(np.min_scalar_type(groups.max(initial=0)))  # for radix sort
-    return values[order[np.argsort(narrow, kind="stable")]]
-
-
 def _middles(values: Array, groups: Indices, counts: Indices) -> tuple[Array, Array]:
     """Return each group's two middle values, or zeros if it is empty."""
     starts = np.where(counts > 0, np.cumsum(counts) - counts, len(values))
-    ordered = np.append(_sorted_by_group(values, groups), 0)
+    narrow = groups.astype(np.min_scalar_type(len(counts)))  # for radix sort
+    ordered = np.append(values[np.argsort(narrow, kind="stable")], 0)
+    for start, count in zip(starts[counts > 1], counts[counts > 1], strict=True):
+        ordered[start : start + count].sort()
     return ordered[starts + np.maximum(counts - 1, 0) // 2], ordered[starts + counts // 2]
 
 

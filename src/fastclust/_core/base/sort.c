@@ -2,7 +2,7 @@
 // really span, so skewed values such as merge heights need few levels.
 #include "base/sort.h"
 
-enum { SHORT_RUN = 32, MAX_DIGIT_BITS = 11 };
+enum { SHORT_RUN = 32, MAX_DIGIT_BITS = 11, POLLED_RUN = 1 << 16 };
 
 // An unsigned integer that sorts as the value does.
 static uint64_t key_of(fc_best item) {
@@ -22,10 +22,12 @@ static void insertion_sort(fc_best *items, fc_index count) {
     }
 }
 
+static bool goes_on(fc_job *job) { return !job || fc_proceed(job, 0); }
+
 // Sorts into buckets by the leading digit, and recurses. Buckets of up to SHORT_RUN items are
 // left for one insertion sort at the end. A level uses at least five bits, which bounds the
-// depth.
-static void distribute(fc_best *items, fc_best *buffer, fc_index count) {
+// depth. With a job, long runs look for Ctrl-C.
+static void distribute(fc_job *job, fc_best *items, fc_best *buffer, fc_index count) {
     uint64_t low = UINT64_MAX;
     uint64_t high = 0;
     for (fc_index i = 0; i < count; i++) {
@@ -33,7 +35,8 @@ static void distribute(fc_best *items, fc_best *buffer, fc_index count) {
         low = key < low ? key : low;
         high = key > high ? key : high;
     }
-    if (low == high)
+    job = count >= POLLED_RUN ? job : NULL;
+    if (low == high || !goes_on(job))
         return;
     fc_index bits = fc_min(64 - __builtin_clzll((uint64_t)count), MAX_DIGIT_BITS);
     fc_index shift = fc_max(0, 64 - __builtin_clzll(high - low) - bits);
@@ -47,29 +50,33 @@ static void distribute(fc_best *items, fc_best *buffer, fc_index count) {
     for (fc_index b = 1; b < buckets; b++)
         next[b] += next[b - 1];
     for (fc_index i = 0; i < count; i++) {
+        if (i % POLLED_RUN == 0 && !goes_on(job))
+            return;
         uint64_t bucket = (key_of(items[i]) - low) >> shift;
         buffer[next[bucket]++] = items[i];
     }
     memcpy(items, buffer, (size_t)count * sizeof *items);
 
     fc_index begin = 0;
-    for (fc_index b = 0; b < buckets; b++) {
+    for (fc_index b = 0; b < buckets && goes_on(job); b++) {
         if (next[b] - begin > SHORT_RUN)
-            distribute(items + begin, buffer, next[b] - begin);
+            distribute(job, items + begin, buffer, next[b] - begin);
         begin = next[b];
     }
 }
 
 void fc_sort_with_buffer(fc_best *items, fc_best *buffer, fc_index count) {
     if (count > SHORT_RUN)
-        distribute(items, buffer, count);
+        distribute(NULL, items, buffer, count);
     insertion_sort(items, count);
 }
 
 void fc_sort(fc_job *job, fc_best *items, fc_index count) {
     const void *mark = fc_mark(job);
     fc_best *buffer = count > SHORT_RUN ? FC_NEW(job, fc_best, count) : NULL;
-    if (count <= SHORT_RUN || buffer)
-        fc_sort_with_buffer(items, buffer, count);
+    if (buffer)
+        distribute(job, items, buffer, count);
+    if (count <= SHORT_RUN || !fc_failed(job))
+        insertion_sort(items, count);
     fc_release(job, mark);
 }

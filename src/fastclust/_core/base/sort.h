@@ -2,7 +2,8 @@
 
 #include "base/job.h"
 
-// Sorts by value in linear time. Equal values keep their order; there must be no NaN.
+// Sorts by value in linear time. Equal values keep their order; there must be no NaN. If the
+// job fails, the items are left in any order.
 void fc_sort(fc_job *job, fc_best *items, fc_index count);
 
 // The same on any thread, given room for `count` more items.

@@ -11,8 +11,10 @@ fc_index fc_kruskal(fc_job *job, const fc_edge *edges, fc_index count, fc_index 
     fc_index kept = 0;
     if (fc_failed(job))
         return 0;
-    for (fc_index e = 0; e < count; e++)
+    for (fc_index e = 0; e < count && (e % 65536 || fc_proceed(job, 0)); e++)
         order[e] = (fc_best){edges[e].height, e};
+    if (fc_failed(job))
+        return 0;
     fc_sort(job, order, count);
     for (fc_index e = 0; e < count && (e % 65536 || fc_proceed(job, 0)); e++) {
         fc_edge edge = edges[order[e].index];
