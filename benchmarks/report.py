@@ -43,7 +43,8 @@ python -m benchmarks.sweep            # looks for losses and cliffs on other sha
 - A time is the best of several calls in a row. A call of over 3 s is made once, and a peer
   that falls seconds behind another is stopped.
 - Results are compared. Where ties or random starts let them differ, we compare the sum of a
-  tree's heights, the rows called noise, or the loss.
+  tree's heights, the rows called noise, or the loss. HDBSCAN's peers remove edges of equal weight
+  one at a time, so they find other clusters among integer colours; with the ties broken, we agree.
 - Each peer has its best BLAS kernel. The commands need Linux.
 
 `benchmarks.json` has every case, every peer's time, each side's BLAS kernel and threads,

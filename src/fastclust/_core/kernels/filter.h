@@ -31,8 +31,8 @@ typedef struct {
 } fc_filter_tile;
 
 typedef struct {
-    int32_t row, column; // in the tile
-    float numerator;     // of a lower bound on the cost, before any core distance
+    int32_t row, column;
+    float numerator; // of a lower bound on the cost, before any core distance
 } fc_passing_pair;
 
 // A centroid as one member and an offset from it. The offset may be NULL.
@@ -41,7 +41,7 @@ typedef struct {
 } fc_centroid;
 
 typedef struct {
-    // Lists the pairs that pass, and returns how many there are.
+    // Lists the pairs that pass, by their places in the tile, and returns how many there are.
     int (*pass)(const fc_filter_tile *tile, fc_passing_pair *candidates);
 
     // Into a list (candidate_list.h) whose length is a multiple of 8, aligned to 64 bytes.

@@ -74,7 +74,10 @@ struct fc_neighbor_index {
     double *inverse_weight;
     fc_index *merged_into; // disjoint sets
     fc_index live;         // points that have not merged into another
-    bool is_reducible;     // no change brings a point nearer than all of its parts were
+
+    // No change lowers a cost, and a union's is at least the mean of its parts', by their
+    // shares.
+    bool is_reducible;
 
     fc_block *blocks; // for each worker, to ask the metric
     const fc_index_methods *methods;

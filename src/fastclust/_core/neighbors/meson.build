@@ -4,7 +4,7 @@ driver_sources += files(
     'filter/band.c',
     'filter/copies.c',
     'filter/inheritance.c',
-  'filter/origins.c',
+    'filter/origins.c',
     'filter/search.c',
     'filter/sweep.c',
     'index.c',

@@ -48,7 +48,7 @@ static void set_limit(fc_band *b, fc_index row) {
 // Whether, by the triangle inequality, a row is too far from all of an origin's points for
 // either its limit or theirs.
 static bool is_out_of_reach(const fc_band *b, fc_index row, fc_index origin,
-                            double their_limit) {
+                            double column_limit) {
     const fc_filter_search *s = b->search;
     const fc_filter_state *f = s->filter;
     const fc_index number = b->number[row];
@@ -56,14 +56,15 @@ static bool is_out_of_reach(const fc_band *b, fc_index row, fc_index origin,
         return false;
     const double square = fc_squared_distance(f->index, fc_query_centroid(s, number),
                                               (fc_centroid){f->origins[origin], NULL});
-    const double offset_error =
-        f->index->offset ? 0x1p-36 * f->widest[f->origin[number]].norm : 0;
+    // A centroid errs in proportion to its offset, which stays within its own origin's ball.
+    const bool has_offset = f->index->offset && !s->outside;
+    const double offset_error = has_offset ? 0x1p-36 * f->widest[f->origin[number]].norm : 0;
     const double gap =
         (1 - 0x1p-16) * sqrt(square) * f->format.scale - f->widest[origin].norm - offset_error;
     const double own_limit =
         b->purpose == FC_EVALUATE ? fc_float_limit(f, b->queries[row].limit) : b->limit[row];
     const double weights = b->inverse_weight[row] + 1; // no column's is more
-    return gap > 0 && gap * gap > fc_greater(own_limit, their_limit) * weights + FC_UNDERFLOW;
+    return gap > 0 && gap * gap > fc_greater(own_limit, column_limit) * weights + FC_UNDERFLOW;
 }
 
 static void move_to_origin(fc_band *b, fc_index row, fc_index origin) {
@@ -89,16 +90,16 @@ static void move_to_origin(fc_band *b, fc_index row, fc_index origin) {
 static void prepare_tiles(fc_band *b, fc_index origin, fc_range span) {
     const fc_filter_state *f = b->search->filter;
     const bool may_skip = f->n_origins > 1;
-    double their_limit = 0;
+    double column_limit = 0;
     for (fc_index at = span.begin; may_skip && b->purpose == FC_LIST_BOTH && at < span.end;
          at++)
-        their_limit = fc_greater(f->limit[at], their_limit);
+        column_limit = fc_greater(f->limit[at], column_limit);
     b->n_tiles = 0;
     for (fc_index tile = 0; tile < fc_chunks(b->count, FC_FILTER_ROWS); tile++) {
         const fc_range rows = fc_chunk(tile, FC_FILTER_ROWS, b->count);
         bool skips = may_skip;
         for (fc_index row = rows.begin; skips && row < rows.end; row++)
-            skips = is_out_of_reach(b, row, origin, their_limit);
+            skips = is_out_of_reach(b, row, origin, column_limit);
         if (skips)
             continue;
         b->first_row[b->n_tiles++] = rows.begin;
@@ -108,19 +109,21 @@ static void prepare_tiles(fc_band *b, fc_index origin, fc_range span) {
 }
 
 // A search for many neighbours needs only the bounds below the cost of its last one, and the
-// lists of bytes are far longer than that.
-FC_INLINE bool has_spare_places(const fc_filter_search *s) {
+// int8 filter's lists are far longer than that.
+FC_INLINE bool has_spare_entries(const fc_filter_search *s) {
     return s->collector->expected > 1 && s->filter->format.precision == FC_BYTE_COPY;
 }
 
 // The columns of an origin come in random order, so those seen so far are a sample of them. Of
-// the entries that a list wants in the end, a binomial number are in the sample. This is a
-// place in the list that they are unlikely to reach. If they do, the list just proves less.
-static int place_of_limit(const fc_filter_search *s, fc_index origin, fc_index seen) {
+// the entries that a list wants in the end, a binomial number are in the sample. This rank is
+// two standard deviations above that, so they seldom reach it. If they do, the list just proves
+// less.
+static int rank_of_limit(const fc_filter_search *s, fc_index origin, fc_index seen) {
     const fc_filter_state *f = s->filter;
-    const int last = has_spare_places(s) ? (int)s->collector->expected + 1 : f->list_length - 1;
+    const int last =
+        has_spare_entries(s) ? (int)s->collector->expected + 1 : f->list_length - 1;
     const fc_index columns = f->first_column[origin + 1] - f->first_column[origin];
-    if (seen >= columns || s->is_probe)
+    if (seen >= columns)
         return last;
     const double share = (double)seen / (double)columns;
     const double mean = last * share;
@@ -141,9 +144,9 @@ FC_INLINE void enlist(const fc_band *b, double *list, const fc_copy *copy, doubl
     const fc_filter_state *f = b->search->filter;
     fc_filter()->insert(list, f->list_length, entry, (1 + 0x1p-10) * *limit * f->inverse_unit);
     double last = list[f->list_length - 1];
-    const double wanted = list[b->place_of_limit];
+    const double wanted = list[b->rank_of_limit];
     if (entry <= wanted && wanted < INFINITY) {
-        const double excess = has_spare_places(b->search) ? likely_excess(f, copy, wanted) : 0;
+        const double excess = has_spare_entries(b->search) ? likely_excess(f, copy, wanted) : 0;
         last = fc_lesser((1 + 0x1p-16) * wanted + excess, last);
     }
     // Just under the last entry, so that its ties do not pass.
@@ -238,7 +241,7 @@ FC_INLINE fc_index sweep_span(fc_band *b, fc_purpose purpose, fc_index origin, f
         const fc_index seen =
             purpose == FC_LIST_BOTH ? b->seen : at + FC_FILTER_COLUMNS - span.begin;
         if (purpose != FC_EVALUATE)
-            b->place_of_limit = place_of_limit(b->search, origin, seen);
+            b->rank_of_limit = rank_of_limit(b->search, origin, seen);
         for (int t = 0; t < b->n_tiles; t++) {
             const fc_index row = b->first_row[t];
             if (purpose == FC_LIST_BOTH && b->column[row] >= at + FC_FILTER_COLUMNS)

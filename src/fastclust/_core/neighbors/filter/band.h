@@ -18,7 +18,7 @@ typedef struct {
     int worker;
     char *spare_copies; // for the rows that must be rounded about the columns' origin
     fc_index seen;      // for FC_LIST_BOTH: the points that each list will have met afterwards
-    int place_of_limit; // in a list
+    int rank_of_limit;  // the entry of a list that sets its limit
 
     // The tiles of rows that sweep the columns of the current origin.
     int n_tiles;

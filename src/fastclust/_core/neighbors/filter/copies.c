@@ -138,7 +138,7 @@ static void shuffle_columns(fc_filter_state *f) {
     }
 }
 
-static void widen_origin(fc_filter_state *f, fc_index point) {
+static void extend_radius(fc_filter_state *f, fc_index point) {
     if (f->n_origins == 1)
         return;
     const fc_copy *copy = fc_copy_of(f, point);
@@ -171,7 +171,7 @@ void fc_make_copies(fc_filter_state *f) {
     run((loop){f, .count = n}, round_points, f->format.d);
     fc_refresh_panels(f, 0);
     for (fc_index p = 0; p < n && !fc_failed(job); p++)
-        widen_origin(f, p);
+        extend_radius(f, p);
 }
 
 static void round_unions(void *context, fc_index task, int worker) {
@@ -201,7 +201,7 @@ void fc_update_copies(fc_filter_state *f, const fc_change *changes, fc_index cou
         if (changes[k].gone == FC_NONE)
             continue;
         set_terms(f, f->column[changes[k].gone]);
-        widen_origin(f, changes[k].kept);
+        extend_radius(f, changes[k].kept);
         if (!f->is_stale[panel])
             f->stale[f->n_stale++] = panel;
         f->is_stale[panel] = true;

@@ -1,7 +1,8 @@
 // A union's first candidate list, made from those of its parts without a sweep.
 //
-// Under Ward's and average linkage, a union's cost to any other point is at least the mean of
-// its parts' costs, weighted by their sizes. So the same mean of their bounds is a bound.
+// Under Ward's and average linkage, a union of reciprocal nearest neighbours costs any other
+// point at least the mean of what its parts did, weighted by their sizes. So the same mean of
+// their bounds is a bound.
 #include "neighbors/filter/state.h"
 
 typedef struct {
@@ -42,19 +43,19 @@ void fc_inherit_list(fc_filter_state *f, fc_change merge) {
     double *list = f->lists + merge.kept * length;
     joint_list joint;
     joint.count = 0;
-    const double kept_radius = add_part(f, &joint, list, 0);
-    const double gone_radius = add_part(f, &joint, f->lists + merge.gone * length, 1);
+    const double kept_rest = add_part(f, &joint, list, 0);
+    const double gone_rest = add_part(f, &joint, f->lists + merge.gone * length, 1);
     // A little less than 1 in all, since parts that nearly tie may merge in either order.
     const double kept_share = (1 - 0x1p-24) * (1 - merge.share);
     const double gone_share = (1 - 0x1p-24) * merge.share;
 
-    const double radius = kept_share * kept_radius + gone_share * gone_radius;
-    list[0] = fc_entry(radius, FC_END_OF_LIST);
+    const double rest = kept_share * kept_rest + gone_share * gone_rest;
+    list[0] = fc_entry(rest, FC_END_OF_LIST);
     for (int k = 1; k < length; k++)
         list[k] = INFINITY;
     for (const candidate *c = joint.candidates; c < joint.candidates + joint.count; c++) {
-        const double bound = kept_share * fc_lesser(c->bound[0], kept_radius) +
-                             gone_share * fc_lesser(c->bound[1], gone_radius);
+        const double bound = kept_share * fc_lesser(c->bound[0], kept_rest) +
+                             gone_share * fc_lesser(c->bound[1], gone_rest);
         if (c->point != merge.kept)
             fc_filter()->insert(list, length, fc_entry(bound, c->point), INFINITY);
     }

@@ -51,6 +51,7 @@ static fc_best nearest_origin(const fc_filter_state *f, const double *point) {
 static void add_origins(fc_filter_state *f) {
     const fc_neighbor_index *index = f->index;
     const fc_index count = fc_min(index->count / 32, LARGEST_SAMPLE);
+    // Bytes blur a group whose width is under a third of its distance from the origin.
     const double closeness =
         fc_greater(8 * f->resolution, f->format.precision == FC_BYTE_COPY ? 0.1 : 0);
     const double *sample[LARGEST_SAMPLE];

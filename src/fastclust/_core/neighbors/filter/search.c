@@ -6,7 +6,8 @@
 // a new list, and at last a sweep of its own.
 //
 // Lists outlive the points on them if costs are reducible: a union costs no less than the
-// cheaper of its parts, so each bound holds for whichever point its own has merged into.
+// cheaper of its parts, so each bound holds for whichever point its own has merged into. A
+// union can also inherit a list from its parts.
 #include "base/threads.h"
 #include "neighbors/filter/state.h"
 
@@ -44,7 +45,7 @@ static void prefetch_anchor(const fc_neighbor_index *index, fc_index point) {
 }
 
 // Gives the first `used` places of a list to the costs that were measured for them, so that the
-// next search need not measure those again.
+// next search measures fewer.
 static void tighten_list(const fc_filter_state *f, double *list, int used,
                          const fc_best *measured, int count) {
     const int length = f->list_length;
@@ -57,7 +58,8 @@ static void tighten_list(const fc_filter_state *f, double *list, int used,
                             INFINITY);
 }
 
-// Offers the listed candidates, and ends the query if no other point can be within its limit.
+// Offers the listed candidates, and ends the query if no other point can be within its limit. A
+// centroid's list is then tightened.
 static bool settle_by_list(fc_filter_search *s, fc_query *query, fc_index number) {
     const fc_neighbor_index *index = s->filter->index;
     const int length = s->filter->list_length;
@@ -133,9 +135,9 @@ static fc_index add_unswept(fc_filter_search *s) {
     fc_index count = s->count;
     while (s->count == 1 && count < FC_FILTER_ROWS && f->n_unswept > 0) {
         const fc_index point = f->unswept[--f->n_unswept];
-        if (f->index->merged_into[point] == point && f->is_unswept[point] &&
+        if (f->index->merged_into[point] == point && f->awaits_sweep[point] &&
             point != s->queue[0].index) {
-            f->is_unswept[point] = false; // in case it is on the stack twice
+            f->awaits_sweep[point] = false; // in case it is on the stack twice
             s->queue[count++].index = point;
         }
     }
@@ -222,7 +224,7 @@ static void read_changes(fc_neighbor_index *index, const fc_change *changes, fc_
             fc_inherit_list(f, merge);
         else
             f->listed_in[merge.kept] = FC_NONE;
-        f->is_unswept[merge.kept] = true;
+        f->awaits_sweep[merge.kept] = true;
         f->unswept[f->n_unswept++] = merge.kept;
     }
 }
@@ -257,7 +259,7 @@ void fc_build_filter(fc_neighbor_index *index, fc_precision precision, fc_index 
         .generation = 1,
         .listed_in = FC_ZEROS(job, fc_index, n),
         .place_in_joint_list = FC_ZEROS(job, uint8_t, n),
-        .is_unswept = FC_ZEROS(job, bool, n),
+        .awaits_sweep = FC_ZEROS(job, bool, n),
         .unswept = FC_NEW(job, fc_index, n),
     };
     index->methods = &methods;

@@ -30,8 +30,8 @@ typedef struct {
     char *copies; // about that origin
     int32_t *column;
 
-    // Each point's candidate list holds the least lower bounds on its costs. A point that is
-    // not listed, or a union of such, costs at least the last, or the first FC_END_OF_LIST.
+    // Each point's candidate list holds lower bounds on its least costs, in order. A point that
+    // is not listed, or a union of such, costs at least the last, or the first FC_END_OF_LIST.
     int list_length;
     double *lists;
     fc_index generation; // a list is valid if it was made in this one
@@ -39,7 +39,7 @@ typedef struct {
     uint8_t *place_in_joint_list; // scratch for inheritance.c
 
     // The unions that have had no sweep yet, as flags and as a stack.
-    bool *is_unswept;
+    bool *awaits_sweep;
     fc_index *unswept;
     fc_index n_unswept;
 
@@ -67,7 +67,7 @@ typedef struct {
     fc_best *queue; // the queries that are still open: the limit reached, and the number
     fc_index count;
     char *scratch; // for one query a worker
-    bool is_probe; // its counts must not depend on how the workers share a sweep
+    bool is_probe; // has one worker, so that its counts do not depend on the threads
     _Atomic fc_index evaluations;
 } fc_filter_search;
 

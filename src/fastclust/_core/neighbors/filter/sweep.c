@@ -22,7 +22,7 @@ static sweep new_sweep(fc_filter_search *s, fc_index n_rows) {
     const fc_filter_state *f = s->filter;
     const double bytes = (double)(f->columns * (f->copy_size + 64));
     const int workers = fc_filter_workers(f, 0.0025 * (double)(n_rows + 8) * bytes);
-    return (sweep){s, workers, n_rows, .parts = 1};
+    return (sweep){s, s->is_probe ? 1 : workers, n_rows, .parts = 1};
 }
 
 // Gives each worker about as many rows, in whole tiles.
@@ -81,7 +81,7 @@ void fc_list_all_pairs(fc_filter_search *s) {
         clear_lists(f, fc_list_of(s, f->point[column]), 1);
         f->limit[column] = INFINITY;
         f->listed_in[f->point[column]] = f->generation;
-        f->is_unswept[f->point[column]] = false;
+        f->awaits_sweep[f->point[column]] = false;
     }
     const void *mark = fc_mark(job);
     sweep w = new_sweep(s, FC_BAND);
@@ -148,7 +148,7 @@ void fc_list_queue(fc_filter_search *s, fc_index count) {
         }
         if (!s->outside) {
             f->listed_in[s->queue[k].index] = f->generation;
-            f->is_unswept[s->queue[k].index] = false;
+            f->awaits_sweep[s->queue[k].index] = false;
         }
     }
     fc_release(job, mark);
