@@ -119,6 +119,8 @@ def spanning_forest(Job job not None, cnp.ndarray edges not None, fc_index n):
     cdef const fc_edge* given = <fc_edge*>cnp.PyArray_DATA(edges)
     cdef fc_index count = cnp.PyArray_SIZE(edges), at, kept
     for at in range(count):
+        if at % 65536 == 0:
+            PyErr_CheckSignals()
         if not (0 <= given[at].a < n and 0 <= given[at].b < n):
             raise ValueError("the core was given an edge to a row that does not exist")
         if given[at].height != given[at].height:

@@ -32,7 +32,7 @@ class _Rule(NamedTuple):
 
 def _halves(
     job: core.Job, model: Rows, rule: _Rule, names: Sequence[Hashable]
-) -> tuple[Floats, Floats]:
+) -> tuple[Array, Array]:
     """Return half of each column's origin and unit, since halves cannot overflow."""
     statistics: Sequence[Array] | Floats
     if isinstance(model, core.SparseRows):

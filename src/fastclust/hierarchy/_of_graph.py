@@ -24,9 +24,8 @@ def single_linkage(job: core.Job, graph: Graph) -> Floats:
     count = len(graph.first)
     edges = job.empty((count + graph.n - 1,), core.EDGE)
     given, to_first_row = edges[:count], edges[count:]
-    given["a"] = graph.first
-    given["b"] = graph.second
-    given["height"] = graph.distances
+    for field, values in zip(("a", "b", "height"), graph[:3], strict=True):
+        given[field] = values  # Python looks for Ctrl-C at each turn of a loop
     to_first_row["a"] = 0
     to_first_row["b"] = np.arange(1, graph.n)
     to_first_row["height"] = np.inf
