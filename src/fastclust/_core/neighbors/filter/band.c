@@ -2,7 +2,7 @@
 
 enum { BATCH = 16 };
 
-static const float NO_LIMITS[FC_FILTER_COLUMNS];
+static const float ZEROS[FC_FILTER_COLUMNS];
 
 void fc_band_add(fc_band *b, fc_index number) {
     const fc_filter_state *f = b->search->filter;
@@ -27,8 +27,7 @@ void fc_band_add(fc_band *b, fc_index number) {
 static double shift_far_row(const fc_filter_state *f, fc_centroid row, fc_index origin,
                             fc_copy *copy) {
     const fc_copy group = f->widest[origin];
-    if (f->index->offset || f->index->core || f->n_origins == 1 ||
-        !(copy->norm > 64 * group.norm))
+    if (f->index->offset || f->n_origins == 1 || !(copy->norm > 64 * group.norm))
         return 0;
     const double square =
         fc_squared_distance(f->index, row, (fc_centroid){f->origins[origin], NULL});
@@ -198,17 +197,21 @@ FC_INLINE fc_filter_tile tile_at(const fc_band *b, fc_purpose purpose, fc_index 
                                  fc_index column) {
     const fc_filter_state *f = b->search->filter;
     const bool has_components = f->index->component && !b->search->outside;
-    const float *limits = purpose == FC_LIST_BOTH ? f->limit + column : NO_LIMITS;
+    const float *limits = purpose == FC_LIST_BOTH ? f->limit + column : ZEROS;
+    // Core costs cannot be compared with a limit that has been shifted.
+    const bool may_be_shifted = purpose == FC_EVALUATE && f->n_origins > 1;
+    const float *row_cores = may_be_shifted ? ZEROS : b->core + row;
+    const float *column_cores = may_be_shifted ? ZEROS : f->core + column;
     return (fc_filter_tile){
         .precision = f->format.precision,
         .d = f->format.d,
         .n_rows = (int)fc_min(b->count - row, FC_FILTER_ROWS),
         .rows = b->copies + row,
         .panels = f->panels + column / fc_rounding()->lanes * f->panel_size,
-        .row_terms = {b->variance + row, b->inverse_weight + row, b->limit + row, b->core + row,
+        .row_terms = {b->variance + row, b->inverse_weight + row, b->limit + row, row_cores,
                       has_components ? b->component + row : NULL},
-        .column_terms = {f->variance + column, f->inverse_weight + column, limits,
-                         f->core + column, f->component + column},
+        .column_terms = {f->variance + column, f->inverse_weight + column, limits, column_cores,
+                         f->component + column},
         .least_variance = b->search->collector->is_reverse ? -INFINITY : 0,
     };
 }

@@ -11,7 +11,7 @@
 #include "base/threads.h"
 #include "neighbors/filter/state.h"
 
-enum { RUN = 16, PROBES = 24 };
+enum { RUN = 16, PROBES = 24, SAMPLE_STRIDE = 32 };
 
 double fc_filter_cost(const fc_filter_search *s, fc_index number, fc_index point) {
     const fc_neighbor_index *index = s->filter->index;
@@ -157,6 +157,33 @@ static void make_lists(fc_filter_search *s) {
     }
 }
 
+static fc_index search(fc_filter_search *s);
+
+// Between tight groups, bounds cannot tell a group's points apart, so a new list proves
+// nothing. This ends a sample of the queries, and returns whether their new lists were of use.
+// It also gives most large components a limit, which makes the other queries' own sweeps quick.
+static bool relisting_pays(fc_filter_search *s) {
+    const fc_neighbor_index *index = s->filter->index;
+    const fc_index count = s->count / SAMPLE_STRIDE;
+    if (!index->component || count < 8 || !has_list(s, s->queue[0].index))
+        return true;
+    fc_filter_search sample = {s->filter, s->collector, .lists = s->lists, .count = count,
+                               .queue = FC_NEW(index->job, fc_best, count + FC_FILTER_ROWS)};
+    if (!sample.queue)
+        return false;
+    fc_index kept = 0;
+    for (fc_index k = 0; k < s->count; k++) {
+        if (k % SAMPLE_STRIDE == SAMPLE_STRIDE - 1)
+            sample.queue[k / SAMPLE_STRIDE] = s->queue[k];
+        else
+            s->queue[kept++] = s->queue[k];
+    }
+    s->count = kept;
+    const fc_index unproven = search(&sample);
+    consult_lists(s);
+    return 2 * unproven <= count;
+}
+
 // Runs the queries in the queue, and returns how many needed a sweep of their own.
 static fc_index search(fc_filter_search *s) {
     fc_filter_state *f = s->filter;
@@ -164,7 +191,8 @@ static fc_index search(fc_filter_search *s) {
     s->scratch =
         FC_NEW(f->index->job, char, (f->index->workers * fc_scratch_stride(s->collector)));
     consult_lists(s);
-    if (s->count > 0 && expected > 0 && expected + 1 < f->list_length) {
+    const bool suits_lists = expected > 0 && expected + 1 < f->list_length;
+    if (suits_lists && relisting_pays(s) && s->count > 0) {
         make_lists(s);
         consult_lists(s);
     }
