@@ -127,6 +127,17 @@ static void consult_lists(fc_filter_search *s) {
     s->count = fc_failed(f->index->job) ? 0 : kept;
 }
 
+// The bound on the points that are not on a list, or infinity if there is no list.
+static double list_radius(const fc_filter_search *s, fc_index number) {
+    if (!has_list(s, number))
+        return INFINITY;
+    const double *entry = fc_list_of(s, number);
+    const double *last = entry + s->filter->list_length - 1;
+    while (entry < last && fc_entry_number(*entry) != FC_END_OF_LIST)
+        entry++;
+    return *entry;
+}
+
 // A sweep for one query waits on memory, and could serve several as fast. So it also lists the
 // newest unions, which will ask soon. They go behind the queue, where they get lists
 // but no answers. Returns the length with them.
@@ -138,7 +149,7 @@ static fc_index add_unswept(fc_filter_search *s) {
         if (f->index->merged_into[point] == point && f->awaits_sweep[point] &&
             point != s->queue[0].index) {
             f->awaits_sweep[point] = false; // in case it is on the stack twice
-            s->queue[count++].index = point;
+            s->queue[count++] = (fc_best){list_radius(s, point), point};
         }
     }
     return count;

@@ -4,6 +4,10 @@
 
 enum { SCRATCH_BUDGET = 1 << 24 }; // bytes for each worker
 
+// A new list reaches at most this far beyond its query's limit. That spares most of the
+// insertions of a sweep that starts from infinity.
+static const double LIST_HEADROOM = 1.3;
+
 typedef struct {
     fc_filter_search *search;
     int workers;
@@ -116,7 +120,7 @@ static void list_part(void *context, fc_index task, int worker) {
     fc_band b;
     open_band(w, &b, FC_LIST_ROW, limits, worker);
     for (fc_index k = rows.begin; k < rows.end; k++) {
-        limits[b.count] = INFINITY;
+        limits[b.count] = fc_float_limit(f, LIST_HEADROOM * w->search->queue[k].value);
         fc_band_add(&b, w->search->queue[k].index);
     }
     b.lists = w->lists + (part * w->n_rows + rows.begin) * f->list_length;
