@@ -69,6 +69,17 @@ def test_extreme_scales(scale, index):
         assert_tree(fc.hdbscan(X), fc.cdist(X, X), 5)
 
 
+@pytest.mark.parametrize("index", ["int8 filter", "float32 filter"])
+@pytest.mark.parametrize("min_samples", [1, 5, 150])
+def test_tight_groups_that_wear_out_the_candidate_lists(min_samples, index):
+    """With 150 samples, the small groups' core distances are those between groups."""
+    rng = np.random.default_rng(0)
+    centres = np.repeat(rng.standard_normal((8, 24)), [300, 300, 200, 200, 140, 100, 20, 20], 0)
+    X = rng.permutation(centres + 1e-6 * rng.standard_normal(centres.shape))
+    with forcing(index=index):
+        assert_tree(fc.hdbscan(X, min_samples=min_samples), fc.cdist(X, X), min_samples)
+
+
 @pytest.mark.parametrize(("kind", "min_samples"), [("wide", 4), ("rounded", 5), ("wide", 150)])
 def test_enough_rows_to_filter_edges(kind, min_samples):
     """With many samples, so many edges tie that the filter gives way to Prim's algorithm."""
