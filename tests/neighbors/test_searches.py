@@ -122,6 +122,7 @@ def test_haversine(index, step):
         (awkward("plain", 1100, 30), "cosine", "float32 filter"),
         (awkward("plain", 1100, 200), "euclidean", "int8 filter"),
         (awkward("plain", 700, 200), "euclidean", "brute force"),
+        (awkward("plain", 600, 200).repeat(2, axis=0), "euclidean", "int8 filter"),
         (awkward("grid", 50, 6).repeat(20, axis=0), "cityblock", "kd-tree"),
         (np.eye(1100, 1101), "euclidean", "brute force"),
         (awkward("plain", 700, 3), "canberra", "brute force"),

@@ -121,19 +121,21 @@ static void build(fc_neighbor_index *index, fc_index_kind kind, fc_index expecte
 }
 
 // Tight groups defeat bytes, and ties among very many points defeat any filter.
-static bool try_filter(fc_neighbor_index *index, fc_index_kind kind, fc_index expected) {
+typedef enum { FILTER_SUITS, FILTER_TOO_COARSE, TOO_MANY_TIES } verdict;
+
+static verdict try_filter(fc_neighbor_index *index, fc_index_kind kind, fc_index expected) {
     const void *mark = fc_mark(index->job);
     build(index, kind, expected);
     if (fc_failed(index->job))
-        return true;
+        return FILTER_SUITS;
     // A linkage's lists must still prove a neighbour after the first has merged away.
     const fc_filter_probe probe = fc_probe_filter(index, fc_max(expected, 2));
     const double n = (double)index->count;
     const double spare = probe.evaluations - FC_LONGEST_LIST;
     if (kind == FC_FILTERED_BYTES ? probe.unproven <= 0.35 && spare <= n / 128 : spare <= n / 8)
-        return true;
+        return FILTER_SUITS;
     fc_release(index->job, mark);
-    return false;
+    return probe.visits - FC_LONGEST_LIST > n / 2 ? TOO_MANY_TIES : FILTER_TOO_COARSE;
 }
 
 // False if plain brute force would be faster.
@@ -147,13 +149,17 @@ static bool build_best(fc_neighbor_index *index, fc_index_options options) {
     }
     if (options.needs_kd_tree || is_loose)
         return false;
-    if (!must_prune && index->count < DISTANCES_PER_NEIGHBOR * options.expected)
+    const double pairs_per_point = pow((double)index->source->n, 2) / (double)index->count;
+    if (!must_prune && pairs_per_point < DISTANCES_PER_NEIGHBOR * (double)options.expected)
         return false;
-    if (index->space.d >= BYTE_FEATURES &&
-        try_filter(index, FC_FILTERED_BYTES, options.expected))
+    verdict bytes = FILTER_TOO_COARSE;
+    if (index->space.d >= BYTE_FEATURES)
+        bytes = try_filter(index, FC_FILTERED_BYTES, options.expected);
+    if (bytes == FILTER_SUITS)
         return true;
     if (!must_prune)
-        return try_filter(index, FC_FILTERED_FLOATS, options.expected);
+        return bytes != TOO_MANY_TIES &&
+               try_filter(index, FC_FILTERED_FLOATS, options.expected) == FILTER_SUITS;
     build(index, FC_FILTERED_FLOATS, options.expected);
     return true;
 }

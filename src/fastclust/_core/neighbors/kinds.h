@@ -20,6 +20,7 @@ double fc_probe_kd_tree(fc_neighbor_index *index);
 typedef struct {
     double unproven;    // the share that needed more than a candidate list
     double evaluations; // of costs in float64
+    double visits;      // to points within the limit, which no filter could have ruled out
 } fc_filter_probe;
 
 fc_filter_probe fc_probe_filter(fc_neighbor_index *index, fc_index expected);

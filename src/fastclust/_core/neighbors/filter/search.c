@@ -316,6 +316,8 @@ static bool begin_probe(fc_query *query) {
 }
 
 static void visit_in_probe(fc_query *query, fc_best candidate) {
+    _Atomic fc_index *visits = query->collector->context;
+    atomic_fetch_add_explicit(visits, 1, memory_order_relaxed);
     double *least = query->scratch;
     fc_index k = query->collector->expected - 1;
     for (; k > 0 && candidate.value < least[k - 1]; k--)
@@ -327,19 +329,26 @@ static void visit_in_probe(fc_query *query, fc_best candidate) {
 fc_filter_probe fc_probe_filter(fc_neighbor_index *index, fc_index expected) {
     fc_filter_state *f = index->state;
     expected = fc_clamp(expected, 1, f->list_length / 2);
-    const fc_collector collector = {.begin = begin_probe,
+    _Atomic fc_index visits = 0;
+    const fc_collector collector = {.context = (void *)&visits,
+                                    .begin = begin_probe,
                                     .visit = visit_in_probe,
                                     .expected = expected,
                                     .scratch_bytes = expected * (fc_index)sizeof(double)};
     const fc_index count = fc_min(PROBES, index->count);
-    fc_best queue[PROBES + FC_FILTER_ROWS];
-    for (fc_index k = 0; k < count; k++)
-        queue[k] = (fc_best){INFINITY, k * index->count / count};
-    fc_filter_search s = {
-        f, &collector, .lists = f->lists, .queue = queue, .count = count, .is_probe = true};
+    fc_best queue[FC_FILTER_ROWS];
+    fc_filter_search s = {f, &collector, .lists = f->lists, .queue = queue, .is_probe = true};
     const void *mark = fc_mark(index->job);
-    const fc_index unproven = search(&s);
+    fc_index done = 0;
+    fc_index unproven = 0;
+    // A tile of searches at a time, since one that evaluates most points settles the matter.
+    while (done < count && s.evaluations < 4 * index->count) {
+        for (s.count = 0; s.count < FC_FILTER_ROWS && done < count; s.count++, done++)
+            queue[s.count] = (fc_best){INFINITY, done * index->count / count};
+        unproven += search(&s);
+    }
     fc_release(index->job, mark);
-    return (fc_filter_probe){(double)unproven / (double)count,
-                             (double)s.evaluations / (double)count};
+    return (fc_filter_probe){(double)unproven / (double)done,
+                             (double)s.evaluations / (double)done,
+                             (double)visits / (double)done};
 }
