@@ -42,5 +42,12 @@ struct fc_clusters {
     double (*exact_bound)(void *clusters, fc_index slot);
 };
 
+// Of two slots and their distances, the one that `nearest` would choose.
+FC_INLINE fc_best fc_nearer(fc_best a, fc_best b, fc_index preferred) {
+    if (a.value == b.value && (a.index == preferred || b.index == preferred))
+        return (fc_best){a.value, preferred};
+    return fc_better(a, b);
+}
+
 void fc_nn_chain(fc_clusters *clusters); // for reducible methods
 void fc_generic_linkage(fc_clusters *clusters);

@@ -25,3 +25,11 @@ typedef struct {
 // suit it, an engine fails the job with FC_GAVE_UP, and the plan goes on to its next row.
 typedef void fc_engine(fc_job *job, const fc_source *source, fc_linkage_options options,
                        fc_edge *merges);
+
+// Turns the job's culprits from places in a list of rows into those rows.
+FC_INLINE void fc_rename_culprits(fc_job *job, const fc_index *rows) {
+    const fc_index i = rows[job->culprits[0]];
+    const fc_index j = rows[job->culprits[1]];
+    job->culprits[0] = fc_min(i, j);
+    job->culprits[1] = fc_max(i, j);
+}

@@ -3,6 +3,7 @@
 
 #include "graph/spanning_forest.h"
 #include "hierarchy/candidates/engine.h"
+#include "hierarchy/candidates/forest.h"
 #include "hierarchy/centroids/engines.h"
 #include "hierarchy/matrix/back_end.h"
 
@@ -66,17 +67,48 @@ static bool allows_centroid_pairs(const problem *p) {
     return allows_centroids(p, false, false);
 }
 
-static bool allows_candidates(const problem *p) {
+static bool allows_lists(const problem *p, bool scipy_ties) {
     const fc_method method = p->options.method;
-    return !p->source->stored && !p->options.scipy_ties &&
+    return !p->source->stored && p->options.scipy_ties == scipy_ties &&
            (method == FC_COMPLETE || method == FC_AVERAGE || method == FC_WEIGHTED_AVERAGE);
 }
+
+static bool allows_candidate_chain(const problem *p) { return allows_lists(p, true); }
+static bool allows_candidates(const problem *p) { return allows_lists(p, false); }
 
 // The lists compute each distance two or three times, so slow metrics keep a matrix that fits.
 static bool suits_candidates(const problem *p) {
     const double bytes = sizeof(double) * (double)fc_pairs(p->source->n);
     return bytes > FC_CANDIDATES_BUDGET || !fc_fits(p->job, bytes) ||
            (p->source->n >= 4000 && !fc_matrix_stores(p->job, p->source, p->options.method));
+}
+
+static bool is_mostly_duplicates(const problem *p) {
+    const fc_index n = p->source->n;
+    const void *mark = fc_mark(p->job);
+    const fc_index *first_equal = fc_find_coincident_rows(p->job, p->source);
+    const fc_index n_points = fc_failed(p->job) ? n : fc_count_points(first_equal, n);
+    fc_release(p->job, mark);
+    return n_points < n * 3 / 5;
+}
+
+// The matrix computes fewer distances, and is faster until its rows crowd the memory. They
+// never do if few unions are active at once, as when rows are sorted or one cluster swallows
+// the rest. Timed on films, pixels, places, Gower, Jaccard, image patches and embeddings.
+static bool suits_candidate_chain(const problem *p) {
+    const fc_source *source = p->source;
+    const fc_metric *metric = &source->metric;
+    if (!fc_fits(p->job, 4 * (double)fc_pairs(source->n)))
+        return true;
+    if (source->n >= 6000 && is_mostly_duplicates(p))
+        return true;
+    const bool may_use_kd_tree = has_geometry(p) && metric->d <= 8;
+    const fc_index min_rows = !may_use_kd_tree ? 29000 : metric->d <= 4 ? 16000 : 21000;
+    if (source->n < min_rows || metric->sparse || metric->cost > 13)
+        return false;
+    if (metric->cost <= 8 && fc_matrix_stores(p->job, source, p->options.method))
+        return true;
+    return fc_matrix_union_share(p->job, source, p->options.method) > 0.07;
 }
 
 // Rounds give up at a tie, so they may not spoil a workspace, nor waste a pass of the metric.
@@ -127,6 +159,8 @@ static const struct {
     {"centroid rounds", allows_centroid_rounds, suits_centroids, fc_link_centroids_by_rounds},
     {"centroid pairs", allows_centroid_pairs, suits_centroids,
      fc_link_centroids_by_closest_pair},
+    {"candidate chain", allows_candidate_chain, suits_candidate_chain,
+     fc_link_candidates_by_chain},
     {"candidates", allows_candidates, suits_candidates, fc_link_by_candidates},
     {"matrix rounds", allows_rounds, suits_rounds, fc_link_by_rounds},
     {"matrix", is_not_single, always, fc_link_by_matrix},
@@ -145,6 +179,8 @@ const char *fc_linkage(fc_job *job, const fc_source *source, fc_linkage_options 
             continue;
         if (forced ? strcmp(forced, PLAN[row].name) != 0 : !PLAN[row].suits(&p))
             continue;
+        if (fc_failed(job))
+            break;
         const void *mark = fc_mark(job);
         PLAN[row].engine(job, source, options, merges);
         fc_release(job, mark);

@@ -17,6 +17,9 @@
 #include "hierarchy/candidates/state.h"
 #include "hierarchy/matrix/back_end.h"
 
+// A large root has over a 64th of the leaves, and at least 32, so dense rows cannot run out.
+enum { MAX_LARGE_ROOTS = 64, MIN_LARGE = 32 };
+
 // A pair in the final matrix takes 8 bytes, and the matrix engine may add 30%.
 static const double BYTES_PER_PAIR = 10.8;
 
@@ -55,7 +58,8 @@ static fc_index roots_for_matrix(fc_job *job, fc_index n, double cost, double bu
 }
 
 // Lists are as long as fit, or as take about as much time as the pass itself.
-static fc_index list_capacity(const fc_forest *forest, double cost, double budget) {
+fc_index fc_list_capacity(const fc_forest *forest, double budget) {
+    const double cost = fc_source_cost(forest->source);
     const double n = (double)forest->n_leaves;
     const double in_all =
         fc_lesser(n * n * cost / CANDIDATE_COST, budget / sizeof(fc_candidate));
@@ -75,7 +79,7 @@ static void merge_by_lists(fc_candidates *c, double budget) {
         const fc_index n_roots = fc_n_roots(forest);
         if (full_passes_pay) {
             fc_release(c->job, mark);
-            fc_fill_lists(c, list_capacity(forest, cost, budget));
+            fc_fill_lists(c, fc_list_capacity(forest, budget));
         } else {
             fc_refill_lists(c, fc_max(n / 128, 256));
         }
@@ -107,21 +111,32 @@ static void merge_by_matrix(fc_candidates *c) {
         c->roots[m->b] = fc_forest_merge(forest, c->roots[m->a], c->roots[m->b], m->height);
 }
 
+static fc_index min_large(fc_index n) { return fc_max(n / MAX_LARGE_ROOTS + 1, MIN_LARGE); }
+
+void fc_start_candidates(fc_candidates *c, fc_dense_rows_options dense_rows) {
+    fc_job *job = c->job;
+    const fc_index n = c->forest.n_leaves;
+    c->workers = fc_start_workers(job, (double)fc_pairs(n) * fc_source_cost(c->forest.source));
+    c->measurers = fc_measurers_new(&c->forest, c->workers);
+    c->states = FC_ZEROS(job, fc_root_state, 2 * n);
+    c->roots = FC_NEW(job, fc_index, n);
+    c->chain = FC_NEW(job, fc_index, n);
+    c->members = fc_allocate_members(job, n, n);
+    c->scratch = fc_list_scratch_new(&c->forest);
+    c->dense_rows = fc_dense_rows_new(&c->forest, dense_rows, c->measurers, c->workers);
+    c->subtrees = FC_NEW(job, fc_ancestor, dense_rows.capacity);
+    c->min_large = min_large(n);
+}
+
 void fc_link_by_candidates(fc_job *job, const fc_source *source, fc_linkage_options options,
                            fc_edge *merges) {
-    fc_candidates c = {job, .forest = fc_forest_new(job, source, options, merges),
+    const fc_index *first_equal = fc_find_coincident_rows(job, source);
+    fc_candidates c = {job, .forest = fc_forest_new(job, source, options, first_equal, merges),
                        .index_kind = options.index_kind};
     const fc_index n = c.forest.n_leaves;
     if (fc_failed(job) || n < 2)
         return;
-    c.workers = fc_start_workers(job, (double)fc_pairs(n) * fc_source_cost(source));
-    c.measurers = fc_measurers_new(&c.forest, c.workers);
-    c.states = FC_ZEROS(job, fc_root_state, 2 * n);
-    c.roots = FC_NEW(job, fc_index, n);
-    c.chain = FC_NEW(job, fc_index, n);
-    c.members = fc_allocate_members(job, n, n);
-    c.scratch = fc_list_scratch_new(&c.forest);
-    c.dense_rows = fc_dense_rows_new(&c.forest);
+    fc_start_candidates(&c, (fc_dense_rows_options){.capacity = n / min_large(n)});
     const double budget = choose_budget(job, n);
 
     fc_expect(job, fc_pairs(n)); // the last pass

@@ -7,3 +7,6 @@
 
 // For computed distances and free ties.
 fc_engine fc_link_by_candidates;
+
+// For SciPy's ties. It gives up if settling them would take longer than the matrix.
+fc_engine fc_link_candidates_by_chain;

@@ -44,19 +44,16 @@ bool fc_fill_lists_from_index(fc_candidates *c) {
     if (!fc_fits(job, index_bytes + 1e6))
         return false;
     const void *mark = fc_mark(job);
-    fc_index *points = c->roots;
-    for (fc_index leaf = 0; leaf < forest->n_leaves; leaf++) {
-        points[leaf] = forest->nodes[leaf].point;
+    for (fc_index leaf = 0; leaf < forest->n_leaves; leaf++)
         c->states[leaf].list.radius = INFINITY;
-    }
-    const fc_source leaves = fc_source_subset(forest->source, points, forest->n_leaves);
+    const fc_source leaves = fc_source_subset(forest->source, forest->rows, forest->n_leaves);
     const fc_index_options options = {.kind = c->index_kind,
                                       .expected = c->capacity / 2,
                                       .keeps_duplicates = true,
                                       .needs_kd_tree = true};
     fc_neighbor_index *index = fc_neighbor_index_new(job, &leaves, options);
     if (job->status == FC_NOT_FINITE)
-        fc_rename_culprits(job, points);
+        fc_rename_culprits(job, forest->rows);
     if (index) {
         const fc_collector collector = {.context = &(filling){c, index},
                                         .begin = begin,

@@ -15,47 +15,64 @@ static bool coincide(fc_block *scratch, fc_index a, fc_index b) {
     return distance == 0;
 }
 
-static void add_leaves(fc_forest *forest, const double *weights) {
-    fc_job *job = forest->job;
-    const fc_source *source = forest->source;
-    fc_block scratch = fc_block_new(job, source, FC_PANEL);
-    fc_index *leaves = FC_NEW(job, fc_index, source->n); // by point
+fc_index *fc_find_coincident_rows(fc_job *job, const fc_source *source) {
     fc_index *first_equal = fc_disjoint_sets_new(job, source->n);
-    if (!fc_failed(job) && !fc_is_sparse(&source->rows))
-        fc_find_duplicates(job, &source->rows, first_equal);
-
+    if (fc_failed(job) || fc_is_sparse(&source->rows))
+        return first_equal;
+    const void *mark = fc_mark(job);
+    fc_block scratch = fc_block_new(job, source, FC_PANEL);
+    fc_find_duplicates(job, &source->rows, first_equal);
     double unpolled = 0;
     const double cost = 30 + FC_PANEL * fc_source_cost(source);
-    for (fc_index point = 0; point < source->n && !fc_failed(job); point++) {
-        const fc_index first = first_equal[point];
-        const double size = weights ? weights[point] : 1;
+    for (fc_index row = 0; row < source->n && !fc_failed(job); row++) {
+        if (first_equal[row] < row && !coincide(&scratch, first_equal[row], row))
+            first_equal[row] = row;
         fc_proceed_after(job, 0, cost, &unpolled);
-        if (first < point && coincide(&scratch, first, point)) {
-            leaves[point] = leaves[first];
-            forest->nodes[leaves[point]].size += size;
-            *forest->merges++ = (fc_edge){first, point, 0};
+    }
+    fc_release(job, mark);
+    return first_equal;
+}
+
+fc_index fc_count_points(const fc_index *first_equal, fc_index n) {
+    fc_index count = 0;
+    for (fc_index row = 0; row < n; row++)
+        count += first_equal[row] == row;
+    return count;
+}
+
+static void add_leaves(fc_forest *forest, const double *weights, const fc_index *first_equal) {
+    fc_job *job = forest->job;
+    fc_index *leaves = FC_NEW(job, fc_index, forest->source->n); // by row
+    for (fc_index row = 0; row < forest->source->n && !fc_failed(job); row++) {
+        const fc_index first = first_equal[row];
+        const double size = weights ? weights[row] : 1;
+        if (first < row) {
+            forest->nodes[leaves[first]].size += size;
+            *forest->merges++ = (fc_edge){first, row, 0};
             continue;
         }
         const fc_index leaf = forest->n_leaves++;
-        leaves[point] = leaf;
+        leaves[row] = leaf;
+        forest->rows[leaf] = row;
         forest->ancestors[leaf] = (fc_ancestor){leaf, 1};
         forest->nodes[leaf] = (fc_node){
-            .children = {FC_NONE, FC_NONE}, .point = point, .n_leaves = 1, .size = size};
+            .children = {FC_NONE, FC_NONE}, .point = leaf, .n_leaves = 1, .size = size};
     }
 }
 
 fc_forest fc_forest_new(fc_job *job, const fc_source *source, fc_linkage_options options,
-                        fc_edge *merges) {
+                        const fc_index *first_equal, fc_edge *merges) {
     const fc_index n = source->n;
     fc_forest forest = {.job = job,
                         .source = source,
                         .method = options.method,
+                        .rows = FC_NEW(job, fc_index, n),
                         .nodes = FC_NEW(job, fc_node, 2 * n),
                         .ancestors = FC_NEW(job, fc_ancestor, 2 * n),
                         .stack = FC_NEW(job, fc_ancestor, n),
                         .merges = merges};
     const void *mark = fc_mark(job);
-    add_leaves(&forest, options.weights);
+    add_leaves(&forest, options.weights, first_equal);
     fc_release(job, mark);
     forest.n_nodes = forest.n_leaves;
     return forest;
@@ -80,7 +97,8 @@ fc_index fc_forest_merge(fc_forest *forest, fc_index a, fc_index b, double heigh
                                  : 0.5;
         forest->ancestors[child] = (fc_ancestor){parent, nodes[child].share};
     }
-    *forest->merges++ = (fc_edge){nodes[a].point, nodes[b].point, height};
+    *forest->merges++ =
+        (fc_edge){forest->rows[nodes[a].point], forest->rows[nodes[b].point], height};
     return parent;
 }
 
@@ -102,7 +120,7 @@ fc_index fc_add_members_without_rows(fc_forest *forest, fc_index node, fc_member
         if (skipped && top->dense_row) {
             skipped[n_skipped++] = part;
         } else if (part.node < forest->n_leaves) {
-            members->points[end] = top->point;
+            members->points[end] = part.node;
             members->shares[end] = part.share;
             end++;
         } else {

@@ -1,4 +1,5 @@
 // The clusters made so far, as a forest whose leaves are points and whose roots are active.
+// A point is a row with its duplicates, and has the number of its leaf.
 //
 // Under average and weighted linkage, the distance between two clusters is a weighted mean of
 // those between their points. A node's share is its weight in such a mean: in its parent, that
@@ -10,7 +11,7 @@
 
 typedef struct {
     fc_index children[2]; // FC_NONE for a leaf
-    fc_index point;       // any of its points in the source
+    fc_index point;       // one of its points
     fc_index n_leaves;
     double size, height;
     double share;      // in its parent
@@ -28,6 +29,7 @@ typedef struct {
     const fc_source *source;
     fc_method method;
     fc_index n_leaves, n_nodes;
+    fc_index *rows; // by point: the first of its rows in the source
     fc_node *nodes; // leaves, then unions in the order of their making
     fc_ancestor *ancestors;
     fc_ancestor *stack; // scratch
@@ -42,9 +44,13 @@ typedef struct {
     double *shares;
 } fc_members;
 
-// Equal rows merge at once, and become one leaf.
+// For each row, the first that is equal to it and at 0 from it.
+fc_index *fc_find_coincident_rows(fc_job *job, const fc_source *source);
+fc_index fc_count_points(const fc_index *first_equal, fc_index n);
+
+// Such rows merge at once, and become one leaf.
 fc_forest fc_forest_new(fc_job *job, const fc_source *source, fc_linkage_options options,
-                        fc_edge *merges);
+                        const fc_index *first_equal, fc_edge *merges);
 
 // Joins two roots, and returns their union.
 fc_index fc_forest_merge(fc_forest *forest, fc_index a, fc_index b, double height);
@@ -82,6 +88,12 @@ fc_members fc_allocate_members(fc_job *job, fc_index max_clusters, fc_index max_
 
 FC_INLINE fc_range fc_points_of(const fc_members *members, fc_range clusters) {
     return (fc_range){members->starts[clusters.begin], members->starts[clusters.end]};
+}
+
+FC_INLINE void fc_rows_of(const fc_forest *forest, const fc_index *points, fc_index count,
+                          fc_index *rows) {
+    for (fc_index k = 0; k < count; k++)
+        rows[k] = forest->rows[points[k]];
 }
 
 // Appends a node's points to `members`, as one more cluster.

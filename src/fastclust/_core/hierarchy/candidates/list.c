@@ -61,6 +61,16 @@ void fc_halve_list(fc_candidate_list *list) {
     list->radius = fc_lesser(radius, list->radius);
 }
 
+fc_least_candidates fc_find_least(const fc_candidate_list *list) {
+    fc_best least[2] = {FC_NO_BEST, FC_NO_BEST};
+    for (fc_index k = 0; k < list->count; k++) {
+        const fc_candidate candidate = list->candidates[k];
+        if (candidate.distance < least[candidate.is_exact].value)
+            least[candidate.is_exact] = (fc_best){candidate.distance, k};
+    }
+    return (fc_least_candidates){.exact = least[true], .bound = least[false]};
+}
+
 // A candidate beyond the radius says no more than the radius does.
 static void append_if_near(fc_candidate_list *list, fc_candidate candidate) {
     list->candidates[list->count] = candidate;
@@ -96,7 +106,8 @@ void fc_update_list(fc_forest *forest, fc_list_scratch *scratch, fc_candidate_li
         const known_parts *known = &scratch->roots[k];
         fc_candidate total = known->total;
         if (known->n_leaves < forest->nodes[total.node].n_leaves) {
-            const double missing = fc_multiply_shares(1 - known->share, 1);
+            // The sum may have been rounded down, and this must stay a lower bound.
+            const double missing = fc_multiply_shares(1 - known->share - 0x1p-50, 1);
             total.distance = fc_add_part(method, total.distance, list->radius, missing);
             total.is_exact = false;
         }

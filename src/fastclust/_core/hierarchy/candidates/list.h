@@ -34,6 +34,18 @@ FC_INLINE void fc_offer_candidate(fc_candidate_list *list, fc_index capacity, fc
         fc_halve_list(list);
 }
 
+// The least exact distance in a list and the least bound, each with its place or FC_NONE.
+typedef struct {
+    fc_best exact, bound;
+} fc_least_candidates;
+
+fc_least_candidates fc_find_least(const fc_candidate_list *list);
+
+// The distance to the nearest root, from a list that has just been filled.
+FC_INLINE double fc_least_distance(const fc_candidate_list *list) {
+    return fc_lesser(fc_find_least(list).exact.value, list->radius);
+}
+
 typedef struct fc_list_scratch fc_list_scratch;
 fc_list_scratch *fc_list_scratch_new(const fc_forest *forest);
 

@@ -28,30 +28,33 @@ fc_measurer *fc_measurers_new(const fc_forest *forest, int workers) {
     return measurers;
 }
 
-void fc_set_columns(fc_measurer *m, const fc_members *members, fc_range points) {
-    memcpy(m->columns.ids, members->points + points.begin,
-           (size_t)fc_length(points) * sizeof *members->points);
-    fc_block_pack(&m->columns, fc_length(points));
+void fc_pack_points(const fc_forest *forest, fc_block *block, const fc_index *points,
+                    fc_index count) {
+    fc_rows_of(forest, points, count, block->ids);
+    fc_block_pack(block, count);
 }
 
-static bool read_tile(fc_measurer *m, const fc_index *points, fc_index count) {
+static bool read_tile(fc_measurer *m, const fc_block *block, const fc_index *points,
+                      fc_index count) {
     const fc_source *source = m->forest->source;
-    const fc_rows rows = fc_rows_subset(&source->rows, points, count);
-    fc_block_read_queries(&m->columns, &rows, (fc_range){0, count}, m->tile, tile_stride(m));
-    const double nanoseconds = (double)(count * m->columns.count) * fc_source_cost(source);
+    fc_index list[TILE_ROWS];
+    fc_rows_of(m->forest, points, count, list);
+    const fc_rows rows = fc_rows_subset(&source->rows, list, count);
+    fc_block_read_queries(block, &rows, (fc_range){0, count}, m->tile, tile_stride(m));
+    const double nanoseconds = (double)(count * block->count) * fc_source_cost(source);
     return fc_proceed_after(m->forest->job, m->worker, nanoseconds, &m->unpolled);
 }
 
-void fc_measure_to_columns(fc_measurer *m, const fc_members *members, fc_range rows,
-                           fc_distance_visitor *visit, void *context) {
-    const fc_range columns = {0, m->columns.count};
+void fc_measure_to_columns(fc_measurer *m, const fc_block *block, const fc_members *members,
+                           fc_range rows, fc_distance_visitor *visit, void *context) {
+    const fc_range columns = {0, block->count};
     const fc_range points = fc_points_of(members, rows);
     for (fc_index row = rows.begin; row < rows.end; row++) {
         const fc_range own = fc_points_of(members, (fc_range){row, row + 1});
         for (fc_index p = own.begin; p < own.end; p++) {
             const fc_index tile_row = (p - points.begin) % TILE_ROWS;
             if (tile_row == 0 &&
-                !read_tile(m, members->points + p, fc_min(TILE_ROWS, points.end - p)))
+                !read_tile(m, block, members->points + p, fc_min(TILE_ROWS, points.end - p)))
                 return;
             const double *distances = m->tile + tile_row * tile_stride(m);
             if (fc_length(own) > 1 || members->shares[p] != 1) {
@@ -128,8 +131,8 @@ void fc_measure_between(fc_measurer *m, const fc_members *members, fc_range rows
             r.clusters.begin++;
         while (members->starts[r.clusters.end] < r.points.end)
             r.clusters.end++;
-        fc_set_columns(m, members, r.points);
-        fc_measure_to_columns(m, members, rows, reduce, &r);
+        fc_pack_points(m->forest, &m->columns, members->points + first, fc_length(r.points));
+        fc_measure_to_columns(m, &m->columns, members, rows, reduce, &r);
         if (fc_failed(m->forest->job))
             return;
     }

@@ -20,16 +20,18 @@ typedef struct {
 
 fc_measurer *fc_measurers_new(const fc_forest *forest, int workers);
 
-// Takes up to `width` of the members' points as the columns.
-void fc_set_columns(fc_measurer *measurer, const fc_members *members, fc_range points);
+// Takes up to a measurer's `width` of points as a block's columns.
+void fc_pack_points(const fc_forest *forest, fc_block *block, const fc_index *points,
+                    fc_index count);
 
 // `distances` are those from the cluster `row` to the clusters `columns`, or to the points.
 typedef void fc_distance_visitor(void *context, fc_index row, fc_range columns,
                                  const double *distances);
 
-// Visits each cluster in `rows` that has points, with its distances to the columns.
-void fc_measure_to_columns(fc_measurer *measurer, const fc_members *members, fc_range rows,
-                           fc_distance_visitor *visit, void *context);
+// Visits each cluster in `rows` that has points, with its distances to the block's columns.
+void fc_measure_to_columns(fc_measurer *measurer, const fc_block *block,
+                           const fc_members *members, fc_range rows, fc_distance_visitor *visit,
+                           void *context);
 
 // Visits the distances between two runs of clusters, of which `rows` has at most FC_MAX_GROUP.
 // A cluster's distance to itself is meaningless.

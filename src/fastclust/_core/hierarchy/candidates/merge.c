@@ -12,12 +12,11 @@ static void keep_distance(void *distance, fc_index row, fc_range columns, const 
     *(double *)distance = *found;
 }
 
-// Measures two roots against each other, unless that is better left to a parallel pass.
-static bool measure(fc_candidates *c, fc_index a, fc_index b, double *distance) {
+bool fc_measure_pair(fc_candidates *c, fc_index a, fc_index b, double *distance) {
     fc_forest *forest = &c->forest;
     const bool a_is_larger = forest->nodes[a].n_leaves > forest->nodes[b].n_leaves;
     fc_members *members = &c->members;
-    fc_ancestor with_rows[FC_MAX_DENSE_ROWS];
+    fc_ancestor *with_rows = c->subtrees;
     members->n_clusters = 0;
     fc_add_members(forest, a_is_larger ? b : a, members);
     const fc_index n_rows =
@@ -44,13 +43,10 @@ static bool measure(fc_candidates *c, fc_index a, fc_index b, double *distance) 
 
 // The candidate of least distance or bound, preferring an exact one in a tie. NULL if none.
 static fc_candidate *most_promising(const fc_candidate_list *list) {
-    fc_best least[2] = {FC_NO_BEST, FC_NO_BEST}; // among bounds, and among exact distances
-    for (fc_index k = 0; k < list->count; k++) {
-        const fc_candidate candidate = list->candidates[k];
-        if (candidate.distance < least[candidate.is_exact].value)
-            least[candidate.is_exact] = (fc_best){candidate.distance, k};
-    }
-    const fc_index k = least[fc_nearly_at_most(least[true].value, least[false].value)].index;
+    const fc_least_candidates least = fc_find_least(list);
+    const fc_index k = fc_nearly_at_most(least.exact.value, least.bound.value)
+                           ? least.exact.index
+                           : least.bound.index;
     return k == FC_NONE ? NULL : &list->candidates[k];
 }
 
@@ -76,7 +72,7 @@ static fc_best search(fc_candidates *c, fc_index root) {
         // try, in case of ties.
         const bool is_vague = fc_nearly_at_most(list->radius, best->distance);
         if (n_measured >= (is_vague ? 1 : MAX_MEASURED) ||
-            !measure(c, root, best->node, &best->distance)) {
+            !fc_measure_pair(c, root, best->node, &best->distance)) {
             bound = fc_lesser(best->distance, bound);
             break;
         }
@@ -87,10 +83,12 @@ static fc_best search(fc_candidates *c, fc_index root) {
     return state->nearest;
 }
 
-static void merge(fc_candidates *c, fc_index a, fc_index b, double height) {
+fc_index fc_merge_lists(fc_candidates *c, fc_index a, fc_index b, double height,
+                        fc_index capacity) {
     const fc_index parent = fc_forest_merge(&c->forest, a, b, height);
     c->states[parent] = fc_open_root(fc_unite_lists(
-        &c->forest, c->scratch, parent, c->states[a].list, c->states[b].list, c->capacity));
+        &c->forest, c->scratch, parent, c->states[a].list, c->states[b].list, capacity));
+    return parent;
 }
 
 // Two roots may merge when neither has anything nearer than the other. For the second of them a
@@ -108,7 +106,7 @@ static void follow_chain(fc_candidates *c, fc_index start, fc_index goal) {
             nearest = onward;
             continue;
         }
-        merge(c, tip, nearest.index, nearest.value);
+        fc_merge_lists(c, tip, nearest.index, nearest.value, c->capacity);
         while (length > 0 && !fc_is_root(forest, c->chain[length - 1]))
             length--;
         if (length == 0 || fc_n_roots(forest) <= goal || !fc_proceed(c->job, 0))

@@ -1,4 +1,5 @@
 driver_sources += files(
+    'chain_back_end.c',
     'dense_rows.c',
     'engine.c',
     'first_lists.c',
@@ -7,4 +8,5 @@ driver_sources += files(
     'measure.c',
     'merge.c',
     'passes.c',
+    'refill.c',
 )

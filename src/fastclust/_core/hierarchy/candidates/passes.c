@@ -13,6 +13,7 @@ void fc_blame_roots(fc_candidates *c, fc_index a, fc_index b) {
     members->n_clusters = 0;
     fc_add_members(&c->forest, a, members);
     fc_add_members(&c->forest, b, members);
+    fc_rows_of(&c->forest, members->points, members->starts[2], members->points);
     const fc_source both =
         fc_source_subset(c->forest.source, members->points, members->starts[2]);
     fc_validate(job, &both, false, NULL);
@@ -28,7 +29,7 @@ static void stop_at_fault(fc_candidates *c, fc_index row, fc_index column) {
 }
 
 static bool is_large(const fc_candidates *c, fc_index node) {
-    return c->forest.nodes[node].n_leaves >= c->dense_rows.min_leaves;
+    return c->forest.nodes[node].n_leaves >= c->min_large;
 }
 
 // Lines up the roots, and their points, for a pass: the large ones, then those whose lists are
@@ -70,8 +71,7 @@ static void run_pass(fc_candidates *c, fc_distance_visitor *visit, void *context
     const fc_pass pass = {.chosen = {c->n_large, c->n_large + c->n_chosen},
                           .others = {c->n_large + c->n_chosen, n_roots},
                           .share_met = &c->share_met};
-    fc_update_dense_rows(&c->dense_rows, &c->forest, c->roots, c->n_large, &c->members,
-                         c->measurers, c->workers);
+    fc_update_dense_rows(c->dense_rows, c->roots, c->n_large);
     for (fc_index large = 0; large < c->n_large && fc_proceed(c->job, 0); large++) {
         const double *row = c->forest.nodes[c->roots[large]].dense_row;
         for (fc_index first = large + 1; first < n_roots; first += FC_MAX_GROUP) {

@@ -1,4 +1,5 @@
-// What the files of the candidate-list engine share. engine.c describes the algorithm.
+// What the files of the candidate-list engines share. engine.c describes the one for free ties,
+// and chain_back_end.c the one for SciPy's.
 #pragma once
 
 #include "hierarchy/candidates/dense_rows.h"
@@ -27,7 +28,8 @@ typedef struct {
     fc_root_state *states;     // by node
     fc_index capacity;         // of each list
     fc_index_kind *index_kind; // as in fc_index_options
-    fc_dense_rows_pool dense_rows;
+    fc_dense_rows_pool *dense_rows;
+    fc_index min_large; // leaves in a root for which every pass keeps a dense row
     int workers;
     fc_measurer *measurers; // by worker
 
@@ -39,10 +41,25 @@ typedef struct {
 
     fc_list_scratch *scratch;
     fc_index *chain;
+    fc_ancestor *subtrees; // scratch, for as many as have dense rows
 } fc_candidates;
+
+// engine.c. Allocates all but the lists. The caller sets the job, the forest and `index_kind`.
+void fc_start_candidates(fc_candidates *c, fc_dense_rows_options dense_rows);
+
+// How long lists should be, if they may take this many bytes.
+fc_index fc_list_capacity(const fc_forest *forest, double budget);
 
 // merge.c. Makes every merge that the lists prove, but stops when `goal` roots are left.
 void fc_merge_proven_pairs(fc_candidates *c, fc_index goal);
+
+// Joins two roots whose lists are up to date, and returns their union, which takes over the
+// room of the first list.
+fc_index fc_merge_lists(fc_candidates *c, fc_index a, fc_index b, double height,
+                        fc_index capacity);
+
+// Measures two roots against each other, unless that is better left to parallel work.
+bool fc_measure_pair(fc_candidates *c, fc_index a, fc_index b, double *distance);
 
 // first_lists.c. Fills the lists before any merge, unless the data does not suit a kd-tree.
 bool fc_fill_lists_from_index(fc_candidates *c);
@@ -56,14 +73,6 @@ void fc_refill_lists(fc_candidates *c, fc_index n_points);
 
 // The condensed distances between all roots, in the order in which it leaves `roots`.
 double *fc_measure_roots(fc_candidates *c);
-
-// Turns the job's culprits from places in a list of points into those points.
-FC_INLINE void fc_rename_culprits(fc_job *job, const fc_index *points) {
-    const fc_index i = points[job->culprits[0]];
-    const fc_index j = points[job->culprits[1]];
-    job->culprits[0] = fc_min(i, j);
-    job->culprits[1] = fc_max(i, j);
-}
 
 // Fails the job, naming points of these two roots whose distance is not finite.
 void fc_blame_roots(fc_candidates *c, fc_index a, fc_index b);

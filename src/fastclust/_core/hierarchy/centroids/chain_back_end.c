@@ -8,10 +8,9 @@
 // them. Until it has, the point stands for a group of clusters, and has the size of the
 // smallest, which is the nearest to any other.
 #include "base/gather.h"
-#include "base/sort.h"
 #include "hierarchy/centroids/centroids.h"
-#include "hierarchy/centroids/replay.h"
 #include "hierarchy/clusters.h"
+#include "hierarchy/replay.h"
 
 typedef struct {
     fc_clusters clusters;
@@ -169,11 +168,11 @@ static fc_best nearest_outside_group(back_end *b, fc_index slot, fc_index prefer
     }
     fc_best best = FC_NO_BEST;
     for (fc_index k = 0; k < count; k++) {
-        const fc_index other = b->tied_slots[k].index;
-        const fc_index rank = other == preferred ? -1 : other; // so that it wins a tie
-        best = fc_better((fc_best){exact_distance(b, slot, b->tied_slots[k]), rank}, best);
+        const fc_best other = b->tied_slots[k];
+        best =
+            fc_nearer((fc_best){exact_distance(b, slot, other), other.index}, best, preferred);
     }
-    return (fc_best){best.value, best.index == -1 ? preferred : best.index};
+    return best;
 }
 
 static fc_best nearest(fc_clusters *clusters, fc_index slot, fc_index preferred) {
@@ -185,23 +184,6 @@ static fc_best nearest(fc_clusters *clusters, fc_index slot, fc_index preferred)
     if (preferred != FC_NONE && b->point[preferred] == point)
         return (fc_best){0, preferred};
     return (fc_best){0, first == slot ? b->next[first] : first};
-}
-
-static void replay_close_heights(back_end *b) {
-    fc_job *job = b->clusters.job;
-    const fc_index n = b->clusters.n;
-    fc_best *order = FC_NEW(job, fc_best, n);
-    if (fc_failed(job))
-        return;
-    for (fc_index k = 0; k < n - 1; k++)
-        order[k] = (fc_best){b->merges[k].height, k};
-    fc_sort(job, order, n - 1);
-    for (fc_index k = 1; k < n - 1 && !fc_failed(job); k++) {
-        if (order[k].value - order[k - 1].value > FC_HEIGHT_ERROR * order[k].value)
-            continue;
-        for (const fc_best *close = order + k - 1; close <= order + k; close++)
-            b->merges[close->index].height = fc_replay_height(b->replay, n + close->index);
-    }
 }
 
 static void start_groups(back_end *b, const double *weights) {
@@ -242,6 +224,5 @@ void fc_link_centroids_by_chain(fc_job *job, const fc_source *source,
     fc_terms_changed(b.centroids->index);
     search_in_bulk(&b);
     fc_nn_chain(&b.clusters);
-    if (!fc_failed(job) && options.method != FC_COMPLETE)
-        replay_close_heights(&b);
+    fc_replay_close_heights(b.replay, merges);
 }

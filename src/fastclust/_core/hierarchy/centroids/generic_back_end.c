@@ -12,8 +12,8 @@
 #include "base/gather.h"
 #include "base/sort.h"
 #include "hierarchy/centroids/centroids.h"
-#include "hierarchy/centroids/replay.h"
 #include "hierarchy/clusters.h"
+#include "hierarchy/replay.h"
 
 typedef struct {
     double value;

@@ -5,5 +5,4 @@ driver_sources += files(
     'farthest.c',
     'generic_back_end.c',
     'reciprocal.c',
-    'replay.c',
 )

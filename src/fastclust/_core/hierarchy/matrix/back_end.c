@@ -176,3 +176,29 @@ void fc_link_by_matrix(fc_job *job, const fc_source *source, fc_linkage_options 
     else
         fc_generic_linkage(&self.clusters);
 }
+
+// The sample keeps the order of the rows, in which the chain takes them up.
+double fc_matrix_union_share(fc_job *job, const fc_source *source, fc_method method) {
+    const fc_index n = fc_min(source->n, 1024);
+    const void *mark = fc_mark(job);
+    fc_index *rows = FC_NEW(job, fc_index, n);
+    fc_edge *merges = FC_NEW(job, fc_edge, n);
+    bool *is_union = FC_ZEROS(job, bool, n);
+    if (fc_failed(job))
+        return 0;
+    for (fc_index k = 0; k < n; k++)
+        rows[k] = k * source->n / n;
+    const fc_source sample = fc_source_subset(source, rows, n);
+    fc_link_by_matrix(job, &sample, (fc_linkage_options){.method = method}, merges);
+    if (job->status == FC_NOT_FINITE)
+        fc_rename_culprits(job, rows);
+    fc_index active = 0;
+    fc_index most = 0;
+    for (const fc_edge *m = merges; m < merges + n - 1 && !fc_failed(job); m++) {
+        active += 1 - is_union[m->a] - is_union[m->b];
+        is_union[m->b] = true;
+        most = fc_max(active, most);
+    }
+    fc_release(job, mark);
+    return (double)most / (double)n;
+}

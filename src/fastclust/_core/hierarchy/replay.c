@@ -7,9 +7,11 @@
 // Once both clusters are small, their rows' distances fill one tile, and their merges are
 // applied to it in order, a row or a column at a time. A cache of recent results makes the most
 // of duplicates, and of a cluster that is tied again after it has grown.
-#include "hierarchy/centroids/replay.h"
+#include "hierarchy/replay.h"
 
+#include "base/sort.h"
 #include "distance/tile.h"
+#include "hierarchy/clusters.h"
 #include "neighbors/duplicates.h"
 
 typedef struct {
@@ -42,7 +44,7 @@ struct fc_replay {
     frame *frames;
     fc_index *pending; // nodes that wait for their parts' heights
     fc_tile *tile;
-    double unpolled;
+    double work, unpolled; // nanoseconds
 };
 
 // A cluster's rows along one axis of the tile: its rows (axis 0) or its columns. A merge
@@ -59,7 +61,8 @@ typedef struct {
     int x, y; // the places of its parts along that
 } step;
 
-fc_replay *fc_replay_new(fc_job *job, const fc_source *source, fc_linkage_options options) {
+fc_replay *fc_replay_with_duplicates(fc_job *job, const fc_source *source,
+                                     fc_linkage_options options, const fc_index *first_equal) {
     const fc_index n = source->n;
     const uint64_t mask = UINT64_MAX >> __builtin_clzll((uint64_t)(2 * n + 64));
     fc_replay *r = FC_NEW(job, fc_replay, 1);
@@ -75,14 +78,25 @@ fc_replay *fc_replay_new(fc_job *job, const fc_source *source, fc_linkage_option
                      .frames = FC_NEW(job, frame, n),
                      .pending = FC_NEW(job, fc_index, n),
                      .tile = fc_tiles_new(job, source, 1)};
-    fc_index *first_equal = FC_NEW(job, fc_index, n);
-    if (!fc_failed(job))
-        fc_find_duplicates(job, &source->rows, first_equal);
     for (fc_index i = 0; i < n && !fc_failed(job); i++)
         r->nodes[i] = (node){.rows = 1,
                              .first_equal = first_equal[i],
                              .size = options.weights ? options.weights[i] : 1};
     return r;
+}
+
+fc_replay *fc_replay_new(fc_job *job, const fc_source *source, fc_linkage_options options) {
+    fc_index *first_equal = FC_NEW(job, fc_index, source->n);
+    if (first_equal)
+        fc_find_duplicates(job, &source->rows, first_equal);
+    return fc_replay_with_duplicates(job, source, options, first_equal);
+}
+
+double fc_replay_work(const fc_replay *r) { return r->work; }
+
+static void count_work(fc_replay *r, double nanoseconds) {
+    r->work += nanoseconds;
+    fc_proceed_after(r->job, 0, nanoseconds, &r->unpolled);
 }
 
 bool fc_are_duplicates(const fc_replay *r, fc_index a, fc_index b) {
@@ -180,8 +194,7 @@ static double replay_in_tile(fc_replay *r, fc_index a, fc_index b) {
     for (int k = 0; k < n_steps; k++)
         apply(r, steps[k], sides, values);
     const double pairs = (double)(sides[0].count * fc_max(sides[1].count, FC_PANEL));
-    fc_proceed_after(r->job, 0, pairs * (2 + r->tile->columns.source->metric.cost),
-                     &r->unpolled);
+    count_work(r, 100 + 30 * n_steps + pairs * (2 + r->tile->columns.source->metric.cost));
     return values[row * FC_TILE_STRIDE + column];
 }
 
@@ -221,6 +234,7 @@ static double recurse(fc_replay *r, fc_index a, fc_index b) {
         if (isnan(distance)) {
             if (f->parts_done == 2) {
                 distance = combine(r, f);
+                count_work(r, 30);
             } else if (f->parts_done == 0 && suits_tile(r, f)) {
                 distance = replay_in_tile(r, f->younger, f->older);
             } else {
@@ -266,9 +280,26 @@ double fc_replay_distance(fc_replay *r, fc_index a, fc_index b) {
     return recurse(r, a, b);
 }
 
-double fc_replay_height(fc_replay *r, fc_index number) {
+static double replay_height(fc_replay *r, fc_index number) {
     node *x = &r->nodes[number];
     if (isnan(x->height))
         x->height = fc_replay_distance(r, x->parts[0], x->parts[1]);
     return x->height;
+}
+
+void fc_replay_close_heights(fc_replay *r, fc_edge *merges) {
+    if (!r || r->options.method == FC_COMPLETE) // a maximum does not round
+        return;
+    fc_best *order = FC_NEW(r->job, fc_best, r->n);
+    if (!order)
+        return;
+    for (fc_index k = 0; k < r->n - 1; k++)
+        order[k] = (fc_best){merges[k].height, k};
+    fc_sort(r->job, order, r->n - 1);
+    for (fc_index k = 1; k < r->n - 1 && !fc_failed(r->job); k++) {
+        if (order[k].value - order[k - 1].value >= FC_HEIGHT_ERROR * order[k].value)
+            continue;
+        for (const fc_best *close = order + k - 1; close <= order + k; close++)
+            merges[close->index].height = replay_height(r, r->n + close->index);
+    }
 }
