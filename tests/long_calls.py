@@ -75,6 +75,8 @@ CALLS = {
     "adjacent ward": _along_a_path("ward"),
     "adjacent average": _along_a_path("average"),
     "pendants": _around_a_hub,
+    "candidate chain": lambda X, **k: fc.linkage(X[:, :3].round(1), "average", **k),
+    "candidate chain, wide": _linkage("complete"),
     "candidates": lambda X, **k: fc.linkage_vector(
         X.reshape(-1, 4)[: 2 * len(X)], "weighted", **k
     ),
@@ -139,6 +141,8 @@ FORCED = {
     "centroid rounds": ("centroid rounds", "kd-tree"),
     "centroid rounds, wide": ("centroid rounds", "float32 filter"),
     "centroid pairs": ("centroid pairs", "kd-tree"),
+    "candidate chain": ("candidate chain", None),
+    "candidate chain, wide": ("candidate chain", None),
     "candidates": ("candidates", None),
     "candidate passes": ("candidates", None),
     "matrix": ("matrix", None),

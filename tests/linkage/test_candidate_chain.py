@@ -75,7 +75,8 @@ def test_small_tables(method, isa):
 
 @every_method
 @pytest.mark.parametrize(
-    "metric", ["cityblock", "chebyshev", "canberra", "cosine", "hamming", "jaccard", "russellrao"]
+    "metric",
+    ["cityblock", "chebyshev", "canberra", "cosine", "hamming", "jaccard", "russellrao"],
 )
 def test_other_metrics(metric, method):
     X = make("ratings", 150 if metric == "russellrao" else 400) - 1
