@@ -53,6 +53,13 @@ static fc_best exactly(back_end *b, fc_index slot, fc_best other) {
     return other;
 }
 
+// A group's first slot wins its ties, unless it holds a union whose mean may have been rounded
+// up. Then returns its rival, the lowest single row; otherwise FC_NONE.
+static fc_index rival_in_group(const back_end *b, fc_index first) {
+    const bool rounds = b->candidates.forest.method == FC_AVERAGE && b->node[first] != first;
+    return rounds ? b->next[first] : FC_NONE;
+}
+
 // Where most clusters tie, as in a simplex, replays could take cubic time. So they may take
 // about half as long as the matrix engine would for as many merges.
 static bool ties_cost_too_much(const back_end *b) {
@@ -62,14 +69,13 @@ static bool ties_cost_too_much(const back_end *b) {
     return b->tie_work + fc_replay_work(b->replay) > allowance;
 }
 
-// Of a group's single rows, the lowest is enough.
 static fc_best settle_tie(back_end *b, fc_index slot, fc_index preferred, fc_index count) {
     const bool took_refill = count > b->candidates.capacity / 2;
     b->tie_work += (double)(10 * count + (took_refill ? 3 * b->candidates.forest.n_leaves : 0));
     fc_best best = FC_NO_BEST;
     for (fc_index k = 0; k < count; k++) {
         const fc_best first = {b->tied[k].value, b->first[b->tied[k].index]};
-        const fc_best row = {first.value, b->next[first.index]};
+        const fc_best row = {first.value, rival_in_group(b, first.index)};
         best = fc_nearer(exactly(b, slot, first), best, preferred);
         if (row.index != FC_NONE)
             best = fc_nearer(exactly(b, slot, row), best, preferred);
@@ -94,7 +100,7 @@ static fc_best nearest(fc_clusters *clusters, fc_index slot, fc_index preferred)
     const fc_best found = {b->tied->value, b->first[b->tied->index]};
     if (!has_relative_error(found.value))
         fc_fail(clusters->job, FC_GAVE_UP);
-    if (count == 1 && b->next[found.index] == FC_NONE)
+    if (count == 1 && rival_in_group(b, found.index) == FC_NONE)
         return found;
     return settle_tie(b, slot, preferred, count);
 }
