@@ -23,17 +23,17 @@ typedef struct {
     atomic_bool needs_decisions; // some costs have been too close to tell their weights apart
 
     // By point.
-    fc_index *neighbor; // in another component, or FC_NONE
-    double *weight;     // of the edge to it
-    double *bound;      // on the costs of the point's outgoing edges
-    bool *is_tied;      // another edge may be as light
+    int32_t *neighbor; // in another component, or FC_NONE
+    double *weight;    // of the edge to it
+    double *bound;     // on the costs of the point's outgoing edges
+    bool *is_tied;     // another edge may be as light
 
     // By component.
     fc_index count;
     _Atomic double *lightest; // outgoing edge so far; negative if the component does not search
-    _Atomic fc_index *start;  // the lowest point with such an edge
+    _Atomic int32_t *start;   // the lowest point with such an edge
     fc_index *parent;         // disjoint sets; then the component's number in the next round
-    fc_index *size;
+    int32_t *size;
 
     fc_edge *edges;
     fc_index capacity;
@@ -101,7 +101,7 @@ static void end_search(fc_query *query) {
     f->bound[point] = fc_greater(nearest.value, f->bound[point]);
     if (nearest.index == FC_NONE)
         return;
-    f->neighbor[point] = nearest.index;
+    f->neighbor[point] = (int32_t)nearest.index;
     f->weight[point] = weigh(f, query, nearest);
     const double others = fc_lesser(query->nearest.runner_up, query->limit);
     f->is_tied[point] = (f->keeps_ties || may_be_beaten(f, point, nearest.value)) &&
@@ -131,7 +131,7 @@ static void visit_in_decision(fc_query *query, fc_best other) {
         return;
     const fc_best best = fc_better((fc_best){weigh(f, query, other), other.index}, known);
     f->weight[point] = best.value;
-    f->neighbor[point] = best.index;
+    f->neighbor[point] = (int32_t)best.index;
     query->limit = fc_cost_limit(&f->index->space, best.value);
 }
 
@@ -166,9 +166,9 @@ static void find_starts(void *context, fc_index task, int worker) {
     for (fc_index point = points.begin; point < points.end; point++) {
         if (!has_lightest(f, point))
             continue;
-        _Atomic fc_index *start = &f->start[f->index->component[point]];
-        fc_index known = atomic_load_explicit(start, memory_order_relaxed);
-        while (point < known && !atomic_compare_exchange_weak(start, &known, point)) {
+        _Atomic int32_t *start = &f->start[f->index->component[point]];
+        int32_t known = atomic_load_explicit(start, memory_order_relaxed);
+        while (point < known && !atomic_compare_exchange_weak(start, &known, (int32_t)point)) {
         }
     }
 }
@@ -198,7 +198,7 @@ static void join_components(forest *f) {
     fc_index n_edges = f->n_edges;
     for (fc_index k = 0; k < f->count; k++) {
         const fc_index from = atomic_load_explicit(&f->start[k], memory_order_relaxed);
-        if (from == INT64_MAX)
+        if (from == INT32_MAX)
             continue;
         const fc_index a = fc_find_root(f->parent, k);
         const fc_index b = fc_find_root(f->parent, f->index->component[f->neighbor[from]]);
@@ -211,7 +211,7 @@ static void join_components(forest *f) {
 
 FC_INLINE void start_component(forest *f, fc_index k) {
     atomic_init(&f->lightest[k], INFINITY);
-    atomic_init(&f->start[k], INT64_MAX);
+    atomic_init(&f->start[k], INT32_MAX);
 }
 
 // The largest component sits the next round out: it is the dearest to search from, and the
@@ -219,7 +219,7 @@ FC_INLINE void start_component(forest *f, fc_index k) {
 static void number_components(forest *f) {
     fc_index count = 0;
     for (fc_index k = 0; k < f->count; k++) {
-        const fc_index size = f->size[k];
+        const int32_t size = f->size[k];
         f->size[k] = 0;
         // A parent is itself or lower, so by now it has its number.
         const fc_index parent = f->parent[k];
@@ -303,15 +303,15 @@ void fc_boruvka(fc_neighbor_index *index, const double *core, bool in_prim_order
         .index = index,
         .core = core,
         .keeps_ties = in_prim_order,
-        .neighbor = FC_NEW(job, fc_index, n),
+        .neighbor = FC_NEW(job, int32_t, n),
         .weight = FC_NEW(job, double, n),
         .bound = FC_NEW(job, double, n),
         .is_tied = FC_NEW(job, bool, n),
         .count = n,
         .lightest = FC_NEW(job, _Atomic double, n),
-        .start = FC_NEW(job, _Atomic fc_index, n),
+        .start = FC_NEW(job, _Atomic int32_t, n),
         .parent = FC_NEW(job, fc_index, n),
-        .size = FC_NEW(job, fc_index, n),
+        .size = FC_NEW(job, int32_t, n),
         .edges = in_prim_order ? FC_NEW(job, fc_edge, capacity) : edges,
         .capacity = capacity,
     };

@@ -99,18 +99,22 @@ static fc_range select_rank(fc_best *items, fc_index count, fc_index rank) {
     return (fc_range){0, 0};
 }
 
-// The values are finite, even if another thread writes to the rows. Those come by value, so
-// that the test for a list of rows leaves the loop.
-static void read_feature(fc_rows rows, fc_index feature, fc_best *items, fc_index count) {
-    for (fc_index i = 0; i < count; i++)
-        items[i].value = fc_lesser(fc_row(&rows, items[i].index)[feature], DBL_MAX);
+// The values are finite, even if another thread writes to the rows. Without a list of rows, a
+// shorter loop keeps more cache misses in flight.
+static void read_feature(const fc_rows *rows, fc_index feature, fc_best *items,
+                         fc_index count) {
+    const double *column = (const double *)rows->values + feature;
+    for (fc_index i = 0; !rows->list && i < count; i++)
+        items[i].value = fc_lesser(column[items[i].index * rows->d], DBL_MAX);
+    for (fc_index i = 0; rows->list && i < count; i++)
+        items[i].value = fc_lesser(fc_row(rows, items[i].index)[feature], DBL_MAX);
 }
 
 // Points that tie at the cut are divided by another feature, or the halves would overlap.
 static void cut(const ordering *o, fc_best *items, fc_index count, fc_index rank) {
     while (rank < count) {
         const fc_index feature = widest_feature(o, items, count);
-        read_feature(*o->rows, feature, items, count);
+        read_feature(o->rows, feature, items, count);
         const fc_range tied = select_rank(items, count, rank);
         if (fc_length(tied) <= FC_LEAF || fc_length(tied) == count)
             return;
