@@ -82,6 +82,14 @@ def end_of_scipy_ties() -> Iterator[Step]:
     for name, method in product(("films", "flower_pixels"), METHODS):
         X = _real(name, 32_769)
         yield f"ties: {method}, {name}, 32768 to 32769", CALLS[f"linkage {method}"], X[:-1], X
+    for name, X, metric, sizes in (
+        ("places", _real("places", 32_769), "euclidean", (12_999, 32_768)),
+        ("flights", _real("flights", 32_769), "euclidean", (21_999, 32_768)),
+        ("gower", real.sample(real.diamond_table(), 32_769), "gower", (28_999, 32_768)),
+    ):
+        call = partial(fc.linkage, method="average", metric=metric)
+        for n in sizes:  # where the candidate chain begins, and where it ends
+            yield f"ties: average, {name}, {n} to {n + 1}", call, X[:n], X[: n + 1]
 
 
 def one_more_column() -> Iterator[Step]:

@@ -116,6 +116,7 @@ def test_the_same_bits_on_any_threads(kind):
     [
         pytest.param(np.eye(1200, dtype=bool), "hamming", id="everything ties"),
         pytest.param(1e-310 * make("ratings", 200), "cityblock", id="subnormal"),
+        pytest.param(np.tile([[0, 0], [0, np.nan], [1, 1]], (99, 1)), "gower", id="zeros"),
     ],
 )
 def test_it_gives_up(X, metric):

@@ -89,7 +89,7 @@ static bool is_mostly_duplicates(const problem *p) {
     const fc_index *first_equal = fc_find_coincident_rows(p->job, p->source);
     const fc_index n_points = fc_failed(p->job) ? n : fc_count_points(first_equal, n);
     fc_release(p->job, mark);
-    return n_points < n * 3 / 5;
+    return n_points < n / 2;
 }
 
 // The matrix computes fewer distances, and is faster until its rows crowd the memory. They
@@ -103,12 +103,13 @@ static bool suits_candidate_chain(const problem *p) {
     if (source->n >= 6000 && is_mostly_duplicates(p))
         return true;
     const bool may_use_kd_tree = has_geometry(p) && metric->d <= 8;
-    const fc_index min_rows = !may_use_kd_tree ? 29000 : metric->d <= 4 ? 16000 : 21000;
-    if (source->n < min_rows || metric->sparse || metric->cost > 13)
+    const fc_index min_rows = !may_use_kd_tree ? 29000 : metric->d <= 4 ? 13000 : 22000;
+    const double max_cost = p->options.method == FC_COMPLETE ? 8 : 13; // 250 or 400 columns
+    if (source->n < min_rows || metric->sparse || metric->cost > max_cost)
         return false;
     if (metric->cost <= 8 && fc_matrix_stores(p->job, source, p->options.method))
-        return true;
-    return fc_matrix_union_share(p->job, source, p->options.method) > 0.07;
+        return true; // it would fill a whole triangle, however few the unions
+    return fc_matrix_peak_unions(p->job, source, p->options.method) > 1700;
 }
 
 // Rounds give up at a tie, so they may not spoil a workspace, nor waste a pass of the metric.

@@ -65,7 +65,7 @@ static fc_index rival_in_group(const back_end *b, fc_index first) {
 static bool ties_cost_too_much(const back_end *b) {
     const double n = (double)b->clusters.n;
     const double per_merge = n / 4 * (1 + fc_source_cost(b->candidates.forest.source));
-    const double allowance = 1e8 + per_merge * (n / 16 + (double)b->n_merges);
+    const double allowance = 5e7 + per_merge * (n / 16 + (double)b->n_merges);
     return b->tie_work + fc_replay_work(b->replay) > allowance;
 }
 
@@ -112,18 +112,24 @@ static bool break_up_groups(const back_end *b, fc_index *first_equal) {
     if (fc_failed(c->job) || c->forest.n_leaves < 2)
         return false;
     bool has_changed = false;
+    fc_index n_crowded = 0; // rows that will have more ties than their lists can hold
     for (fc_index leaf = 0; leaf < c->forest.n_leaves; leaf++) {
         const double least = fc_least_distance(&c->states[leaf].list);
         if (!has_relative_error(least))
             fc_fail(c->job, FC_GAVE_UP);
         if (least != 0)
             continue;
+        fc_index size = 1;
         for (fc_index row = b->next[b->first[leaf]]; row != FC_NONE; row = b->next[row]) {
             first_equal[row] = row;
             has_changed = true;
+            size++;
         }
+        n_crowded += size > c->capacity / 2 ? size : 0;
     }
-    return has_changed;
+    if (n_crowded > b->clusters.n / 8)
+        fc_fail(c->job, FC_GAVE_UP);
+    return has_changed && !fc_failed(c->job);
 }
 
 // A few duplicates are not worth the risk that the first lists must be filled twice.

@@ -178,7 +178,7 @@ void fc_link_by_matrix(fc_job *job, const fc_source *source, fc_linkage_options 
 }
 
 // The sample keeps the order of the rows, in which the chain takes them up.
-double fc_matrix_union_share(fc_job *job, const fc_source *source, fc_method method) {
+fc_index fc_matrix_peak_unions(fc_job *job, const fc_source *source, fc_method method) {
     const fc_index n = fc_min(source->n, 1024);
     const void *mark = fc_mark(job);
     fc_index *rows = FC_NEW(job, fc_index, n);
@@ -200,5 +200,5 @@ double fc_matrix_union_share(fc_job *job, const fc_source *source, fc_method met
         most = fc_max(active, most);
     }
     fc_release(job, mark);
-    return (double)most / (double)n;
+    return most * source->n / n;
 }

@@ -9,9 +9,9 @@ fc_engine fc_link_by_matrix;
 // Reducible methods without weights, on stored float64 distances. It gives up at any near-tie.
 fc_engine fc_link_by_rounds;
 
-// The most unions that will be active at once, as a share of the rows, judging by a sample of
-// a computed source. Each keeps a row, and each search reads from all of those.
-double fc_matrix_union_share(fc_job *job, const fc_source *source, fc_method method);
+// About how many unions will be active at once, judging by a sample of a computed source. Each
+// keeps a row, and a search reads from all of those.
+fc_index fc_matrix_peak_unions(fc_job *job, const fc_source *source, fc_method method);
 
 // Whether fc_link_by_matrix() begins by storing a computed source's distances.
 bool fc_matrix_stores(fc_job *job, const fc_source *source, fc_method method);
