@@ -116,6 +116,11 @@ def test_the_same_bits_on_any_threads(kind):
     [
         pytest.param(np.eye(1200, dtype=bool), "hamming", id="everything ties"),
         pytest.param(1e-310 * make("ratings", 200), "cityblock", id="subnormal"),
+        pytest.param(
+            5e-162 * np.random.default_rng(0).random((50, 2)),
+            "sqeuclidean",
+            id="subnormal beside zeros",
+        ),
         pytest.param(np.tile([[0, 0], [0, np.nan], [1, 1]], (99, 1)), "gower", id="zeros"),
     ],
 )
@@ -135,6 +140,7 @@ def test_distances_that_are_not_finite_are_named():
     ("X", "engine"),
     [
         (make("decimals", 6000), "candidate chain"),
+        (make("gaussian", 6000)[:, :3].round(), "candidate chain"),  # with -0 and 0
         (make("gaussian", 16_000)[:, :2], "candidate chain"),
         (np.sort(make("gaussian", 16_000)[:, :1], axis=0), "matrix"),
     ],
@@ -145,14 +151,20 @@ def test_the_plan_chooses_it_unless_the_matrix_stays_small(X, engine):
     assert finished == [engine]
 
 
-def test_it_runs_where_the_matrix_would_not_fit(monkeypatch):
-    X = make("gaussian", 3000)
-    expected = fc.linkage(X, "average")
+@pytest.mark.parametrize(
+    ("X", "method", "metric"),
+    [
+        (make("gaussian", 3000), "average", "euclidean"),
+        (np.random.default_rng(0).integers(4, size=(3000, 12)), "complete", "hamming"),
+    ],
+)
+def test_it_runs_where_the_matrix_would_not_fit(monkeypatch, X, method, metric):
+    expected = fc.linkage(X, method, metric)
     before = core.check_memory_above(0)
     try:
         monkeypatch.setattr(_runtime, "available_memory", lambda: 8e6)
         with watching() as finished:
-            assert_same_tree(fc.linkage(X, "average", n_threads=1), expected)
+            assert_same_tree(fc.linkage(X, method, metric, n_threads=1), expected)
         assert finished == ["candidate chain"]
     finally:
         core.check_memory_above(before)

@@ -12,7 +12,8 @@ from fastclust.distance import _metrics, _source
 from fastclust.hierarchy import _constrained, _of_graph, _ordering
 from fastclust.hierarchy._rules import BUILT_IN, LanceWilliams
 
-SCIPY_TIES_UP_TO = 32_768  # observations
+# Observations. With more, SciPy's running mean over duplicates could drift by over 1e-12.
+SCIPY_TIES_UP_TO = 32_768
 ADVICE = (
     "linkage_vector needs no distance matrix, given observations and a built-in method and "
     "metric."

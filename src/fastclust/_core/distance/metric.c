@@ -36,6 +36,7 @@ bool fc_metric_init(fc_metric *metric, const char *name, fc_mode mode, fc_index 
         .d = d,
         .weights = weights,
         .total = weights ? 0 : (double)features,
+        .is_packed = features > d,
         .p = formula->p ? formula->p : p,
         .geometry = mode == FC_OMIT_NAN ? FC_NO_GEOMETRY : formula->geometry,
         .cost = 0.4 + 0.03 * formula->cost * (double)d * (mode == FC_OMIT_NAN ? 3 : 1),

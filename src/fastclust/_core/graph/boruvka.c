@@ -223,8 +223,7 @@ static void number_components(forest *f) {
         f->size[k] = 0;
         // A parent is itself or lower, so by now it has its number.
         const fc_index parent = f->parent[k];
-        f->parent[k] = count;
-        f->parent[k] = f->parent[parent];
+        f->parent[k] = parent == k ? count : f->parent[parent];
         f->size[f->parent[k]] += size;
         count += parent == k;
     }

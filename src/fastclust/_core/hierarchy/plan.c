@@ -104,10 +104,9 @@ static bool suits_candidate_chain(const problem *p) {
         return true;
     const bool may_use_kd_tree = has_geometry(p) && metric->d <= 8;
     const fc_index min_rows = !may_use_kd_tree ? 29000 : metric->d <= 4 ? 13000 : 22000;
-    const double max_cost = p->options.method == FC_COMPLETE ? 8 : 13; // 250 or 400 columns
-    if (source->n < min_rows || metric->sparse || metric->cost > max_cost)
+    if (source->n < min_rows || metric->sparse) // sparse rows mostly share nothing, and so tie
         return false;
-    if (metric->cost <= 8 && fc_matrix_stores(p->job, source, p->options.method))
+    if (fc_matrix_stores(p->job, source, p->options.method))
         return true; // it would fill a whole triangle, however few the unions
     return fc_matrix_peak_unions(p->job, source, p->options.method) > 1700;
 }

@@ -56,6 +56,7 @@ struct fc_metric {
     fc_index d;            // doubles in a row
     const double *weights; // d of them, and then the formula's extra parameters
     double total;          // their sum, or the number of features
+    bool is_packed;        // a double holds the bits of several features
     double p;
     fc_geometry geometry;
     double cost; // nanoseconds a distance, roughly

@@ -35,6 +35,27 @@ typedef struct {
 // Sums cancel if a distance is negative. If it is tiny, they or a share may have underflowed.
 static bool has_relative_error(double distance) { return distance == 0 || distance > 0x1p-300; }
 
+static bool has_tiny_value(const double *values, fc_index count) {
+    for (fc_index k = 0; k < count; k++)
+        if (values[k] != 0 && fabs(values[k]) < 0x1p-150)
+            return true;
+    return false;
+}
+
+// Whether the input is small enough for a distance to be tiny.
+static bool has_tiny_input(const fc_source *source) {
+    const fc_rows *rows = &source->rows;
+    const fc_metric *metric = &source->metric;
+    bool is_tiny = metric->weights && has_tiny_value(metric->weights, metric->d);
+    for (fc_index i = 0; i < rows->n && !metric->is_packed; i++) {
+        if (fc_is_sparse(rows))
+            is_tiny |= has_tiny_value(fc_nonzeros(rows, i).values, fc_nonzeros(rows, i).count);
+        else
+            is_tiny |= has_tiny_value(fc_row(rows, i), rows->d);
+    }
+    return is_tiny;
+}
+
 static void merge(fc_clusters *clusters, fc_index low, fc_index high, double height) {
     back_end *b = (back_end *)clusters;
     b->merges[b->n_merges++] = (fc_edge){low, high, height};
@@ -61,12 +82,15 @@ static fc_index rival_in_group(const back_end *b, fc_index first) {
 }
 
 // Where most clusters tie, as in a simplex, replays could take cubic time. So they may take
-// about half as long as the matrix engine would for as many merges.
+// about half as long as the matrix engine would for as many merges. Complete linkage has no
+// replays, so it goes on if that engine has no room.
 static bool ties_cost_too_much(const back_end *b) {
     const double n = (double)b->clusters.n;
     const double per_merge = n / 4 * (1 + fc_source_cost(b->candidates.forest.source));
     const double allowance = 5e7 + per_merge * (n / 16 + (double)b->n_merges);
-    return b->tie_work + fc_replay_work(b->replay) > allowance;
+    if (b->tie_work + fc_replay_work(b->replay) <= allowance)
+        return false;
+    return b->candidates.forest.method != FC_COMPLETE || fc_fits(b->clusters.job, 2 * n * n);
 }
 
 static fc_best settle_tie(back_end *b, fc_index slot, fc_index preferred, fc_index count) {
@@ -112,6 +136,7 @@ static bool break_up_groups(const back_end *b, fc_index *first_equal) {
     if (fc_failed(c->job) || c->forest.n_leaves < 2)
         return false;
     bool has_changed = false;
+    bool has_zeros = false; // which hide the least positive distance
     fc_index n_crowded = 0; // rows that will have more ties than their lists can hold
     for (fc_index leaf = 0; leaf < c->forest.n_leaves; leaf++) {
         const double least = fc_least_distance(&c->states[leaf].list);
@@ -119,6 +144,7 @@ static bool break_up_groups(const back_end *b, fc_index *first_equal) {
             fc_fail(c->job, FC_GAVE_UP);
         if (least != 0)
             continue;
+        has_zeros = true;
         fc_index size = 1;
         for (fc_index row = b->next[b->first[leaf]]; row != FC_NONE; row = b->next[row]) {
             first_equal[row] = row;
@@ -127,7 +153,7 @@ static bool break_up_groups(const back_end *b, fc_index *first_equal) {
         }
         n_crowded += size > c->capacity / 2 ? size : 0;
     }
-    if (n_crowded > b->clusters.n / 8)
+    if (n_crowded > b->clusters.n / 8 || (has_zeros && has_tiny_input(c->forest.source)))
         fc_fail(c->job, FC_GAVE_UP);
     return has_changed && !fc_failed(c->job);
 }

@@ -4,11 +4,19 @@
 #include "distance/block.h"
 #include "neighbors/duplicates.h"
 
-// Rows that are equal as numbers may differ as packed bits. And under a few metrics, a row is
-// not at 0 from its duplicate.
+// -0 is 0, as after rounding, except as a word of packed bits.
+static bool are_same(const fc_source *source, const double *x, const double *y) {
+    const bool is_packed = source->metric.is_packed;
+    for (fc_index k = 0; k < source->rows.d; k++)
+        if (memcmp(&x[k], &y[k], sizeof(double)) != 0 && (is_packed || x[k] != y[k]))
+            return false;
+    return true;
+}
+
+// Under a few metrics, a row is not at 0 from its duplicate.
 static bool coincide(fc_block *scratch, fc_index a, fc_index b) {
     const fc_rows *rows = &scratch->source->rows;
-    if (memcmp(fc_row(rows, a), fc_row(rows, b), (size_t)rows->d * sizeof(double)) != 0)
+    if (!are_same(scratch->source, fc_row(rows, a), fc_row(rows, b)))
         return false;
     double distance;
     fc_block_read_list(scratch, NULL, a, &b, 1, &distance);

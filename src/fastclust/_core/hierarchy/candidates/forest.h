@@ -84,6 +84,12 @@ FC_INLINE double fc_add_part(fc_method method, double total, double distance, do
     return method == FC_COMPLETE ? fc_greater(distance, total) : total + share * distance;
 }
 
+FC_INLINE double fc_to_union(fc_method method, double first, double second,
+                             const double shares[2]) {
+    const double part = fc_add_part(method, fc_no_parts(method), first, shares[0]);
+    return fc_add_part(method, part, second, shares[1]);
+}
+
 fc_members fc_allocate_members(fc_job *job, fc_index max_clusters, fc_index max_points);
 
 FC_INLINE fc_range fc_points_of(const fc_members *members, fc_range clusters) {

@@ -116,21 +116,14 @@ void fc_update_list(fc_forest *forest, fc_list_scratch *scratch, fc_candidate_li
     }
 }
 
-// A distance to the union of two clusters, from the distances to each.
-static double to_union(const fc_forest *forest, const fc_index children[2], double first,
-                       double second) {
-    const fc_method method = forest->method;
-    const double part =
-        fc_add_part(method, fc_no_parts(method), first, forest->nodes[children[0]].share);
-    return fc_add_part(method, part, second, forest->nodes[children[1]].share);
-}
-
 fc_candidate_list fc_unite_lists(fc_forest *forest, fc_list_scratch *scratch, fc_index parent,
                                  fc_candidate_list first, fc_candidate_list second,
                                  fc_index capacity) {
     const fc_index *children = forest->nodes[parent].children;
-    fc_candidate_list united = {scratch->united, 0,
-                                to_union(forest, children, first.radius, second.radius)};
+    const double shares[2] = {forest->nodes[children[0]].share,
+                              forest->nodes[children[1]].share};
+    fc_candidate_list united = {
+        scratch->united, 0, fc_to_union(forest->method, first.radius, second.radius, shares)};
     for (fc_index k = 0; k < second.count; k++)
         scratch->positions[second.candidates[k].node] = (int32_t)k;
 
@@ -141,7 +134,8 @@ fc_candidate_list fc_unite_lists(fc_forest *forest, fc_list_scratch *scratch, fc
                                        ? (fc_candidate){.distance = second.radius}
                                        : second.candidates[*position];
         *position = UNSEEN;
-        candidate.distance = to_union(forest, children, candidate.distance, other.distance);
+        candidate.distance =
+            fc_to_union(forest->method, candidate.distance, other.distance, shares);
         candidate.is_exact &= other.is_exact;
         if (candidate.node != children[1])
             append_if_near(&united, candidate);
@@ -150,7 +144,8 @@ fc_candidate_list fc_unite_lists(fc_forest *forest, fc_list_scratch *scratch, fc
         fc_candidate candidate = second.candidates[k];
         const bool is_only_in_second = scratch->positions[candidate.node] != UNSEEN;
         scratch->positions[candidate.node] = UNSEEN;
-        candidate.distance = to_union(forest, children, first.radius, candidate.distance);
+        candidate.distance =
+            fc_to_union(forest->method, first.radius, candidate.distance, shares);
         candidate.is_exact = false;
         if (is_only_in_second && candidate.node != children[0])
             append_if_near(&united, candidate);

@@ -27,7 +27,7 @@ struct fc_refiller {
     fc_index *capacities;  // of its list
     fc_index *n_newcomers; // its points that have never been in a dense row
 
-    fc_candidate **long_lists; // that are free
+    fc_candidate **free_long_lists;
     fc_index n_long_lists;
 
     // The roots that are refilled together.
@@ -73,8 +73,7 @@ static const double *distances_to_roots(const fc_refiller *r, fc_index root, int
     for (const merge_step *step = r->steps; step < end; step++) {
         double *kept = &distances[step->points[0]];
         double *gone = &distances[step->points[1]];
-        const double part = fc_add_part(method, fc_no_parts(method), *kept, step->shares[0]);
-        *kept = fc_add_part(method, part, *gone, step->shares[1]);
+        *kept = fc_to_union(method, *kept, *gone, step->shares);
         *gone = INFINITY;
     }
     distances[forest->nodes[root].point] = INFINITY;
@@ -108,7 +107,7 @@ static fc_index add_to_batch(fc_refiller *r, fc_index point) {
     r->batch[r->batch_size++] = root;
     r->n_newcomers[point] = 0;
     if (r->capacities[point] < LONG_LIST && r->n_long_lists > 0) {
-        r->c->states[root].list.candidates = r->long_lists[--r->n_long_lists];
+        r->c->states[root].list.candidates = r->free_long_lists[--r->n_long_lists];
         r->capacities[point] = LONG_LIST;
     }
     return n_newcomers;
@@ -121,9 +120,9 @@ static void choose_batch(fc_refiller *r, fc_index root) {
     fc_index wanted = (fc_index)(16 * fc_source_cost(forest->source));
     r->batch_size = 0;
     wanted -= add_to_batch(r, forest->nodes[root].point);
-    for (fc_index least = wanted; least >= r->min_newcomers; least /= 2)
+    for (fc_index enough = wanted; enough >= r->min_newcomers; enough /= 2)
         for (fc_index point = 0; point < forest->n_leaves; point++) {
-            if (r->n_newcomers[point] < least)
+            if (r->n_newcomers[point] < enough)
                 continue;
             if (r->batch_size == r->max_batch_size || wanted <= 0)
                 return;
@@ -178,7 +177,7 @@ fc_index fc_merge_roots(fc_refiller *r, fc_index a, fc_index b, double height) {
     fc_update_list(&c->forest, c->scratch, &c->states[b].list);
     const fc_index parent = fc_merge_lists(c, a, b, height, r->capacities[kept]);
     if (r->capacities[gone] > c->capacity)
-        r->long_lists[r->n_long_lists++] = c->states[b].list.candidates;
+        r->free_long_lists[r->n_long_lists++] = c->states[b].list.candidates;
     r->steps[parent - c->forest.n_leaves] =
         (merge_step){{(uint32_t)kept, (uint32_t)gone}, {nodes[a].share, nodes[b].share}};
     r->roots[kept] = parent;
@@ -246,7 +245,7 @@ fc_refiller *fc_refiller_new(fc_candidates *c) {
         .roots = FC_NEW(job, fc_index, n),
         .capacities = FC_NEW(job, fc_index, n),
         .n_newcomers = FC_NEW(job, fc_index, n),
-        .long_lists = FC_NEW(job, fc_candidate *, room.n_long_lists),
+        .free_long_lists = FC_NEW(job, fc_candidate *, room.n_long_lists),
         .n_long_lists = room.n_long_lists,
         .max_batch_size = fc_clamp(room.dense_rows.capacity / 4, 2, FC_MAX_BATCH),
         .min_newcomers = 2 + room.dense_rows.min_leaves,
@@ -258,7 +257,7 @@ fc_refiller *fc_refiller_new(fc_candidates *c) {
     if (fc_failed(job))
         return NULL;
     for (fc_index k = 0; k < room.n_long_lists; k++)
-        r->long_lists[k] = long_lists + k * LONG_LIST;
+        r->free_long_lists[k] = long_lists + k * LONG_LIST;
     for (fc_index k = 0; k < RUN; k++)
         r->no_bounds[k] = -INFINITY;
     for (fc_index point = 0; point < n; point++) {
