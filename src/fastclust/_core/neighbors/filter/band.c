@@ -193,33 +193,43 @@ FC_INLINE void take(fc_band *b, fc_purpose purpose, fc_index row, fc_index colum
                &f->limit[column]);
 }
 
-FC_INLINE fc_filter_tile tile_at(const fc_band *b, fc_purpose purpose, fc_index row,
-                                 fc_index column) {
+// Core costs cannot be compared with a limit that has been shifted.
+FC_INLINE bool heeds_cores(const fc_band *b, fc_purpose purpose) {
+    return purpose != FC_EVALUATE || b->search->filter->n_origins == 1;
+}
+
+FC_INLINE void set_rows(fc_filter_tile *tile, const fc_band *b, fc_purpose purpose,
+                        fc_index row) {
+    const bool has_components = b->search->filter->index->component && !b->search->outside;
+    tile->n_rows = (int)fc_min(b->count - row, FC_FILTER_ROWS);
+    tile->rows = b->copies + row;
+    tile->row_terms = (fc_filter_terms){
+        .variance = b->variance + row,
+        .inverse_weight = b->inverse_weight + row,
+        .limit = b->limit + row,
+        .core = heeds_cores(b, purpose) ? b->core + row : ZEROS,
+        .component = has_components ? b->component + row : NULL,
+    };
+}
+
+FC_INLINE fc_filter_terms column_terms(const fc_band *b, fc_purpose purpose, fc_index column) {
     const fc_filter_state *f = b->search->filter;
-    const bool has_components = f->index->component && !b->search->outside;
-    const float *limits = purpose == FC_LIST_BOTH ? f->limit + column : ZEROS;
-    // Core costs cannot be compared with a limit that has been shifted.
-    const bool may_be_shifted = purpose == FC_EVALUATE && f->n_origins > 1;
-    const float *row_cores = may_be_shifted ? ZEROS : b->core + row;
-    const float *column_cores = may_be_shifted ? ZEROS : f->core + column;
-    return (fc_filter_tile){
-        .precision = f->format.precision,
-        .d = f->format.d,
-        .n_rows = (int)fc_min(b->count - row, FC_FILTER_ROWS),
-        .rows = b->copies + row,
-        .panels = f->panels + column / fc_rounding()->lanes * f->panel_size,
-        .row_terms = {b->variance + row, b->inverse_weight + row, b->limit + row, row_cores,
-                      has_components ? b->component + row : NULL},
-        .column_terms = {f->variance + column, f->inverse_weight + column, limits, column_cores,
-                         f->component + column},
-        .least_variance = b->search->collector->is_reverse ? -INFINITY : 0,
+    return (fc_filter_terms){
+        .variance = f->variance + column,
+        .inverse_weight = f->inverse_weight + column,
+        .limit = purpose == FC_LIST_BOTH ? f->limit + column : ZEROS,
+        .core = heeds_cores(b, purpose) ? f->core + column : ZEROS,
+        .component = f->component + column,
     };
 }
 
 // Lists are seldom in the cache, so those of a batch of pairs are fetched together.
-FC_INLINE void take_all(fc_band *b, fc_purpose purpose, const fc_passing_pair *pairs,
-                        int count) {
+FC_INLINE void take_all(fc_band *b, fc_purpose purpose, const fc_passing_pair *pairs, int count,
+                        fc_index origin, fc_index seen) {
     const fc_filter_state *f = b->search->filter;
+    if (purpose != FC_EVALUATE)
+        b->rank_of_limit =
+            rank_of_limit(b->search, origin, purpose == FC_LIST_BOTH ? b->seen : seen);
     for (int k = 0; k < count && purpose == FC_LIST_BOTH; k++) {
         const fc_index point = f->point[pairs[k].column];
         const double *list = fc_list_of(b->search, point);
@@ -239,17 +249,21 @@ FC_INLINE fc_index sweep_span(fc_band *b, fc_purpose purpose, fc_index origin, f
     int waiting = 0;
     fc_index passed = 0;
     double unpolled = 0;
-    for (fc_index at = span.begin & -FC_FILTER_COLUMNS; at < span.end;
-         at += FC_FILTER_COLUMNS) {
-        const fc_index seen =
-            purpose == FC_LIST_BOTH ? b->seen : at + FC_FILTER_COLUMNS - span.begin;
-        if (purpose != FC_EVALUATE)
-            b->rank_of_limit = rank_of_limit(b->search, origin, seen);
+    const fc_index first = span.begin & -FC_FILTER_COLUMNS;
+    const fc_index tile_bytes = FC_FILTER_COLUMNS / fc_rounding()->lanes * f->panel_size;
+    fc_filter_tile tile = {
+        .precision = f->format.precision,
+        .d = f->format.d,
+        .least_variance = b->search->collector->is_reverse ? -INFINITY : 0,
+    };
+    for (fc_index at = first; at < span.end; at += FC_FILTER_COLUMNS) {
+        tile.panels = f->panels + at / FC_FILTER_COLUMNS * tile_bytes;
+        tile.column_terms = column_terms(b, purpose, at);
         for (int t = 0; t < b->n_tiles; t++) {
             const fc_index row = b->first_row[t];
             if (purpose == FC_LIST_BOTH && b->column[row] >= at + FC_FILTER_COLUMNS)
                 break;
-            const fc_filter_tile tile = tile_at(b, purpose, row, at);
+            set_rows(&tile, b, purpose, row);
             const fc_passing_pair *in_tile = pairs + waiting;
             const int count = fc_filter()->pass(&tile, pairs + waiting);
             for (int k = 0; k < count; k++) {
@@ -259,7 +273,8 @@ FC_INLINE fc_index sweep_span(fc_band *b, fc_purpose purpose, fc_index origin, f
                 waiting += span.begin <= column && column < span.end;
             }
             if (waiting >= BATCH) {
-                take_all(b, purpose, pairs, waiting);
+                take_all(b, purpose, pairs, waiting, origin,
+                         at + FC_FILTER_COLUMNS - span.begin);
                 waiting = 0;
             }
             passed += count;
@@ -268,7 +283,7 @@ FC_INLINE fc_index sweep_span(fc_band *b, fc_purpose purpose, fc_index origin, f
                 return passed;
         }
     }
-    take_all(b, purpose, pairs, waiting);
+    take_all(b, purpose, pairs, waiting, origin, fc_length(span));
     return passed;
 }
 
