@@ -41,7 +41,8 @@ python -m benchmarks.sweep            # looks for losses and cliffs on other sha
 - Each library runs in its own process, through its public function. Validation and allocation are
   timed; imports and Numba's compilation are not. The sides take turns, case by case.
 - A time is the best of several calls in a row. A call of over 3 s is made once, and a peer
-  that falls seconds behind another is stopped.
+  that falls seconds behind another is stopped. The machine is a shared one, on which a time can
+  vary by half from run to run.
 - Results are compared. Where ties or random starts let them differ, we compare the sum of a
   tree's heights, the rows called noise, or the loss. HDBSCAN's peers remove edges of equal weight
   one at a time, so they find other clusters among integer colours; with the ties broken, we agree.
