@@ -227,6 +227,21 @@ def test_huge_rows_change_no_other_prediction(search, unit, huge):
         assert_array_equal(labels[len(X) :], fit.predict([[huge] * 4])[0])
 
 
+@pytest.mark.parametrize(
+    ("unit", "huge", "n_huge"), [(1, 1e160, 2000), (1, 1e160, 3), (1e160, 1e250, 3)]
+)
+@pytest.mark.parametrize("has_huge_centre", [False, True])
+def test_centres_whose_squared_distance_from_most_rows_overflows(
+    isa, search, unit, huge, n_huge, has_huge_centre
+):
+    centres, huge_rows = BLOBS[:40], np.full((n_huge, 4), huge)
+    expected = np.square(BLOBS[:, None] - centres).sum(axis=2).argmin(axis=1)
+    fit = fc.kmeans(BLOBS, 40 + has_huge_centre, max_iter=1, random_state=0)
+    fit.centers[:] = np.vstack([centres * unit, huge_rows[:has_huge_centre]])
+    labels = fit.predict(np.vstack([BLOBS * unit, huge_rows]))
+    assert_array_equal(labels[: len(BLOBS)], expected)
+
+
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @pytest.mark.parametrize(("n", "d"), [(1, 3), (9, 1), (700, 5), (300, 130)])
 def test_predict_finds_any_value_that_is_not_finite(isa, search, dtype, n, d):

@@ -126,7 +126,8 @@ static double ordinary_magnitude(const fc_assigner *a, double largest) {
     }
     // The scale in use may be 16 times less than this one.
     const bool are_apart = far * fc_copy_scale(near) > 32 * FC_FAR_CENTRE;
-    return n_near > 1 && near > 0 && are_apart ? near : largest;
+    const bool has_finite_squares = near < 0x1p480;
+    return n_near > 1 && near > 0 && are_apart && has_finite_squares ? near : largest;
 }
 
 bool fc_set_centres(fc_job *job, fc_assigner *a, const fc_dataset *data, const double *centres,
@@ -150,7 +151,7 @@ bool fc_set_centres(fc_job *job, fc_assigner *a, const fc_dataset *data, const d
         c->format = fc_byte_format(a->d, a->origin, scale, a->scaled_origin);
         fc_group_centres(job, c, a->passes == FC_REPEATED ? a->n : 0);
     }
-    fc_pack_centres(job, c, previous);
+    fc_pack_centres(job, c, previous, a->has_far);
     a->savings = fc_min(a->savings, 0); // an old gain must not pay for new losses
     return previous != NULL;
 }

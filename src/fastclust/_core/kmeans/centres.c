@@ -60,6 +60,7 @@ void fc_group_centres(fc_job *job, fc_centres *c, fc_index rows) {
 typedef struct {
     const fc_centres *centres;
     const double *previous;
+    bool has_far;
     int lanes;
     char *copies; // a panel's worth for each worker
 } packing;
@@ -77,12 +78,14 @@ static void measure_centre(const packing *p, fc_index slot) {
     const double norm =
         fc_totals()->squared_distance(centre, c->format.origin, d) * scale * scale;
     c->drifts[slot] = (float)(drift * scale * (1 + 0x1p-20) + 0x1p-60);
-    c->half_norms[slot] = (float)fc_lesser(norm * (1 - c->error) / 2, FAR_HALF_NORM);
+    // With no far centres, a greater norm is an overflow, which must stay infinite.
+    const double most = p->has_far ? FAR_HALF_NORM : INFINITY;
+    c->half_norms[slot] = (float)fc_lesser(norm * (1 - c->error) / 2, most);
 }
 
 // What the filters see of a centre.
 static const double *shown_centre(const fc_centres *c, fc_index slot) {
-    const bool is_shown = slot < c->k && c->half_norms[slot] < FAR_HALF_NORM;
+    const bool is_shown = slot < c->k && c->half_norms[slot] != FAR_HALF_NORM;
     return is_shown ? centre_in(c, slot) : c->format.origin;
 }
 
@@ -127,12 +130,12 @@ static void pack_panel(void *context, fc_index panel, int worker) {
         write_panel(p, FC_BYTE_COPY, panel, worker);
 }
 
-void fc_pack_centres(fc_job *job, fc_centres *c, const double *previous) {
+void fc_pack_centres(fc_job *job, fc_centres *c, const double *previous, bool has_far) {
     const int lanes = fc_rounding()->lanes;
     const fc_index d = c->format.d, panels = (c->groups << c->shift) / lanes;
     const int workers = (int)fc_min(fc_start_workers(job, (double)(c->k * d)), panels);
     const fc_index scratch = workers * lanes * fc_copy_size(FC_FLOAT_COPY, d);
-    packing p = {c, previous, lanes, FC_NEW(job, char, scratch)};
+    packing p = {c, previous, has_far, lanes, FC_NEW(job, char, scratch)};
     if (!fc_parallel(job, workers, panels, pack_panel, &p))
         return;
     memset(c->group_drifts, 0, (size_t)c->groups * sizeof(float));

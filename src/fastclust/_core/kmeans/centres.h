@@ -12,4 +12,4 @@
 void fc_group_centres(fc_job *job, fc_centres *c, fc_index rows);
 
 // Packs the centres for the filters, and notes how far each is from the `previous`, if any.
-void fc_pack_centres(fc_job *job, fc_centres *c, const double *previous);
+void fc_pack_centres(fc_job *job, fc_centres *c, const double *previous, bool has_far);
