@@ -15,6 +15,7 @@ from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Seed
 
 FLOAT64 = np.dtype(np.float64)
+_WIDENED_BY_CORE = tuple(map(np.dtype, ("float32", "float16", "uint8", "int8")))
 FLOAT32 = np.dtype(np.float32)
 _IDLE: list[np.random.RandomState] = []
 
@@ -140,7 +141,7 @@ def contiguous(job: core.Job, array: Array, dtype: np.dtype[Any]) -> Array:
         copy[...] = array
         return copy
     is_matrix = array.ndim == 2 and flags.c_contiguous and flags.aligned
-    if is_matrix and (array.dtype, dtype) == (FLOAT32, FLOAT64):  # as embeddings come
+    if is_matrix and array.dtype in _WIDENED_BY_CORE and dtype in (FLOAT32, FLOAT64):
         core.widen(job, array, copy)
         return copy
     step = max(1, (1 << 22) * len(array) // array.size)  # in pieces, for Ctrl-C

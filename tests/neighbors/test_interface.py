@@ -1,6 +1,7 @@
 """The searches' inputs, results and errors."""
 
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -92,6 +93,16 @@ def test_many_equal_rows_take_no_quadratic_time():
     assert found.indices[[0, 1, -1]].tolist() == [[1, 2], [0, 2], [0, 1]]
 
 
+@pytest.mark.parametrize(("metric", "wide_copies"), [("euclidean", 0), ("cosine", 1)])
+def test_float32_rows_get_no_needless_copy(metric, wide_copies):
+    rows = np.random.default_rng(0).standard_normal((1500, 400), np.float32)
+    tracemalloc.start()
+    fc.nearest_neighbors(rows, 2, metric)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * rows.size * (wide_copies + 0.2)
+
+
 def test_too_many_pairs():
     with pytest.raises(MemoryError, match="499,999,500,000 pairs"):
         fc.pairs_within(np.ones((1_000_000, 2)), 0)
@@ -123,8 +134,9 @@ def test_errors(call, error, message):
 
 @pytest.mark.parametrize("metric", ["euclidean", "chebyshev", "cosine"])
 @pytest.mark.parametrize("search", [fc.nearest_neighbors, fc.pairs_within])
-def test_a_missing_value_is_named(search, metric):
-    whole = pd.DataFrame(X + 1, columns=[*"abc"])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_a_missing_value_is_named(search, metric, dtype):
+    whole = pd.DataFrame(X + 1, columns=[*"abc"], dtype=dtype)
     gappy = whole.copy()
     gappy.loc[77, "b"] = np.nan
     with pytest.raises(ValueError, match=r"row 77, column 'b' is missing"):

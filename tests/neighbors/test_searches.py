@@ -60,6 +60,24 @@ def test_a_filter_skips_only_the_groups_that_are_too_far(kind, n_threads):
 
 
 @every_index
+@pytest.mark.parametrize("d", [1, 7, 37, 130])
+def test_float32_rows_give_the_answers_of_their_float64_values(d, index, isa):
+    X = awkward("far groups" if d == 37 else "duplicates", 400, d).astype(np.float32)
+    X[::50] *= -0.0
+    assert check(X, [1, 40], index, n_threads=3) == {index}
+    assert check(X, [4], index, queries=X[:70] + np.float64(0.1)) == {index}
+    check(X, [4], index, w=np.arange(1, d + 1))
+
+
+@pytest.mark.parametrize("scale", [1e-42, 1, 1e37])
+@pytest.mark.parametrize("metric", ["sqeuclidean", "cityblock", "canberra", "correlation"])
+def test_float32_rows_under_other_metrics(metric, scale):
+    X = (scale * awkward("plain", 1100, 9)).astype(np.float32)
+    D = fc.squareform(fc.pdist(X.astype(float), metric))
+    check_searches(X, D, [3], metric, None, None)
+
+
+@every_index
 def test_every_small_size_and_k(index):
     for n in [*range(2, 36), 64, 65, 193]:
         X = np.random.default_rng(n).random((n, 1 + n % 4)).round(1)

@@ -116,14 +116,21 @@ cpdef bint is_ready(array):
     )
 
 
-def computed(rows, str formula, weights, double p, fc_index features, bint omit):
-    """Return the source of float64 rows, dense or sparse, that are encoded for the formula."""
+def computed(
+    rows, str formula, weights, double p, fc_index features, bint omit, bint to_search=False
+):
+    """Return the source of float64 rows, dense or sparse, that are encoded for the formula.
+
+    They may be float32 if the source is only `to_search`, by nearest_neighbors or pairs_within.
+    """
     cdef Source source = Source.__new__(Source)
     cdef fc_source* state = &source.state
     cdef fc_mode mode = FC_OMIT_NAN if omit else FC_PLAIN if weights is None else FC_WEIGHTED
     cdef bytes name = formula.encode()
     cdef const fc_formula* traits = fc_find_formula(name)
-    state.rows = float64_rows_of(rows)
+    state.rows = rows_of(rows)
+    if not (to_search and state.rows.dtype == FC_FLOAT32):
+        state.rows = float64_rows_of(rows)
     state.n = state.rows.n
     cdef fc_index d = state.rows.d
     source.array = rows
@@ -145,7 +152,7 @@ def condensed_index(fc_index n, fc_index i, fc_index j):
 
 def unit_rows(Job job not None, matrix, weights, bint centre):
     """Return rows of unit length, dense or sparse as they came."""
-    cdef fc_rows rows = float64_rows_of(matrix)
+    cdef fc_rows rows = rows_of(matrix)
     cdef bint is_sparse = fc_is_sparse(&rows)
     if is_sparse and centre:
         raise ValueError("the core cannot centre sparse rows")

@@ -25,7 +25,7 @@ def _by_blocks(job: core.Job, matrix: Array, encode: Callable[[Array], Array]) -
 
 
 def unit_rows(weights: Floats | None, centre: bool, job: core.Job, matrix: Rows) -> Rows:
-    return core.unit_rows(job, as_floats(job, matrix), weights, centre)
+    return core.unit_rows(job, as_floats(job, matrix, keep_float32=True), weights, centre)
 
 
 def plain_unit_rows(job: core.Job, matrix: Rows) -> Rows:

@@ -15,8 +15,10 @@ _COUNTS = {"hamming", "mismatches", *_BOOLEAN}
 _BLIND_TO_NAN = {"chebyshev", "jensenshannon", *_COUNTS, *(f"{name}_bits" for name in _COUNTS)}
 
 
-def as_floats(job: core.Job, matrix: Rows) -> Rows:
-    return matrix if isinstance(matrix, core.SparseRows) else _input.native(job, matrix)
+def as_floats(job: core.Job, matrix: Rows, keep_float32: bool = False) -> Rows:
+    if isinstance(matrix, core.SparseRows):
+        return matrix
+    return _input.native(job, matrix, keep_float32=keep_float32)
 
 
 class Measure:
@@ -51,6 +53,14 @@ class Measure:
     def is_blind_to_nan(self) -> bool:
         return self.formula in _BLIND_TO_NAN and not self.omit
 
-    def over(self, rows: Rows) -> core.Source:
+    def over(self, rows: Rows, to_search: bool = False) -> core.Source:
         features = rows.shape[1] if self.features is None else self.features
-        return core.computed(rows, self.formula, self.weights, self.p, features, self.omit)
+        return core.computed(
+            rows, self.formula, self.weights, self.p, features, self.omit, to_search
+        )
+
+    def source_of(self, job: core.Job, table: Any, to_search: bool = False) -> core.Source:
+        """Encode a table. The neighbour searches read float32 rows without a wider copy."""
+        if to_search and self.encode is as_floats:
+            return self.over(as_floats(job, table, keep_float32=True), to_search)
+        return self.over(self.encode(job, table))

@@ -96,6 +96,7 @@ def from_observations(
     *,
     switch: str = "",
     can_omit: bool = True,
+    to_search: bool = False,
 ) -> Distances:
     metric = _metrics.prefer_name(metric, keywords)
     if callable(metric):
@@ -107,7 +108,7 @@ def from_observations(
     gaps = _metrics.overlooked_rows(measure, table)
     if gaps is not None and len(gaps) > 1:
         raise job.not_finite(0, max(1, int(gaps.argmax())))
-    return Distances(measure.over(measure.encode(job, table)), False, measure, table)
+    return Distances(measure.source_of(job, table, to_search), False, measure, table)
 
 
 def _converted(y: Data, metric: Metric | None) -> Data:
@@ -130,16 +131,22 @@ def _is_condensed(y: Data, values: Data) -> bool:
 
 
 def read(
-    job: core.Job, y: Data, metric: Metric | None, keywords: dict[str, Any], *, switch: str = ""
+    job: core.Job,
+    y: Data,
+    metric: Metric | None,
+    keywords: dict[str, Any],
+    *,
+    switch: str = "",
+    to_search: bool = False,
 ) -> Distances:
-    """`switch` is as in `_metrics.fit`."""
+    """`switch` is as in `_metrics.fit`, and `to_search` as in `Measure.source_of`."""
     if type(y) is np.ndarray and y.dtype.kind in "biuf":
         values, is_condensed = y, y.ndim == 1
     elif _sparse.is_sparse(y) and metric != "precomputed":
         if metric is None:
             _square.refuse(y)
             metric = "euclidean"
-        return from_observations(job, y, metric, keywords, switch=switch)
+        return from_observations(job, y, metric, keywords, switch=switch, to_search=to_search)
     else:
         values = y if type(y) is np.ndarray else _converted(y, metric)
         is_condensed = _is_condensed(y, values)
@@ -148,4 +155,4 @@ def read(
     if metric is None:
         _square.refuse(values, _square.PRECOMPUTED)
         metric = "euclidean"
-    return from_observations(job, values, metric, keywords, switch=switch)
+    return from_observations(job, values, metric, keywords, switch=switch, to_search=to_search)

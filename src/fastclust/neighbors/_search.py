@@ -49,12 +49,12 @@ def _of_observations(
 ) -> Search:
     measure, (asking, table) = _metrics.fit(job, metric, (queries, y), keywords)
     can_omit = not _metrics.look_up(metric).needs_whole_rows
-    rows = measure.encode(job, table)
+    source = measure.source_of(job, table, to_search=True)
     encoded = measure.encode(job, asking)
 
     def explain(row: int, query: int) -> str:
         """The core numbers the queries after the rows."""
-        query -= len(rows)
+        query -= source.n
         name, data, read, culprit = "y", y, table, row
         if np.isnan(_distance(measure, encoded[[query]], encoded[[query]])):
             name, data, read, culprit = "queries", queries, asking, query
@@ -67,7 +67,7 @@ def _of_observations(
             row = int(gaps.argmax())
             cause = _source.explain(data, read, measure, can_omit, row, row)
             raise ValueError(f"distances must be finite, but in {name}, {cause}")
-    return Search((len(encoded), len(rows)), measure.over(rows), encoded)
+    return Search((len(encoded), source.n), source, encoded)
 
 
 def _distance(measure: Measure, first: Any, second: Any) -> float:
@@ -85,7 +85,7 @@ def read(
     keywords: dict[str, Any],
 ) -> Search:
     if queries is None:
-        source = _source.read(job, y, metric, keywords).source
+        source = _source.read(job, y, metric, keywords, to_search=True).source
         return Search((source.n, source.n), source)
     if metric == "precomputed" or (not _sparse.is_sparse(y) and _input.is_flat(y)):
         n = _source.read(job, y, metric, keywords).source.n

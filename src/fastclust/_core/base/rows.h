@@ -65,6 +65,11 @@ FC_INLINE const void *fc_row_bytes(const fc_rows *rows, fc_index i) {
     return (const char *)rows->values + fc_row_number(rows, i) * size;
 }
 
+// Value k of a row of float64 or float32.
+FC_INLINE double fc_real_at(const void *row, fc_dtype dtype, fc_index k) {
+    return dtype == FC_FLOAT32 ? ((const float *)row)[k] : ((const double *)row)[k];
+}
+
 // Row i of sparse rows.
 FC_INLINE fc_sparse_row fc_nonzeros(const fc_rows *rows, fc_index i) {
     const fc_index *start = rows->starts + fc_row_number(rows, i);

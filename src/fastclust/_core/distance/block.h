@@ -13,6 +13,8 @@ typedef struct {
     double *panels;                 // their dense rows, packed
     struct fc_sparse_block *sparse; // their sparse rows, inverted,
     fc_index skipped;               // of which a tail leaves out this many
+
+    double *widened; // if the rows are float32: room for FC_PANEL of them, and one more
 } fc_block;
 
 // A capacity, a multiple of FC_PANEL, at which a block stays in the second-level cache.

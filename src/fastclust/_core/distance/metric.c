@@ -4,6 +4,7 @@
 
 #include "base/threads.h"
 #include "kernels/sparse.h"
+#include "kernels/widen.h"
 
 enum { OUT_OF_RANGE = FE_OVERFLOW | FE_UNDERFLOW };
 
@@ -82,8 +83,10 @@ static void scale_rows(void *context, fc_index task, int worker) {
     const fc_rows *rows = s->rows;
     const fc_range run = fc_chunk(task, s->rows_per_task, rows->n);
     if (!fc_is_sparse(rows)) {
-        fc_distance()->unit_rows(fc_row(rows, run.begin), fc_length(run), rows->d, s->weights,
-                                 s->centre, s->out + run.begin * rows->d);
+        double *out = s->out + run.begin * rows->d;
+        const double *from = rows->dtype == FC_FLOAT64 ? fc_row(rows, run.begin)
+                                                       : fc_as_float64(rows, run, out).values;
+        fc_distance()->unit_rows(from, fc_length(run), rows->d, s->weights, s->centre, out);
         return;
     }
     for (fc_index i = run.begin; i < run.end; i++)

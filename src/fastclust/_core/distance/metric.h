@@ -18,7 +18,7 @@ void fc_measure(const fc_metric *metric, const double *const *rows, fc_index n_r
                 const double *panels, fc_index n_columns, double *const *out,
                 fc_index diagonal);
 
-// Encodes rows on no list for the cosine formula. `out` has a place for each of their values.
-// Sparse rows cannot be centred.
+// Encodes rows of any dtype, on no list, for the cosine formula. `out` has a place for each of
+// their values. Sparse rows cannot be centred.
 void fc_unit_rows(fc_job *job, const fc_rows *rows, const double *weights, bool centre,
                   double *out);

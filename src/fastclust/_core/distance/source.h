@@ -12,7 +12,9 @@ typedef struct {
     bool is_float32;
     bool is_square; // only the upper triangle is read
 
-    fc_rows rows; // float64, and encoded for the metric's formula
+    // Encoded for the metric's formula. They are float64, except that the neighbour index's
+    // searches for plain distances also take float32.
+    fc_rows rows;
     fc_metric metric;
 } fc_source;
 

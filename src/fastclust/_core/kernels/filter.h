@@ -7,27 +7,36 @@
 enum {
     FC_FILTER_ROWS = 6,     // in a tile
     FC_FILTER_COLUMNS = 64, // likewise; every instruction set's registers divide it
+    FC_BATCH = 8,           // entries that go into a list together
 };
 
-// The terms of the cost (neighbors/index.h) and the limits, for a tile's rows or its columns.
-// They are in the copies' units, and rounded so that no pair within its limit is lost.
+// A row of a tile: its copy, its terms of the cost (neighbors/index.h), and its limit. They are
+// in the copies' units, and rounded so that no pair within its limit is lost.
 typedef struct {
+    const fc_copy *copy;
+    float *limit; // a pair passes if it is within either its row's or its column's
+    float variance, inverse_weight, core;
+    int32_t component;
+} fc_filter_row;
+
+// The same for the columns.
+typedef struct {
+    const char *panels;
+    const float *limit;
     const float *variance; // NaN takes a column out of every search
-    const float *inverse_weight;
-    const float *limit;       // a pair passes if it is within either of its two
-    const float *core;        // NULL unless points have components,
-    const int32_t *component; // and so is this
-} fc_filter_terms;
+    const float *inverse_weight, *core;
+    const int32_t *component; // if NULL, neither components nor core costs count
+} fc_filter_columns;
 
 typedef struct {
     fc_precision precision;
     fc_index d;
     int n_rows;
-    const fc_copy *const *rows;
-    const char *panels;
-    fc_filter_terms row_terms, column_terms;
-    float
-        least_variance; // of the columns: 0 hides the radii, which only a reverse search heeds
+    const fc_filter_row *const *rows;
+    fc_filter_columns columns;
+
+    // Of the columns: 0 hides the radii, which only a reverse search heeds.
+    float least_variance;
 } fc_filter_tile;
 
 typedef struct {
@@ -37,7 +46,9 @@ typedef struct {
 
 // A centroid as one member and an offset from it. The offset may be NULL.
 typedef struct {
-    const double *anchor, *offset;
+    const void *anchor;
+    const double *offset;
+    fc_dtype dtype; // of the anchor: float64, or float32
 } fc_centroid;
 
 typedef struct {
@@ -47,9 +58,17 @@ typedef struct {
     // Into a list (candidate_list.h) whose length is a multiple of 8, aligned to 64 bytes.
     // Entries over `limit` may be lost.
     void (*insert)(double *list, int length, double entry, double limit);
+    void (*insert_batch)(double *list, int length, const double entries[FC_BATCH],
+                         double limit);
 
-    // It has the same bits on every instruction set, and in either order. `scales` may be NULL.
-    double (*squared_distance)(fc_centroid x, fc_centroid y, const double *scales, fc_index d);
+    // Writes x - y, times the scales unless they are NULL.
+    void (*subtract)(fc_centroid x, fc_centroid y, const double *scales, fc_index d,
+                     double *out);
+
+    // The sum of that vector's squares. It has the same bits on every instruction set, and in
+    // either order. `scales` may be NULL.
+    double (*squared_distance)(const fc_centroid *x, const fc_centroid *y, const double *scales,
+                               fc_index d);
 } fc_filter_kernels;
 
 FC_DECLARE_KERNELS(filter)

@@ -36,9 +36,7 @@ typedef struct {
 } fc_move;
 
 FC_INLINE double fc_value_at(const fc_rows *x, fc_index row, fc_index column) {
-    const fc_index at = row * x->d + column;
-    return x->dtype == FC_FLOAT32 ? ((const float *)x->values)[at]
-                                  : ((const double *)x->values)[at];
+    return fc_real_at(x->values, x->dtype, row * x->d + column);
 }
 
 // The squared distance that defines the nearest centre: float64, summed in column order.

@@ -157,6 +157,21 @@ FC_INLINE vec load_some(const double *from, fc_index count, double filler) {
 #endif
 }
 
+// The same from float32, with zeros after them.
+FC_INLINE vec load_some_floats(const float *from, fc_index count) {
+    narrow_vec v = {0};
+    if (count >= LANES)
+        memcpy(&v, from, sizeof v);
+    else
+        for (int lane = 0; lane < count; lane++)
+            v[lane] = from[lane];
+#ifdef __AVX2__
+    return X86(cvtps_pd)(v); // which GCC would otherwise do in halves
+#else
+    return __builtin_convertvector(v, vec);
+#endif
+}
+
 FC_INLINE void store_some(double *to, fc_index count, vec v) {
     if (count >= LANES) {
         store(to, v);

@@ -12,3 +12,9 @@ typedef struct {
 } fc_widen_kernels;
 
 FC_DECLARE_KERNELS(widen)
+
+// A run of rows, copied into `room`.
+FC_INLINE fc_rows fc_as_float64(const fc_rows *rows, fc_range run, double *room) {
+    fc_widen()->to_float64(rows, run, room, rows->d);
+    return fc_dense_rows(room, fc_length(run), rows->d);
+}

@@ -2,6 +2,7 @@
 // point, and a cost is the metric's own distance.
 #include "base/threads.h"
 #include "kernels/reductions.h"
+#include "kernels/widen.h"
 #include "neighbors/kinds.h"
 
 enum { SCRATCH_BUDGET = 1 << 24 }; // bytes for each worker
@@ -10,6 +11,7 @@ typedef struct {
     _Alignas(64) fc_block block;
     fc_query *queries;
     fc_index *rows;
+    double *widened; // their values, if those are float32
     char *scratch;
     double *values;
     uint32_t *places;
@@ -81,8 +83,9 @@ static void search_band(void *context, fc_index task, int worker) {
             fc_begin_query(&w->queries[count], s->collector, s->outside, i, worker, scratch);
     }
 
-    const fc_rows rows =
-        fc_rows_subset(s->outside ? s->outside : &source->rows, w->rows, count);
+    fc_rows rows = fc_rows_subset(s->outside ? s->outside : &source->rows, w->rows, count);
+    if (rows.dtype != FC_FLOAT64)
+        rows = fc_as_float64(&rows, (fc_range){0, count}, w->widened);
     const fc_index group = source->stored ? 1 : fc_rows_per_read(source, s->width);
     double unpolled = 0;
     for (fc_index b = 0; count > 0 && b * s->width < source->n; b++) {
@@ -112,6 +115,7 @@ static void search_all(fc_neighbor_index *index, const fc_collector *collector,
     const fc_index stride = fc_scratch_stride(collector);
     search s = {index, collector, outside, .count = outside ? outside->n : source->n,
                 .width = fc_block_width(source)};
+    const bool is_narrow = !outside && source->rows.dtype != FC_FLOAT64;
     const fc_index tallest = fc_min(fc_block_height(source), SCRATCH_BUDGET / (stride + 1));
     s.height = fc_max(1, fc_min(fc_chunks(s.count, index->workers), tallest));
 
@@ -123,6 +127,7 @@ static void search_all(fc_neighbor_index *index, const fc_collector *collector,
             .block = fc_block_new(job, source, s.width),
             .queries = FC_NEW(job, fc_query, s.height),
             .rows = FC_NEW(job, fc_index, s.height),
+            .widened = is_narrow ? FC_NEW(job, double, (s.height * source->rows.d)) : NULL,
             .scratch = FC_NEW(job, char, (s.height * stride)),
             .values = FC_NEW(job, double, (FC_PANEL * s.width)),
             .places = FC_NEW(job, uint32_t, s.width),

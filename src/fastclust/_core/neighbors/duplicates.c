@@ -21,10 +21,10 @@ static void hash_rows(void *context, fc_index task, int worker) {
     const hashing *h = context;
     const fc_range rows = fc_chunk(task, h->rows_per_task, h->rows->n);
     for (fc_index i = rows.begin; i < rows.end; i++) {
-        const double *row = fc_row(h->rows, i);
+        const void *row = fc_row_bytes(h->rows, i);
         uint64_t hash = 0;
         for (fc_index k = 0; k < h->rows->d; k++) {
-            const double value = row[k] + 0.0; // -0 equals 0
+            const double value = fc_real_at(row, h->rows->dtype, k) + 0.0; // -0 equals 0
             uint64_t bits;
             memcpy(&bits, &value, sizeof bits);
             hash += mix(bits + (uint64_t)k * UINT64_C(0x2545f4914f6cdd1d));
@@ -34,11 +34,14 @@ static void hash_rows(void *context, fc_index task, int worker) {
 }
 
 static bool are_equal(const fc_rows *rows, fc_index i, fc_index j) {
-    const double *x = fc_row(rows, i);
-    const double *y = fc_row(rows, j);
-    for (fc_index k = 0; k < rows->d; k++)
-        if (x[k] != y[k] && x[k] == x[k]) // or NaN that another thread wrote would all collide
+    const void *first = fc_row_bytes(rows, i);
+    const void *second = fc_row_bytes(rows, j);
+    for (fc_index k = 0; k < rows->d; k++) {
+        const double x = fc_real_at(first, rows->dtype, k);
+        const double y = fc_real_at(second, rows->dtype, k);
+        if (x != y && x == x) // or NaN that another thread wrote would all collide
             return false;
+    }
     return true;
 }
 
@@ -64,7 +67,7 @@ void fc_find_duplicates(fc_job *job, const fc_rows *rows, fc_index *first_equal)
     for (fc_index i = 0, next_poll = h.rows_per_task; i < n; i++) {
         __builtin_prefetch(&table[h.hashes[fc_min(i + AHEAD, n - 1)] & mask]);
         const uint64_t soon = h.hashes[fc_min(i + AHEAD / 2, n - 1)];
-        __builtin_prefetch(fc_row(rows, likely_equal(table, mask, soon)));
+        __builtin_prefetch(fc_row_bytes(rows, likely_equal(table, mask, soon)));
         const uint64_t tag = h.hashes[i] & ~mask;
         uint64_t at = h.hashes[i] & mask;
         while (table[at] && ((table[at] & ~mask) != tag ||

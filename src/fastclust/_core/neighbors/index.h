@@ -127,13 +127,16 @@ FC_INLINE fc_index fc_next_row(const fc_neighbor_index *index, fc_index row) {
 }
 
 FC_INLINE fc_centroid fc_centroid_of(const fc_neighbor_index *index, fc_index point) {
-    return (fc_centroid){fc_row(&index->anchors, point),
-                         index->offset ? index->offset[point] : NULL};
+    return (fc_centroid){fc_row_bytes(&index->anchors, point),
+                         index->offset ? index->offset[point] : NULL, index->anchors.dtype};
 }
 
 FC_INLINE double fc_squared_distance(const fc_neighbor_index *index, fc_centroid x,
                                      fc_centroid y) {
-    return fc_filter()->squared_distance(x, y, index->space.scales, index->space.d);
+    // Field by field, since a whole struct would be read in wider pieces than it was written.
+    return fc_filter()->squared_distance(&(fc_centroid){x.anchor, x.offset, x.dtype},
+                                         &(fc_centroid){y.anchor, y.offset, y.dtype},
+                                         index->space.scales, index->space.d);
 }
 
 // The metric's distances from a query to some rows, with the bits of cdist. Up to eight take as

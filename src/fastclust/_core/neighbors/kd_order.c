@@ -18,16 +18,18 @@ typedef struct {
 
 // Judged on a sample, which is quick and pays little heed to outliers.
 static fc_index widest_feature(const ordering *o, const fc_best *items, fc_index count) {
-    const double *sample[FEATURE_SAMPLE];
+    const void *sample[FEATURE_SAMPLE];
     for (fc_index s = 0; s < FEATURE_SAMPLE; s++)
-        sample[s] = fc_row(o->rows, items[(2 * s + 1) * count / (2 * FEATURE_SAMPLE)].index);
+        sample[s] =
+            fc_row_bytes(o->rows, items[(2 * s + 1) * count / (2 * FEATURE_SAMPLE)].index);
     fc_best widest = {0, 0};
     for (fc_index k = 0; k < o->space->d; k++) {
         const double scale = o->space->scales ? o->space->scales[k] : 1;
+        const double first = fc_real_at(sample[0], o->rows->dtype, k);
         double sum = 0;
         double squares = 0;
         for (fc_index s = 1; s < FEATURE_SAMPLE; s++) {
-            const double x = (sample[s][k] - sample[0][k]) * scale;
+            const double x = (fc_real_at(sample[s], o->rows->dtype, k) - first) * scale;
             sum += x;
             squares += x * x;
         }
@@ -99,15 +101,18 @@ static fc_range select_rank(fc_best *items, fc_index count, fc_index rank) {
     return (fc_range){0, 0};
 }
 
-// The values are finite, even if another thread writes to the rows. Without a list of rows, a
-// shorter loop keeps more cache misses in flight.
+// The values are finite, even if another thread writes to the rows. For float64 rows on no
+// list, a shorter loop keeps more cache misses in flight.
 static void read_feature(const fc_rows *rows, fc_index feature, fc_best *items,
                          fc_index count) {
-    const double *column = (const double *)rows->values + feature;
-    for (fc_index i = 0; !rows->list && i < count; i++)
-        items[i].value = fc_lesser(column[items[i].index * rows->d], DBL_MAX);
-    for (fc_index i = 0; rows->list && i < count; i++)
-        items[i].value = fc_lesser(fc_row(rows, items[i].index)[feature], DBL_MAX);
+    const bool is_plain = !rows->list && rows->dtype == FC_FLOAT64;
+    const double *values = rows->values;
+    for (fc_index i = 0; is_plain && i < count; i++)
+        items[i].value = fc_lesser(values[items[i].index * rows->d + feature], DBL_MAX);
+    for (fc_index i = 0; !is_plain && i < count; i++) {
+        const void *row = fc_row_bytes(rows, items[i].index);
+        items[i].value = fc_lesser(fc_real_at(row, rows->dtype, feature), DBL_MAX);
+    }
 }
 
 // Points that tie at the cut are divided by another feature, or the halves would overlap.

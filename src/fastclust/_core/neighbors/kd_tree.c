@@ -80,10 +80,10 @@ static void fill_leaves(void *context, fc_index task, int worker) {
     const fc_range points = fc_chunk(task, RUN, l->count);
     for (fc_index p = points.begin; p < points.end; p++) {
         const bool is_spare = p >= index->count;
-        const double *anchor = fc_row(&index->anchors, is_spare ? 0 : p);
+        const void *anchor = fc_row_bytes(&index->anchors, is_spare ? 0 : p);
         double *to = t->nodes.anchors + fc_leaf_place(t->nodes.d, p);
         for (fc_index k = 0; k < t->nodes.d; k++)
-            to[k * FC_LEAF] = is_spare ? NAN : anchor[k];
+            to[k * FC_LEAF] = is_spare ? NAN : fc_real_at(anchor, index->anchors.dtype, k);
         if (t->nodes.offsets)
             copy_offset(t, p);
         if (t->nodes.offsets && is_spare)

@@ -1,27 +1,42 @@
 #include "neighbors/space.h"
 
 #include "kernels/reductions.h"
+#include "kernels/widen.h"
 
-enum { VALUES_PER_POLL = 1 << 22 };
+enum { VALUES_PER_RUN = 1 << 12, RUNS_PER_POLL = 1 << 10 };
 
-// The largest absolute value, or infinity if any is not finite.
-static double magnitude(fc_job *job, const fc_rows *rows) {
-    const fc_index run = rows->list ? 1 : 1 + VALUES_PER_POLL / rows->d;
+// The largest absolute value of `count` in a row, or infinity if any is not finite. Rows on no
+// list follow each other, so the values may run on.
+static double magnitude_from(fc_job *job, const fc_rows *rows, fc_index row, fc_index count) {
+    const fc_rows values = {fc_row_bytes(rows, row), rows->dtype, .n = count, .d = 1};
+    double room[VALUES_PER_RUN];
     double largest = 0;
-    for (fc_index i = 0; i < rows->n; i += run) {
-        const fc_index count = fc_min(run, rows->n - i) * rows->d;
-        const fc_extent extent = fc_reductions()->extent(fc_row(rows, i), count);
+    for (fc_index r = 0; r < fc_chunks(count, VALUES_PER_RUN); r++) {
+        const fc_range run = fc_chunk(r, VALUES_PER_RUN, count);
+        const double *from = rows->dtype == FC_FLOAT64
+                                 ? fc_row(&values, run.begin)
+                                 : fc_as_float64(&values, run, room).values;
+        const fc_extent extent = fc_reductions()->extent(from, fc_length(run));
         largest = extent.finite ? fc_greater(fc_largest(extent), largest) : INFINITY;
-        if (count >= VALUES_PER_POLL && !fc_proceed(job, 0))
+        if ((r + 1) % RUNS_PER_POLL == 0 && !fc_proceed(job, 0))
             break;
     }
+    return largest;
+}
+
+static double magnitude(fc_job *job, const fc_rows *rows) {
+    if (!rows->list)
+        return magnitude_from(job, rows, 0, rows->n * rows->d);
+    double largest = 0;
+    for (fc_index i = 0; i < rows->n; i++)
+        largest = fc_greater(magnitude_from(job, rows, i, rows->d), largest);
     return largest;
 }
 
 // A row that is not finite is at no finite distance from the first.
 static void blame_row(fc_job *job, const fc_rows *rows) {
     fc_index i = 0;
-    while (i < rows->n - 1 && fc_reductions()->extent(fc_row(rows, i), rows->d).finite)
+    while (i < rows->n - 1 && magnitude_from(job, rows, i, rows->d) < INFINITY)
         i++;
     job->culprits[0] = 0;
     job->culprits[1] = fc_max(i, 1);

@@ -163,10 +163,12 @@ static void unite_pair(fc_centroids *c, fc_change merge, double *room) {
         const double square = fc_squared_distance(index, x, y);
         variance[a] = (1 - share) * (variance[a] + share * square) + share * variance[b];
     }
+    const double *own_anchor = x.anchor;
+    const double *other_anchor = y.anchor;
     for (fc_index k = 0; k < index->space.d; k++) {
         const double own = x.offset ? x.offset[k] : 0;
         const double other = y.offset ? y.offset[k] : 0;
-        room[k] = own + share * ((y.anchor[k] - x.anchor[k]) + (other - own));
+        room[k] = own + share * ((other_anchor[k] - own_anchor[k]) + (other - own));
     }
     index->offset[a] = room;
     fc_set_size(c, a, size);

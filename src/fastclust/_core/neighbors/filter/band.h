@@ -1,7 +1,7 @@
 // A band of queries, which one worker bounds against a range of columns.
 #pragma once
 
-#include "neighbors/filter/state.h"
+#include "neighbors/filter/inboxes.h"
 
 enum { FC_BAND = 3 * FC_FILTER_COLUMNS }; // a multiple of FC_FILTER_ROWS
 
@@ -18,37 +18,37 @@ typedef struct {
     int worker;
     char *spare_copies; // for the rows that must be rounded about the columns' origin
     fc_index seen;      // for FC_LIST_BOTH: the points that each list will have met afterwards
-    int rank_of_limit;  // the entry of a list that sets its limit
 
-    // The tiles of rows that sweep the columns of the current origin.
-    int n_tiles;
-    fc_index first_row[FC_BAND / FC_FILTER_ROWS];
+    fc_inboxes rows;    // for FC_EVALUATE, only the limits
+    fc_inboxes columns; // for FC_LIST_BOTH
+    fc_deliveries deliveries;
+
+    // The rows that sweep the columns of the current origin, in order.
+    int n_active;
+    const fc_filter_row *active[FC_BAND];
 
     // By row.
     fc_index count;
+    fc_filter_row terms[FC_BAND];
     fc_index number[FC_BAND];
-    int32_t column[FC_BAND]; // FC_NONE for a row from outside
-    const fc_copy *copies[FC_BAND];
-    float variance[FC_BAND], inverse_weight[FC_BAND], core[FC_BAND];
-    int32_t component[FC_BAND];
-    float *limit;
-    double *lists;         // for FC_LIST_ROW
-    fc_query *queries;     // for FC_EVALUATE,
-    double shift[FC_BAND]; // and a cost that has been taken off both its bounds and its limit
+    int32_t column[FC_BAND]; // FC_NONE for a row from outside,
+    uint8_t origin[FC_BAND]; // whose own origin is the nearest
+    double *lists;           // for FC_LIST_ROW,
+    double least[FC_BAND];   // and the least bound so far
+    fc_query *queries;       // for FC_EVALUATE,
+    double shift[FC_BAND];   // and a cost that has been taken off both its bounds and its limit
 } fc_band;
 
 void fc_band_add(fc_band *band, fc_index number);
 void fc_band_sweep(fc_band *band, fc_range columns);
 
-// A query's limit, in the copies' terms.
-FC_INLINE float fc_float_limit(const fc_filter_state *f, double limit) {
-    limit = fc_greater(0, limit) * f->unit * (1 + 0x1p-20) + FLT_MIN;
-    return limit < FLT_MAX ? (float)limit : INFINITY;
-}
+// These set the active rows: those whose own origin this is, or the others that are within
+// reach of a span of its columns.
+void fc_choose_own_rows(fc_band *band, fc_index origin);
+void fc_choose_other_rows(fc_band *band, fc_index origin, fc_range span);
 
-// Ends a list at the limit with which it was made, unless its last entry says as much.
-FC_INLINE void fc_close_list(const fc_filter_state *f, double *list, float limit) {
-    const double cost = limit * f->inverse_unit;
-    if (cost < (1 - 0x1p-18) * list[f->list_length - 1])
-        fc_filter()->insert(list, f->list_length, fc_entry(cost, FC_END_OF_LIST), INFINITY);
+// Gives a row its query's limit.
+FC_INLINE void fc_follow_query(fc_band *b, fc_index row) {
+    b->rows.limit[row] =
+        fc_float_limit(b->search->filter, b->queries[row].limit - b->shift[row]);
 }

@@ -25,15 +25,8 @@ static void run(loop l, fc_task *task, fc_index features) {
 void fc_round_centroid(const fc_filter_state *f, fc_centroid x, fc_index origin, int worker,
                        fc_copy *copy) {
     const fc_space *space = &f->index->space;
-    const fc_index d = space->d;
-    const double *restrict centre = f->origins[origin];
-    double *restrict row = f->rows + worker * fc_round_up(d, 8);
-    for (fc_index k = 0; k < d; k++)
-        row[k] = x.anchor[k] - centre[k];
-    for (fc_index k = 0; x.offset && k < d; k++)
-        row[k] += x.offset[k];
-    for (fc_index k = 0; space->scales && k < d; k++)
-        row[k] *= space->scales[k];
+    double *row = f->rows + worker * fc_round_up(space->d, 8);
+    fc_filter()->subtract(x, f->origins[origin], space->scales, space->d, row);
     fc_rounding()->round(&f->format, row, copy);
 }
 
@@ -184,8 +177,8 @@ static void round_unions(void *context, fc_index task, int worker) {
             continue;
         round_point(f, point, worker);
         // Adding the offset errs in proportion to its length, which a copy does not allow for.
-        const fc_centroid offset = {f->index->offset[point], NULL};
-        const fc_centroid zero = {f->format.origin, NULL};
+        const fc_centroid offset = {.anchor = f->index->offset[point]};
+        const fc_centroid zero = {.anchor = f->format.origin};
         const double length = fc_squared_distance(f->index, offset, zero);
         const double error = 0x1p-72 * length * f->format.scale * f->format.scale;
         fc_copy_of(f, point)->square += rounded_down(-error);

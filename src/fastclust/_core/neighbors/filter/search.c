@@ -39,8 +39,8 @@ static bool is_excluded(const fc_neighbor_index *index, const fc_query *query, f
 static void prefetch_anchor(const fc_neighbor_index *index, fc_index point) {
     if (point == FC_END_OF_LIST)
         return;
-    const double *anchor = fc_row(&index->anchors, fc_union_of(index, point));
-    for (fc_index k = 0; k < index->space.d; k += 8)
+    const char *anchor = fc_row_bytes(&index->anchors, fc_union_of(index, point));
+    for (fc_index k = 0; k < index->space.d * fc_dtype_size(index->anchors.dtype); k += 64)
         __builtin_prefetch(anchor + k, 0, 2);
 }
 

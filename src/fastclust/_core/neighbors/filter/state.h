@@ -1,6 +1,6 @@
-// What the parts of the filter share. origins.c chooses local origins, copies.c rounds the
-// points about them, sweep.c and band.c bound costs from those copies, and search.c decides in
-// float64. inheritance.c gives a union its first list.
+// What the parts of the filter share. origins.c chooses local origins, and copies.c rounds the
+// points about them. sweep.c, band.c and reach.c bound costs from those copies, and inboxes.c
+// lists the least. search.c decides in float64. inheritance.c gives a union its first list.
 //
 // A sweep bounds the costs from some queries, its rows, to all the points, its columns. The
 // columns' copies are packed into panels, one to a vector lane. A point whose bound is within a
@@ -22,8 +22,9 @@ typedef struct {
     double *rows;              // room for one, for each worker
 
     fc_index n_origins;
-    const double *origins[FC_MOST_ORIGINS];
+    fc_centroid origins[FC_MOST_ORIGINS];
     fc_copy widest[FC_MOST_ORIGINS]; // the greatest norm and error of each one's copies
+    double *apart;                   // a square of fc_distance_to_origin() between them
 
     // By point.
     uint8_t *origin;
@@ -80,8 +81,14 @@ FC_INLINE double *fc_list_of(const fc_filter_search *s, fc_index number) {
 }
 
 FC_INLINE fc_centroid fc_query_centroid(const fc_filter_search *s, fc_index number) {
-    return s->outside ? (fc_centroid){fc_row(s->outside, number), NULL}
+    return s->outside ? (fc_centroid){.anchor = fc_row(s->outside, number)}
                       : fc_centroid_of(s->filter->index, number);
+}
+
+// A query's limit, in the copies' terms.
+FC_INLINE float fc_float_limit(const fc_filter_state *f, double limit) {
+    limit = fc_greater(0, limit) * f->unit * (1 + 0x1p-20) + FLT_MIN;
+    return limit < FLT_MAX ? (float)limit : INFINITY;
 }
 
 // Without path halving, since several workers look at once.
@@ -99,6 +106,10 @@ int fc_filter_workers(const fc_filter_state *f, double nanoseconds);
 
 // Sets the origins, each point's choice among them, and the copies' scale.
 void fc_choose_origins(fc_filter_state *f);
+uint8_t fc_nearest_origin(const fc_filter_state *f, fc_centroid x);
+
+// A lower bound, in the copies' terms.
+double fc_distance_to_origin(const fc_filter_state *f, fc_centroid x, fc_index origin);
 
 void fc_round_centroid(const fc_filter_state *f, fc_centroid x, fc_index origin, int worker,
                        fc_copy *copy);

@@ -15,6 +15,7 @@ typedef struct {
     fc_index height, parts; // a task is `height` rows against one part of the columns
     fc_index block, step;   // of a sweep of all pairs
     double *lists;          // for each part, a list for each row
+    fc_inboxes inboxes;     // by column, in a sweep of all pairs
 
     // For each worker, room for `height` rows.
     char *spare_copies;
@@ -48,7 +49,8 @@ static void open_band(const sweep *w, fc_band *b, fc_purpose purpose, float *lim
     b->worker = worker;
     b->spare_copies = w->spare_copies ? w->spare_copies + worker * size : NULL;
     b->count = 0;
-    b->limit = limits;
+    b->rows.limit = limits;
+    b->deliveries.count = 0;
 }
 
 static void clear_lists(const fc_filter_state *f, double *lists, fc_index count) {
@@ -71,6 +73,9 @@ static void sweep_block_pair(void *context, fc_index task, int worker) {
     for (fc_index first = rows.begin; first < rows.end; first += FC_BAND) {
         fc_band b;
         open_band(w, &b, FC_LIST_BOTH, f->limit + first, worker);
+        b.rows.count = w->inboxes.count + first;
+        b.rows.batch = w->inboxes.batch + first;
+        b.columns = w->inboxes;
         b.seen = (w->step + 1) * w->block;
         for (fc_index column = first; column < fc_min(first + FC_BAND, rows.end); column++)
             fc_band_add(&b, f->point[column]);
@@ -78,17 +83,37 @@ static void sweep_block_pair(void *context, fc_index task, int worker) {
     }
 }
 
-void fc_list_all_pairs(fc_filter_search *s) {
-    fc_filter_state *f = s->filter;
-    fc_job *job = f->index->job;
-    for (fc_index column = 0; column < f->columns; column++) {
-        clear_lists(f, fc_list_of(s, f->point[column]), 1);
+static void open_lists(void *context, fc_index task, int worker) {
+    (void)worker;
+    const sweep *w = context;
+    fc_filter_state *f = w->search->filter;
+    const fc_range columns = fc_chunk(task, w->block, f->columns);
+    for (fc_index column = columns.begin; column < columns.end; column++) {
+        const fc_index point = f->point[column];
+        clear_lists(f, fc_list_of(w->search, point), 1);
+        w->inboxes.count[column] = 0;
         f->limit[column] = INFINITY;
-        f->listed_in[f->point[column]] = f->generation;
-        f->awaits_sweep[f->point[column]] = false;
+        f->listed_in[point] = f->generation;
+        f->awaits_sweep[point] = false;
     }
+}
+
+static void close_lists(void *context, fc_index task, int worker) {
+    (void)worker;
+    const sweep *w = context;
+    const fc_filter_state *f = w->search->filter;
+    const fc_range columns = fc_chunk(task, w->block, f->columns);
+    for (fc_index column = columns.begin; column < columns.end; column++)
+        fc_close_list(f, fc_list_of(w->search, f->point[column]), w->inboxes, column);
+}
+
+void fc_list_all_pairs(fc_filter_search *s) {
+    const fc_filter_state *f = s->filter;
+    fc_job *job = f->index->job;
     const void *mark = fc_mark(job);
     sweep w = new_sweep(s, FC_BAND);
+    w.inboxes = (fc_inboxes){f->limit, FC_NEW(job, int16_t, f->columns),
+                             FC_NEW(job, fc_batch, f->columns)};
     // Large blocks keep their lists in the cache, but each worker needs several at each step.
     w.block = FC_BAND * fc_clamp(f->columns / (16 * FC_BAND * w.workers), 1, 8);
     const fc_index blocks = fc_chunks(f->columns, w.block);
@@ -96,12 +121,12 @@ void fc_list_all_pairs(fc_filter_search *s) {
     w.n_rows = w.workers * FC_BAND;
     cut_into_bands(&w, FC_BAND);
     fc_expect(job, (blocks + 1) * w.block);
+    fc_parallel(job, w.workers, blocks, open_lists, &w);
     for (; w.step <= blocks && fc_proceed(job, 0); w.step++) {
         fc_parallel(job, w.workers, blocks, sweep_block_pair, &w);
         fc_advance(job, w.block);
     }
-    for (fc_index column = 0; column < f->columns; column++)
-        fc_close_list(f, fc_list_of(s, f->point[column]), f->limit[column]);
+    fc_parallel(job, w.workers, blocks, close_lists, &w);
     fc_release(job, mark);
 }
 
@@ -119,6 +144,9 @@ static void list_part(void *context, fc_index task, int worker) {
     float limits[FC_BAND];
     fc_band b;
     open_band(w, &b, FC_LIST_ROW, limits, worker);
+    int16_t counts[FC_BAND] = {0};
+    fc_batch batches[FC_BAND];
+    b.rows = (fc_inboxes){limits, counts, batches};
     for (fc_index k = rows.begin; k < rows.end; k++) {
         limits[b.count] = fc_float_limit(f, LIST_HEADROOM * w->search->queue[k].value);
         fc_band_add(&b, w->search->queue[k].index);
@@ -127,7 +155,7 @@ static void list_part(void *context, fc_index task, int worker) {
     clear_lists(f, b.lists, b.count);
     fc_band_sweep(&b, columns_of_part(w, part));
     for (fc_index k = 0; k < b.count; k++)
-        fc_close_list(f, b.lists + k * f->list_length, limits[k]);
+        fc_close_list(f, b.lists + k * f->list_length, b.rows, k);
 }
 
 // Workers share out the rows if there are enough, and otherwise the columns.
@@ -137,7 +165,7 @@ void fc_list_queue(fc_filter_search *s, fc_index count) {
     const int length = f->list_length;
     const void *mark = fc_mark(job);
     sweep w = new_sweep(s, count);
-    w.parts = count < 24 * w.workers ? w.workers : 1;
+    w.parts = count < (f->n_origins > 1 ? 6 : 24) * w.workers ? w.workers : 1;
     cut_into_bands(&w, FC_BAND);
     w.lists = FC_NEW(job, double, (w.parts * count * length));
     if (!fc_parallel(job, w.workers, fc_chunks(count, w.height) * w.parts, list_part, &w))

@@ -1,0 +1,74 @@
+#include "neighbors/filter/inboxes.h"
+
+// A search for many neighbours needs only the bounds below the cost of its last one, and the
+// int8 filter's lists are far longer than that.
+FC_INLINE bool has_spare_entries(const fc_filter_search *s) {
+    return s->collector->expected > 1 && s->filter->format.precision == FC_BYTE_COPY;
+}
+
+// The columns of an origin come in random order, so those seen so far are a sample of them. Of
+// the entries that a list wants in the end, a binomial number are in the sample. This rank is
+// two standard deviations above that, so they seldom reach it. If they do, the list just proves
+// less.
+static int rank_of_limit(const fc_filter_search *s, fc_index origin, fc_index seen) {
+    const fc_filter_state *f = s->filter;
+    const int last =
+        has_spare_entries(s) ? (int)s->collector->expected + 1 : f->list_length - 1;
+    const fc_index columns = f->first_column[origin + 1] - f->first_column[origin];
+    if (seen >= columns)
+        return last;
+    const double share = (double)seen / (double)columns;
+    const double mean = last * share;
+    return (int)fc_lesser(mean + 2 * sqrt(mean * (1 - share)) + 1, last);
+}
+
+// Rounding errors mostly cancel, so a cost exceeds its bound by about what that allows for
+// them.
+FC_INLINE double likely_excess(const fc_filter_state *f, const fc_copy *x, double entry) {
+    const fc_copy *y = fc_copy_of(f, fc_entry_number(entry));
+    const double allowance = x->error * y->norm + x->norm * y->error;
+    return 1.25 * allowance * f->inverse_unit;
+}
+
+static void insert_batch(const fc_filter_state *f, double *list, const fc_batch *batch,
+                         float limit) {
+    const double cost = (1 + 0x1p-10) * limit * f->inverse_unit;
+    fc_filter()->insert_batch(list, f->list_length, batch->entries, cost);
+}
+
+void fc_close_list(const fc_filter_state *f, double *list, fc_inboxes inboxes, fc_index k) {
+    const float limit = inboxes.limit[k];
+    fc_batch *batch = &inboxes.batch[k];
+    for (int place = inboxes.count[k]; place < FC_BATCH; place++)
+        batch->entries[place] = INFINITY;
+    insert_batch(f, list, batch, limit);
+    const double cost = limit * f->inverse_unit;
+    if (cost < (1 - 0x1p-18) * list[f->list_length - 1]) // or else the last entry says as much
+        fc_filter()->insert(list, f->list_length, fc_entry(cost, FC_END_OF_LIST), INFINITY);
+}
+
+static void lower_limit(const fc_filter_search *s, const fc_delivery *to, int rank) {
+    const fc_filter_state *f = s->filter;
+    double last = to->list[f->list_length - 1];
+    const double wanted = to->list[rank];
+    if (wanted < INFINITY) {
+        const double excess = has_spare_entries(s) ? likely_excess(f, to->copy, wanted) : 0;
+        last = fc_lesser((1 + 0x1p-16) * wanted + excess, last);
+    }
+    if (last == INFINITY)
+        return;
+    // Just under the last entry, so that its ties do not pass.
+    const float limit = fc_float_limit(f, (1 - 0x1p-19) * fc_entry_cost(last));
+    *to->limit = (float)fc_lesser(limit, *to->limit);
+}
+
+void fc_deliver(const fc_filter_search *s, fc_deliveries *deliveries, fc_index origin,
+                fc_index seen) {
+    const int rank = rank_of_limit(s, origin, seen);
+    for (int k = 0; k < deliveries->count; k++) {
+        const fc_delivery *delivery = &deliveries->items[k];
+        insert_batch(s->filter, delivery->list, &delivery->batch, *delivery->limit);
+        lower_limit(s, delivery, rank);
+    }
+    deliveries->count = 0;
+}
