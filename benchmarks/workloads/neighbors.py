@@ -87,6 +87,7 @@ TARGETS = [
         [
             embeddings("30,522 token embeddings", real.tokens),
             embeddings("30,000 title embeddings", real.titles),
+            embeddings("30,000 place-name embeddings", real.embedded_names),
         ],
     ),
 ]

@@ -121,6 +121,7 @@ TABLES = {
 EMBEDDINGS = {
     "token embeddings": real.tokens,
     "title embeddings": real.titles,
+    "place-name embeddings": real.embedded_names,
     "image patches": partial(real.patches, 8),
 }
 PLANAR_KINDS = ("uniform", "blobs", "duplicates")
@@ -142,7 +143,7 @@ TARGETS = [
         [
             against_free_ties(method, name)
             for method in ("ward", "average")
-            for name in ("token embeddings", "title embeddings")
+            for name in ("token embeddings", "title embeddings", "place-name embeddings")
         ],
     ),
     Target(
