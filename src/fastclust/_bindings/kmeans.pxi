@@ -72,7 +72,7 @@ cdef extern from "kmeans/optimal.h" nogil:
         fc_job*, const double* values, const double* weights, fc_index n, fc_index k,
         fc_index* cuts)
 
-KMEANS_KERNELS = ("by cost", "exhaustive", "floats", "bytes")
+KMEANS_KERNELS = ("by cost", "exhaustive", "floats", "bytes", "lanes")
 
 
 def force_kmeans_kernel(str name):

@@ -9,6 +9,7 @@
 #include "kernels/byte_filter.h"
 #include "kernels/float_labels.h"
 #include "kernels/long_rows.h"
+#include "kernels/short_rows.h"
 
 // Loosens the bounds of FLOAT_LANES rows from i on by the centres' drift, and returns a bit for
 // each row that another centre may now be nearer to. Meanwhile it fetches the next batch's.
@@ -174,24 +175,24 @@ static fc_index measure_listed(const fc_assignment *original, fc_index count, fc
     return measure_rows(&a, count, most);
 }
 
-// Renews the bounds of the groups that FLOAT_LANES rows from i on have searched.
-FC_INLINE void renew_lower_bounds(const fc_assignment *a, fc_precision precision, fc_index i) {
-    const bool is_float = precision == FC_FLOAT_COPY;
-    const fvec norms = fload(a->scratch.norms + i) * (1 - a->centres.error) - FC_UNDERFLOW;
-    for (fc_index g = 0; g < a->centres.groups; g++) {
-        float *bound = a->batch.lower + g * a->batch.capacity + i;
-        const fvec least = fload(least_of(a, g, i)),
-                   square = is_float ? 2 * least + norms : least;
-        const fvec lower = froot(fgreater(square, fsplat(0))) * ROUND_DOWN;
-        fstore(bound, fchoose(least < INFINITY, lower, fload(bound)));
+static void renew_lower_bounds(const fc_assignment *original, fc_precision precision) {
+    const fc_assignment a = *original;
+    for (fc_index i = 0; i < a.batch.count; i += FLOAT_LANES) {
+        const fvec norms = fload(a.scratch.norms + i);
+        for (fc_index g = 0; g < a.centres.groups; g++) {
+            float *bound = a.batch.lower + g * a.batch.capacity + i;
+            const fvec least = fload(least_of(&a, g, i));
+            const fvec lower = precision == FC_FLOAT_COPY ? least_distance(&a, least, norms)
+                                                          : root_below(least);
+            fstore(bound, fchoose(least < INFINITY, lower, fload(bound)));
+        }
     }
 }
 
-static fc_index conclude(const fc_assignment *original, fc_precision precision) {
+static fc_index list_moves(const fc_assignment *original) {
     const fc_assignment a = *original;
     fc_index moved = 0;
     for (int32_t i = 0; i < a.batch.count; i += FLOAT_LANES) {
-        renew_lower_bounds(&a, precision, i);
         const fmask stayed = load_ints(a.batch.slots + i) == load_ints(a.scratch.old_slots + i);
         // As a float, a mask that is set is NaN, and one that is clear is 0.
         const unsigned movers = fbits_at_most((fvec)stayed, fsplat(0));
@@ -207,5 +208,6 @@ static fc_index conclude(const fc_assignment *original, fc_precision precision) 
     return moved;
 }
 
-FC_KERNEL_TABLE(assign) = {FLOAT_LANES,    prune,          score,   label_by_floats,
-                           label_by_bytes, measure_listed, conclude};
+FC_KERNEL_TABLE(assign) = {
+    FLOAT_LANES,    prune,          label_short_rows,   score,     label_by_floats,
+    label_by_bytes, measure_listed, renew_lower_bounds, list_moves};

@@ -7,6 +7,7 @@
 enum {
     FC_BATCH_STEP = 64,   // a batch has room for a multiple of this many rows
     FC_FILTER_TERMS = 64, // float32 sums restart after this many, which tightens their error
+    FC_SHORT_ROW = 16,    // up to this many columns, and as many groups, a lane may hold a row
     FC_LONG_ROW = 32,     // from this many columns, float32 rows are padded to whole vectors
     FC_CENTRES_ALONG = 4, // are scored at once, when the lanes run along the rows
 };
@@ -81,6 +82,9 @@ typedef struct {
     // Loosens the bounds, and lists what they do not rule out.
     fc_workload (*prune)(const fc_assignment *);
 
+    // Labels those active rows that float32 decides, renews their bounds, and lists the rest.
+    fc_workload (*label_short_rows)(const fc_assignment *, fc_workload);
+
     // Scores the active rows against some groups. With floats it reads those rows.
     void (*score)(const fc_assignment *, fc_precision, fc_workload, fc_range groups);
 
@@ -96,8 +100,11 @@ typedef struct {
     // rows unlabelled, once they are more than `most`.
     fc_index (*measure_listed)(const fc_assignment *, fc_index count, fc_index most);
 
-    // Renews the lower bounds, and returns how many moves it left in the scratch.
-    fc_index (*conclude)(const fc_assignment *, fc_precision);
+    // For the groups that have been scored.
+    void (*renew_lower_bounds)(const fc_assignment *, fc_precision);
+
+    // Returns how many moves it left in the scratch.
+    fc_index (*list_moves)(const fc_assignment *);
 } fc_assign_kernels;
 
 FC_DECLARE_KERNELS(assign)

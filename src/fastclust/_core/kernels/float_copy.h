@@ -59,6 +59,11 @@ FC_INLINE vec centred_values(const fc_copy_format *f, source_row row, fc_index j
     return values - origin;
 }
 
+FC_INLINE fvec narrow_both(vec low, vec high) {
+    return __builtin_shufflevector(__builtin_convertvector(low, narrow_vec),
+                                   __builtin_convertvector(high, narrow_vec), EACH_LANE(1));
+}
+
 // FLOAT_LANES values of the copy from column j on. Lanes past the row's end hold anything.
 FC_INLINE fvec copy_values(const fc_copy_format *f, source_row row, fc_index j) {
     if (row.dtype == FC_FLOAT32 && row.by_vector)
@@ -68,8 +73,7 @@ FC_INLINE fvec copy_values(const fc_copy_format *f, source_row row, fc_index j) 
         row.by_vector = true;
     const vec low = centred_values(f, row, j) * f->scale;
     const vec high = centred_values(f, row, j + LANES) * f->scale;
-    return __builtin_shufflevector(__builtin_convertvector(low, narrow_vec),
-                                   __builtin_convertvector(high, narrow_vec), EACH_LANE(1));
+    return narrow_both(low, high);
 }
 
 // The same for the vector in which the row ends, with zeros past the end.

@@ -5,22 +5,43 @@
 #include "kernels/batch.h"
 #include "kernels/dots.h"
 
-// Sets each active row's upper bound and the limit on its candidates' scores. False if a score
-// may have overflowed.
-//
+// What the best score says of the nearest centre: the greatest score and distance it can have.
+typedef struct {
+    fvec score, distance;
+} score_limits;
+
 // With N and C the squared norms and e the relative error, a squared distance D lies between
 // L = 2 score + (1 - e) N and L + 2 e (N + C). Since C <= 9 N / 8 + 9 D, D is under
 // (L + 4.25 e N) / (1 - 18 e).
+FC_INLINE score_limits limits_for(const fc_assignment *a, fvec best, fvec norm) {
+    const float error = a->centres.error;
+    const float widen = ROUND_UP / (1 - 18 * error);
+    const fvec base = norm * (1 - error);
+    const fvec slack = norm * (4.25f * error) + 2 * FC_UNDERFLOW;
+    const fvec most = fgreater(2 * best + base + slack, fsplat(FC_UNDERFLOW)) * widen;
+    return (score_limits){(most - base) / 2, froot(most) * ROUND_UP};
+}
+
+FC_INLINE fvec root_below(fvec square) {
+    return froot(fgreater(square, fsplat(0))) * ROUND_DOWN;
+}
+
+// The least distance that a centre with this score can have.
+FC_INLINE fvec least_distance(const fc_assignment *a, fvec score, fvec norm) {
+    return root_below(2 * score + (norm * (1 - a->centres.error) - FC_UNDERFLOW));
+}
+
+// Sets each active row's upper bound and the limit on its candidates' scores. False if a score
+// may have overflowed.
 FC_INLINE bool set_limits(const fc_assignment *a) {
-    const float error = a->centres.error, widen = ROUND_UP / (1 - 18 * error);
     unsigned in_range = ~0u;
     for (fc_index i = 0; i < a->batch.count; i += FLOAT_LANES) {
-        const fvec best = compare_groups(a, i), norm = fload(a->scratch.norms + i);
-        const fvec base = norm * (1 - error), slack = norm * (4.25f * error) + 2 * FC_UNDERFLOW;
-        const fvec most = fgreater(2 * best + base + slack, fsplat(FC_UNDERFLOW)) * widen;
-        const fvec upper = froot(most) * ROUND_UP;
-        fstore(a->batch.upper + i, fchoose(best < INFINITY, upper, fload(a->batch.upper + i)));
-        fstore(a->scratch.limits + i, (most - base) / 2);
+        const fvec best = compare_groups(a, i);
+        const fvec norm = fload(a->scratch.norms + i);
+        const score_limits limits = limits_for(a, best, norm);
+        fstore(a->batch.upper + i,
+               fchoose(best < INFINITY, limits.distance, fload(a->batch.upper + i)));
+        fstore(a->scratch.limits + i, limits.score);
         in_range &= fbits_at_most(norm, fsplat(FC_LARGEST_SQUARE));
     }
     return __builtin_popcount(in_range) == FLOAT_LANES;

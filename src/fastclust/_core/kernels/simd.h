@@ -112,6 +112,15 @@ FC_INLINE vec difference(vec a, vec b) {
 #endif
 }
 
+// x where a < b, and y elsewhere. GCC makes three instructions of fchoose() on a comparison.
+FC_INLINE fmask choose_if_below(fvec a, fvec b, fmask x, fmask y) {
+#if defined(__AVX512F__)
+    return (fmask)_mm512_mask_blend_ps(_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ), (fvec)y, (fvec)x);
+#else
+    return (fmask)fchoose(a < b, (fvec)x, (fvec)y);
+#endif
+}
+
 // One bit a lane, set where a < b or a <= b.
 #if defined(__AVX512F__)
 FC_INLINE unsigned bits_below(vec a, vec b) { return _mm512_cmp_pd_mask(a, b, _CMP_LT_OQ); }

@@ -15,10 +15,18 @@ enum {
     FEWEST_BYTE_ROWS = 128, // that pay for rounding the centres
 };
 
+_Static_assert((int)USUAL_GROUPS <= FC_SHORT_ROW, "short rows have room for so many groups");
+
 // While bytes are not tried, this share of float32's cost is put towards trying them again.
 static const double RETRY_SHARE = 0.02;
 
 fc_kernel_choice fc_forced_kernel = FC_BY_COST;
+
+// The cost of scoring a row that is in a lane.
+static double short_row_cost(const fc_assigner *a) {
+    const double d = (double)a->d;
+    return 1 + 0.25 * d + (double)fc_chunks(a->centres.k, a->lanes) * (0.4 + 0.14 * d);
+}
 
 // The cost of one row, if every distance is measured, and by the float32 filter without bounds.
 static double exhaustive_cost(const fc_assigner *a) {
@@ -26,7 +34,9 @@ static double exhaustive_cost(const fc_assigner *a) {
 }
 
 static double filter_cost(const fc_assigner *a) {
-    return 9.5 + (double)(a->centres.k + 14) * (double)(a->d + 4) / (7 * a->lanes);
+    const double in_panels =
+        9.5 + (double)(a->centres.k + 14) * (double)(a->d + 4) / (7 * a->lanes);
+    return a->d <= FC_SHORT_ROW ? fc_lesser(5 + short_row_cost(a), in_panels) : in_panels;
 }
 
 static bool is_exhaustive(const fc_assigner *a) {
@@ -43,11 +53,11 @@ static bool is_exhaustive(const fc_assigner *a) {
 }
 
 static bool may_use_bytes(const fc_assigner *a) {
-    if (a->centres.k <= a->lanes || fc_forced_kernel == FC_FLOAT_FILTER)
+    if (a->centres.k <= a->lanes)
         return false;
-    return fc_forced_kernel == FC_BYTE_FILTER ||
-           (a->d >= FEWEST_BYTE_COLUMNS && a->n >= FEWEST_BYTE_ROWS &&
-            !a->centres.is_along_rows);
+    if (fc_forced_kernel != FC_BY_COST)
+        return fc_forced_kernel == FC_BYTE_FILTER;
+    return a->d >= FEWEST_BYTE_COLUMNS && a->n >= FEWEST_BYTE_ROWS && !a->centres.is_along_rows;
 }
 
 static void plan_filter(fc_assigner *a, fc_index most_groups, fc_arena *arena) {
@@ -67,7 +77,11 @@ static void plan_filter(fc_assigner *a, fc_index most_groups, fc_arena *arena) {
 
     const fc_index along = fc_chunks(d, a->lanes) + 4;
     const fc_index in_panels = fc_min(d, FC_FILTER_TERMS) + 2 * fc_chunks(d, FC_FILTER_TERMS);
-    c->error = fc_relative_error(d, a->lanes, c->is_along_rows ? along : in_panels);
+    // In a lane, the centre's norm goes through the product's d sums, and the row's through d
+    // more.
+    const fc_index in_lanes = d <= FC_SHORT_ROW ? 3 * d : 0;
+    c->error =
+        fc_relative_error(d, a->lanes, c->is_along_rows ? along : fc_max(in_panels, in_lanes));
 
     const fc_index float_bytes = c->is_along_rows ? 4 * slots * fc_filter_stride(d)
                                                   : fc_panel_size(FC_FLOAT_COPY, d, (int)slots);
@@ -328,6 +342,27 @@ static bool search_bytes(search *s) {
     return measured <= most;
 }
 
+static bool search_groups(search *s) {
+    const fc_assigner *a = s->assigner;
+    const bool by_bytes = a->has_bytes && !a->has_far && search_bytes(s);
+    if (!by_bytes && !search_floats(s))
+        return false;
+    if (a->passes == FC_REPEATED)
+        fc_assign()->renew_lower_bounds(&s->state, by_bytes ? FC_BYTE_COPY : FC_FLOAT_COPY);
+    return true;
+}
+
+// A row in a lane costs less to set up, but cannot skip any group.
+static bool suits_lanes(const search *s) {
+    const fc_assigner *a = s->assigner;
+    if (a->d > FC_SHORT_ROW || a->has_far)
+        return false;
+    if (fc_forced_kernel != FC_BY_COST)
+        return fc_forced_kernel == FC_ROWS_IN_LANES;
+    const double row = short_row_cost(a) + fc_read_cost(s->worker->reader->data);
+    return (double)s->work.rows * row < costs_of(s).floats;
+}
+
 fc_index fc_assign_batch(fc_job *job, fc_assigner *a, const fc_assign_worker *worker,
                          fc_index number, fc_batch_memory memory) {
     const fc_range rows = fc_chunk(number, a->capacity, a->n);
@@ -357,12 +392,13 @@ fc_index fc_assign_batch(fc_job *job, fc_assigner *a, const fc_assign_worker *wo
     s.work = fc_assign()->prune(&s.state);
     if (s.work.rows == 0)
         return 0;
-    const bool by_bytes = a->has_bytes && !a->has_far && search_bytes(&s);
-    if (!by_bytes && !search_floats(&s))
+    if (suits_lanes(&s)) {
+        fc_read_rows(worker->reader, (fc_row_list){s.work.rows, s.state.scratch.active});
+        s.work = fc_assign()->label_short_rows(&s.state, s.work);
+    }
+    if (s.work.rows > 0 && !search_groups(&s))
         return FC_NONE;
-    if (a->passes == FC_ONE_PASS)
-        return 0;
-    return fc_assign()->conclude(&s.state, by_bytes ? FC_BYTE_COPY : FC_FLOAT_COPY);
+    return a->passes == FC_REPEATED ? fc_assign()->list_moves(&s.state) : 0;
 }
 
 void fc_batch_labels(const fc_assigner *a, fc_index number, const float *bounds,

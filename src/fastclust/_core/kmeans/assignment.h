@@ -5,8 +5,15 @@
 #include "kernels/assign.h"
 #include "kmeans/sparse.h"
 
-// Tests set this to force a kernel. Bytes still need more centres than a panel holds.
-typedef enum { FC_BY_COST, FC_EXHAUSTIVE, FC_FLOAT_FILTER, FC_BYTE_FILTER } fc_kernel_choice;
+// Tests set this to force a kernel. Bytes still need more centres than a panel holds, and lanes
+// short rows.
+typedef enum {
+    FC_BY_COST,
+    FC_EXHAUSTIVE,
+    FC_FLOAT_FILTER,
+    FC_BYTE_FILTER,
+    FC_ROWS_IN_LANES
+} fc_kernel_choice;
 extern fc_kernel_choice fc_forced_kernel;
 
 // Whether the same rows are assigned again and again, so that bounds pay and moves are listed.
