@@ -12,6 +12,7 @@ from scipy import sparse
 from sklearn import neighbors
 
 import fastclust as fc
+from fastclust._bindings import core
 
 X = np.random.default_rng(0).integers(0, 9, (300, 3)).astype(float)
 
@@ -101,6 +102,15 @@ def test_float32_rows_get_no_needless_copy(metric, wide_copies):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8 * rows.size * (wide_copies + 0.2)
+
+
+def test_the_core_gives_float32_rows_only_to_the_searches():
+    rows = X.astype(np.float32)
+    with pytest.raises(ValueError, match="wrong type"):
+        core.computed(rows, "euclidean", None, 2, 3, False)
+    source = core.computed(rows, "euclidean", None, 2, 3, False, to_search=True)
+    with core.Job() as job, pytest.raises(ValueError, match="only search"):
+        core.pdist(job, source, np.empty(300 * 299 // 2))
 
 
 def test_too_many_pairs():

@@ -199,6 +199,12 @@ def rescale(
 cdef int require_rows(Source source) except -1:
     if source.state.stored != NULL:
         raise ValueError("the core needs rows here, not stored distances")
+    return require_float64(source)
+
+
+cdef int require_float64(Source source) except -1:
+    if source.state.rows.dtype != FC_FLOAT64:
+        raise ValueError("the core can only search float32 rows")
     return 0
 
 

@@ -43,7 +43,8 @@ cdef class IndexRequest:
         self.options.kind = &self.state_kind
         self.options.expected = expected
         if queries is not None:
-            require_rows(source)
+            if source.is_stored:
+                raise ValueError("the core needs rows here, not stored distances")
             self.outside = queries_for(source, queries)
             self.options.outside = &self.outside
             self.n_queries = self.outside.n
@@ -53,8 +54,10 @@ cdef class IndexRequest:
         """The kind of index asked for, and after a search the kind used."""
         return INDEX_KINDS[self.state_kind]
 
-    cdef fc_neighbor_index* build(self, Job job) except NULL:
+    cdef fc_neighbor_index* build(self, Job job, bint only_searches=False) except NULL:
         """Return the index, which lasts until the job's next finish()."""
+        if not only_searches:
+            require_float64(self.source)
         cdef fc_neighbor_index* index
         with nogil:
             index = fc_neighbor_index_new(&job.state, &self.source.state, self.options)
@@ -73,7 +76,7 @@ def nearest_neighbors(Job job not None, IndexRequest request not None, fc_index 
     distances = job.empty((m, k))
     cdef fc_index* to_rows = out_indices(rows, m * k)
     cdef double* to_distances = out_doubles(distances, m * k)
-    cdef fc_neighbor_index* index = request.build(job)
+    cdef fc_neighbor_index* index = request.build(job, only_searches=True)
     with nogil:
         fc_nearest_neighbors(index, k, to_rows, to_distances)
     job.finish()
@@ -87,7 +90,7 @@ def pairs_within(Job job not None, IndexRequest request not None, double radius,
     """
     starts = job.empty((request.n_queries + 1,), np.int64)
     cdef fc_index* to_starts = out_indices(starts, request.n_queries + 1)
-    cdef fc_neighbor_index* index = request.build(job)
+    cdef fc_neighbor_index* index = request.build(job, only_searches=True)
     with nogil:
         fc_count_pairs_within(index, radius, to_starts)
     if job.state.status != FC_OK:

@@ -44,21 +44,8 @@ fc_block fc_block_new(fc_job *job, const fc_source *source, fc_index capacity) {
     else
         block.panels = FC_NEW(job, double, fc_round_up(capacity, FC_PANEL) * source->metric.d);
     if (block.panels && source->rows.dtype != FC_FLOAT64)
-        block.widened = FC_NEW(job, double, ((FC_PANEL + 1) * source->rows.d));
+        block.widened = FC_NEW(job, double, source->rows.d);
     return block;
-}
-
-static void pack_dense(fc_block *block, const fc_index *ids, fc_index count) {
-    const fc_rows rows = fc_rows_subset(&block->source->rows, ids, count);
-    if (!block->widened) {
-        fc_distance()->pack(&rows, block->panels);
-        return;
-    }
-    for (fc_index panel = 0; panel < fc_chunks(count, FC_PANEL); panel++) {
-        const fc_range run = fc_chunk(panel, FC_PANEL, count);
-        const fc_rows wide = fc_as_float64(&rows, run, block->widened);
-        fc_distance()->pack(&wide, block->panels + run.begin * rows.d);
-    }
 }
 
 void fc_block_pack(fc_block *block, fc_index count) {
@@ -70,7 +57,8 @@ void fc_block_pack(fc_block *block, fc_index count) {
     } else if (block->sparse) {
         fc_sparse_block_pack(block->sparse, source, block->ids, count);
     } else {
-        pack_dense(block, block->ids, count);
+        const fc_rows rows = fc_rows_subset(&source->rows, block->ids, count);
+        fc_distance()->pack(&rows, block->panels);
     }
 }
 
@@ -212,15 +200,14 @@ void fc_block_read_list(fc_block *scratch, const fc_rows *queries, fc_index row,
         return;
     }
     const double *from = fc_row_bytes(queries, row);
-    if (queries->dtype != FC_FLOAT64) {
-        double *room = scratch->widened + FC_PANEL * queries->d;
-        from = fc_as_float64(queries, (fc_range){row, row + 1}, room).values;
-    }
+    if (queries->dtype != FC_FLOAT64)
+        from = fc_as_float64(queries, (fc_range){row, row + 1}, scratch->widened).values;
     for (fc_index first = 0; first < count; first += FC_PANEL) {
-        const fc_index columns = fc_min(FC_PANEL, count - first);
+        const fc_rows points =
+            fc_rows_subset(&source->rows, ids + first, fc_min(FC_PANEL, count - first));
         double *to = out + first;
-        pack_dense(scratch, ids + first, columns);
-        fc_measure(&source->metric, &from, 1, scratch->panels, columns, &to, FC_NONE);
+        fc_distance()->pack(&points, scratch->panels);
+        fc_measure(&source->metric, &from, 1, scratch->panels, points.n, &to, FC_NONE);
     }
 }
 

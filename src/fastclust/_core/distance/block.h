@@ -14,7 +14,7 @@ typedef struct {
     struct fc_sparse_block *sparse; // their sparse rows, inverted,
     fc_index skipped;               // of which a tail leaves out this many
 
-    double *widened; // if the rows are float32: room for FC_PANEL of them, and one more
+    double *widened; // room for a row, if they are float32
 } fc_block;
 
 // A capacity, a multiple of FC_PANEL, at which a block stays in the second-level cache.

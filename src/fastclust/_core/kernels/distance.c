@@ -91,20 +91,21 @@ FORMULAS(DEFINE_FORMULA)
 #define LIST_FORMULA(name, ...) &name##_formula,
 static const fc_formula *const formulas[] = {FORMULAS(LIST_FORMULA) NULL};
 
-static void pack(const fc_rows *from_rows, double *panels) {
-    const fc_rows rows = *from_rows; // which stores to the panels cannot change
+// The rows come by value, so that stores to the panels cannot change them.
+FC_INLINE void pack_as(fc_rows rows, fc_dtype dtype, double *panels) {
+    rows.dtype = dtype;
     const fc_index count = rows.n, d = rows.d;
     for (fc_index at = 0; at < packed_lanes(count); at += LANES) {
         double *to = panels + at / PANEL * PANEL * d + at % PANEL;
-        const double *from[LANES];
+        const void *from[LANES];
         for (int lane = 0; lane < LANES; lane++)
-            from[lane] = fc_row(&rows, fc_min(at + lane, count - 1));
+            from[lane] = fc_row_bytes(&rows, fc_min(at + lane, count - 1));
         fc_index k = 0;
         for (; d - k > LANES / 2; k += LANES) {
             vec square[LANES];
             UNROLL
             for (int lane = 0; lane < LANES; lane++)
-                square[lane] = load_some(from[lane] + k, d - k, 0);
+                square[lane] = load_some_reals(from[lane], dtype == FC_FLOAT32, k, d - k);
             transpose(square);
             UNROLL
             for (int lane = 0; lane < LANES; lane++)
@@ -114,9 +115,16 @@ static void pack(const fc_rows *from_rows, double *panels) {
         for (; k < d; k++) {
             UNROLL
             for (int lane = 0; lane < LANES; lane++)
-                memcpy(to + k * PANEL + lane, from[lane] + k, sizeof *to);
+                to[k * PANEL + lane] = fc_real_at(from[lane], dtype, k);
         }
     }
+}
+
+static void pack(const fc_rows *rows, double *panels) {
+    if (rows->dtype == FC_FLOAT32)
+        pack_as(*rows, FC_FLOAT32, panels);
+    else
+        pack_as(*rows, FC_FLOAT64, panels);
 }
 
 FC_KERNEL_TABLE(distance) = {formulas, pack, unit_rows};

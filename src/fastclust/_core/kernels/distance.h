@@ -73,11 +73,12 @@ struct fc_metric {
 typedef struct {
     const fc_formula *const *formulas; // up to a NULL
 
-    // Packs all the rows, repeating the last as far as a tile will read.
+    // Packs float64 or float32 rows, repeating the last as far as a tile will read.
     void (*pack)(const fc_rows *rows, double *panels);
 
     // Scales each row, less its weighted mean if `centre`, so that plain dot products of such
-    // rows are weighted cosines. `weights` may be NULL. A row of no length becomes NaN.
+    // rows are weighted cosines. `weights` may be NULL. A row of no length becomes NaN. `out`
+    // may be `rows`.
     void (*unit_rows)(const double *rows, fc_index n, fc_index d, const double *weights,
                       bool centre, double *out);
 } fc_distance_kernels;

@@ -111,7 +111,7 @@ FC_INLINE void insert_each(double *list, int length, const double *entries, int 
             before[k] = old;
         }
         store(list + at, places);
-        if (before[count - 1][LANES - 1] > limit)
+        if (before[count - 1][LANES - 1] > limit) // the least of what would be carried on
             return;
     }
 }
@@ -125,15 +125,11 @@ static void insert_batch(double *list, int length, const double entries[FC_BATCH
     insert_each(list, length, entries, FC_BATCH, limit);
 }
 
-FC_INLINE vec load_anchor(fc_centroid x, fc_index k, fc_index count) {
-    return x.dtype == FC_FLOAT32 ? load_some_floats((const float *)x.anchor + k, count)
-                                 : load_some((const double *)x.anchor + k, count, 0);
-}
-
 // Up to `count` lanes of x - y, from feature k on.
 FC_INLINE vec step_between(fc_centroid x, fc_centroid y, const double *scales, fc_index k,
                            fc_index count) {
-    vec step = load_anchor(x, k, count) - load_anchor(y, k, count);
+    vec step = load_some_reals(x.anchor, x.dtype == FC_FLOAT32, k, count) -
+               load_some_reals(y.anchor, y.dtype == FC_FLOAT32, k, count);
     if (x.offset || y.offset)
         step += (x.offset ? load_some(x.offset + k, count, 0) : splat(0)) -
                 (y.offset ? load_some(y.offset + k, count, 0) : splat(0));
@@ -187,15 +183,14 @@ FC_INLINE fc_centroid as_dtype(const fc_centroid *x, fc_dtype dtype) {
     return (fc_centroid){x->anchor, x->offset, dtype};
 }
 
-// The two usual cases get loops of their own, with fewer branches.
+// Anchors of one dtype get loops of their own, with fewer branches.
 static double squared_distance(const fc_centroid *x, const fc_centroid *y, const double *scales,
                                fc_index d) {
-    if (x->dtype == FC_FLOAT64 && y->dtype == FC_FLOAT64)
-        return sum_of_squares(as_dtype(x, FC_FLOAT64), as_dtype(y, FC_FLOAT64), scales, d);
-    if (x->dtype == y->dtype && !scales) // float32 points, which have no offsets
-        return sum_of_squares((fc_centroid){x->anchor, NULL, FC_FLOAT32},
-                              (fc_centroid){y->anchor, NULL, FC_FLOAT32}, NULL, d);
-    return sum_of_squares(*x, *y, scales, d);
+    if (x->dtype != y->dtype)
+        return sum_of_squares(*x, *y, scales, d);
+    if (x->dtype == FC_FLOAT32)
+        return sum_of_squares(as_dtype(x, FC_FLOAT32), as_dtype(y, FC_FLOAT32), scales, d);
+    return sum_of_squares(as_dtype(x, FC_FLOAT64), as_dtype(y, FC_FLOAT64), scales, d);
 }
 
 FC_KERNEL_TABLE(filter) = {pass, insert, insert_batch, subtract, squared_distance};

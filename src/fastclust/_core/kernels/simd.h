@@ -181,6 +181,12 @@ FC_INLINE vec load_some_floats(const float *from, fc_index count) {
 #endif
 }
 
+// The same from place k of an array of either type.
+FC_INLINE vec load_some_reals(const void *from, bool is_float32, fc_index k, fc_index count) {
+    return is_float32 ? load_some_floats((const float *)from + k, count)
+                      : load_some((const double *)from + k, count, 0);
+}
+
 FC_INLINE void store_some(double *to, fc_index count, vec v) {
     if (count >= LANES) {
         store(to, v);

@@ -116,7 +116,9 @@ static void search_all(fc_neighbor_index *index, const fc_collector *collector,
     search s = {index, collector, outside, .count = outside ? outside->n : source->n,
                 .width = fc_block_width(source)};
     const bool is_narrow = !outside && source->rows.dtype != FC_FLOAT64;
-    const fc_index tallest = fc_min(fc_block_height(source), SCRATCH_BUDGET / (stride + 1));
+    fc_index tallest = fc_min(fc_block_height(source), SCRATCH_BUDGET / (stride + 1));
+    if (is_narrow)
+        tallest = fc_min(fc_max(SCRATCH_BUDGET / (8 * source->rows.d + 1), FC_PANEL), tallest);
     s.height = fc_max(1, fc_min(fc_chunks(s.count, index->workers), tallest));
 
     const void *mark = fc_mark(job);

@@ -5,8 +5,8 @@
 
 enum { VALUES_PER_RUN = 1 << 12, RUNS_PER_POLL = 1 << 10 };
 
-// The largest absolute value of `count` in a row, or infinity if any is not finite. Rows on no
-// list follow each other, so the values may run on.
+// The largest magnitude of `count` values from the start of a row, or infinity if any is not
+// finite. They may run on into later rows, unless those are on a list.
 static double magnitude_from(fc_job *job, const fc_rows *rows, fc_index row, fc_index count) {
     const fc_rows values = {fc_row_bytes(rows, row), rows->dtype, .n = count, .d = 1};
     double room[VALUES_PER_RUN];

@@ -98,10 +98,18 @@ FC_INLINE fc_index row_in_band(const fc_band *b, const fc_filter_tile *tile, int
     return tile->rows[row_in_tile] - b->terms;
 }
 
-// Bounds the active rows against some columns of one origin. `seen` is as in fc_deliver(), and
-// for FC_LIST_ROW counts from the start of the span. Returns how many pairs passed.
+typedef enum { OWN_ORIGIN, OTHER_ORIGINS } stage;
+
+// The share of their own origin's points that the lists have met, after so many of this span's.
+FC_INLINE double share_met(const fc_band *b, stage now, fc_index origin, fc_index swept) {
+    const fc_index *first = b->search->filter->first_column + origin;
+    const fc_index met = b->purpose == FC_LIST_BOTH ? b->met : swept;
+    return now == OWN_ORIGIN ? (double)met / (double)(first[1] - first[0]) : 1;
+}
+
+// Bounds the active rows against some columns of one origin. Returns how many pairs passed.
 FC_INLINE fc_index sweep_span(fc_band *b, fc_purpose purpose, fc_index origin, fc_range span,
-                              fc_index seen) {
+                              stage now) {
     const fc_filter_search *s = b->search;
     const fc_filter_state *f = s->filter;
     fc_passing_pair pairs[FC_FILTER_ROWS * FC_FILTER_COLUMNS];
@@ -116,7 +124,6 @@ FC_INLINE fc_index sweep_span(fc_band *b, fc_purpose purpose, fc_index origin, f
          at += FC_FILTER_COLUMNS) {
         const fc_index end = at + FC_FILTER_COLUMNS;
         tile.columns = columns_at(b, purpose, at);
-        seen += purpose == FC_LIST_BOTH ? 0 : end - fc_max(at, span.begin);
         for (int first = 0; first < b->n_active; first += FC_FILTER_ROWS) {
             tile.rows = b->active + first;
             tile.n_rows = (int)fc_min(b->n_active - first, FC_FILTER_ROWS);
@@ -125,31 +132,27 @@ FC_INLINE fc_index sweep_span(fc_band *b, fc_purpose purpose, fc_index origin, f
             prefetch_rows(b, first + FC_FILTER_ROWS);
             const int count = fc_filter()->pass(&tile, pairs);
             if (b->deliveries.count > 0)
-                fc_deliver(s, &b->deliveries, origin, seen);
+                fc_deliver(s, &b->deliveries, share_met(b, now, origin, end - span.begin));
             for (const fc_passing_pair *pair = pairs; pair < pairs + count; pair++) {
                 const fc_index column = at + pair->column;
                 if (span.begin <= column && column < span.end)
                     take(b, purpose, row_in_band(b, &tile, pair->row), column, pair->numerator);
             }
             if (purpose == FC_LIST_ROW && b->deliveries.count > 0) // its lists are in the cache
-                fc_deliver(s, &b->deliveries, origin, seen);
+                fc_deliver(s, &b->deliveries, share_met(b, now, origin, end - span.begin));
             passed += count;
             const double nanoseconds = 0.2 * (double)((8 + count) * f->format.d);
             if (!fc_proceed_after(f->index->job, b->worker, nanoseconds, &unpolled))
                 return passed;
         }
     }
-    fc_deliver(s, &b->deliveries, origin, seen);
+    fc_deliver(s, &b->deliveries, share_met(b, now, origin, fc_length(span)));
     return passed;
 }
-
-typedef enum { OWN_ORIGIN, OTHER_ORIGINS } stage;
 
 static void sweep_origins(fc_band *b, fc_range columns, stage now) {
     fc_filter_search *s = b->search;
     const fc_filter_state *f = s->filter;
-    const fc_index seen =
-        now == OWN_ORIGIN ? 0 : f->columns; // so limits fall no further by guess
     while (columns.begin < columns.end && !fc_failed(f->index->job)) {
         const fc_index origin = f->origin[f->point[columns.begin]];
         const fc_range span = {columns.begin, fc_min(f->first_column[origin + 1], columns.end)};
@@ -161,11 +164,11 @@ static void sweep_origins(fc_band *b, fc_range columns, stage now) {
         if (b->n_active == 0)
             continue;
         if (b->purpose == FC_LIST_BOTH) // each purpose gets its own copy of the loop
-            sweep_span(b, FC_LIST_BOTH, origin, span, b->seen);
+            sweep_span(b, FC_LIST_BOTH, origin, span, now);
         else if (b->purpose == FC_LIST_ROW)
-            sweep_span(b, FC_LIST_ROW, origin, span, seen);
+            sweep_span(b, FC_LIST_ROW, origin, span, now);
         else
-            s->evaluations += sweep_span(b, FC_EVALUATE, origin, span, seen);
+            s->evaluations += sweep_span(b, FC_EVALUATE, origin, span, now);
     }
 }
 

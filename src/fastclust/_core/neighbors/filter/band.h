@@ -17,7 +17,7 @@ typedef struct {
     fc_purpose purpose;
     int worker;
     char *spare_copies; // for the rows that must be rounded about the columns' origin
-    fc_index seen;      // for FC_LIST_BOTH: the points that each list will have met afterwards
+    fc_index met;       // for FC_LIST_BOTH: the points that each list will have met afterwards
 
     fc_inboxes rows;    // for FC_EVALUATE, only the limits
     fc_inboxes columns; // for FC_LIST_BOTH

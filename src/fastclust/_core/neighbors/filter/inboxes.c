@@ -1,3 +1,6 @@
+// Entries and limits are rounded by about 2^-20, and a list is read with 2^-17 to spare. Within
+// that, a limit sits 2^-19 under a full list's last entry, so that its ties do not pass; and a
+// list needs no end mark if its limit is within 2^-18 of that entry.
 #include "neighbors/filter/inboxes.h"
 
 // A search for many neighbours needs only the bounds below the cost of its last one, and the
@@ -10,14 +13,12 @@ FC_INLINE bool has_spare_entries(const fc_filter_search *s) {
 // the entries that a list wants in the end, a binomial number are in the sample. This rank is
 // two standard deviations above that, so they seldom reach it. If they do, the list just proves
 // less.
-static int rank_of_limit(const fc_filter_search *s, fc_index origin, fc_index seen) {
+static int rank_of_limit(const fc_filter_search *s, double share) {
     const fc_filter_state *f = s->filter;
     const int last =
         has_spare_entries(s) ? (int)s->collector->expected + 1 : f->list_length - 1;
-    const fc_index columns = f->first_column[origin + 1] - f->first_column[origin];
-    if (seen >= columns)
+    if (share >= 1)
         return last;
-    const double share = (double)seen / (double)columns;
     const double mean = last * share;
     return (int)fc_lesser(mean + 2 * sqrt(mean * (1 - share)) + 1, last);
 }
@@ -43,7 +44,7 @@ void fc_close_list(const fc_filter_state *f, double *list, fc_inboxes inboxes, f
         batch->entries[place] = INFINITY;
     insert_batch(f, list, batch, limit);
     const double cost = limit * f->inverse_unit;
-    if (cost < (1 - 0x1p-18) * list[f->list_length - 1]) // or else the last entry says as much
+    if (cost < (1 - 0x1p-18) * list[f->list_length - 1])
         fc_filter()->insert(list, f->list_length, fc_entry(cost, FC_END_OF_LIST), INFINITY);
 }
 
@@ -57,14 +58,12 @@ static void lower_limit(const fc_filter_search *s, const fc_delivery *to, int ra
     }
     if (last == INFINITY)
         return;
-    // Just under the last entry, so that its ties do not pass.
     const float limit = fc_float_limit(f, (1 - 0x1p-19) * fc_entry_cost(last));
     *to->limit = (float)fc_lesser(limit, *to->limit);
 }
 
-void fc_deliver(const fc_filter_search *s, fc_deliveries *deliveries, fc_index origin,
-                fc_index seen) {
-    const int rank = rank_of_limit(s, origin, seen);
+void fc_deliver(const fc_filter_search *s, fc_deliveries *deliveries, double share) {
+    const int rank = rank_of_limit(s, share);
     for (int k = 0; k < deliveries->count; k++) {
         const fc_delivery *delivery = &deliveries->items[k];
         insert_batch(s->filter, delivery->list, &delivery->batch, *delivery->limit);

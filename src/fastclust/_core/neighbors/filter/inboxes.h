@@ -3,6 +3,9 @@
 // To insert each entry at once would take several unpredictable branches and a cache miss. So
 // entries wait in an inbox until there is a batch. The batch then waits for one more tile of
 // the sweep, while its list is fetched.
+//
+// A limit may be lowered at any time, to any value: a list ends at its last limit, and whatever
+// it has missed is above that. So a late batch only lets a few more pairs pass.
 #pragma once
 
 #include "neighbors/filter/state.h"
@@ -26,7 +29,7 @@ typedef struct {
     const fc_copy *copy;
 } fc_delivery;
 
-// One tile fills each column's inbox at most once, and each row's several times.
+// A tile brings each column at most a batch of entries, and each row several.
 typedef struct {
     int count;
     fc_delivery items[FC_FILTER_COLUMNS + FC_FILTER_ROWS * FC_FILTER_COLUMNS / FC_BATCH];
@@ -53,9 +56,8 @@ FC_INLINE void fc_send(const fc_filter_state *f, fc_deliveries *deliveries, fc_i
 }
 
 // Inserts the batches that have been sent, and lowers the limits of their lists, which have met
-// `seen` of this origin's points.
-void fc_deliver(const fc_filter_search *s, fc_deliveries *deliveries, fc_index origin,
-                fc_index seen);
+// about this share of the points that matter.
+void fc_deliver(const fc_filter_search *s, fc_deliveries *deliveries, double share);
 
 // Empties a list's inbox, and ends the list at the limit with which it was made.
 void fc_close_list(const fc_filter_state *f, double *list, fc_inboxes inboxes, fc_index k);

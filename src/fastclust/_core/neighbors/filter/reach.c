@@ -59,9 +59,9 @@ static double bound_at(const fc_band *b, fc_index row, fc_index origin, double d
     return gap > 0 ? (gap * gap - FC_UNDERFLOW) / weights : 0;
 }
 
-// Whether points with this bound are beyond both the row's limit and their own. The row's list
-// may be cut short to make that so.
-static bool rules_out(fc_band *b, fc_index row, double bound, double column_limit) {
+// True if points with this bound are beyond both the row's limit and their own. The row's limit
+// may be lowered to make that so.
+static bool try_to_rule_out(fc_band *b, fc_index row, double bound, double column_limit) {
     const fc_filter_state *f = b->search->filter;
     if (b->purpose == FC_EVALUATE)
         return bound > fc_float_limit(f, b->queries[row].limit);
@@ -72,7 +72,7 @@ static bool rules_out(fc_band *b, fc_index row, double bound, double column_limi
     return bound > fc_greater(*limit, column_limit);
 }
 
-static bool is_out_of_reach(fc_band *b, fc_index row, fc_index origin, double column_limit) {
+static bool try_to_skip(fc_band *b, fc_index row, fc_index origin, double column_limit) {
     const fc_filter_search *s = b->search;
     const fc_filter_state *f = s->filter;
     if (s->collector->is_reverse)
@@ -81,12 +81,12 @@ static bool is_out_of_reach(fc_band *b, fc_index row, fc_index origin, double co
     const fc_copy *copy = s->outside ? NULL : fc_copy_of(f, b->number[row]);
     if (copy && copy->square > -INFINITY) {
         const double apart = f->apart[b->origin[row] * f->n_origins + origin];
-        if (rules_out(b, row, bound_at(b, row, origin, apart - copy->norm), column_limit))
+        if (try_to_rule_out(b, row, bound_at(b, row, origin, apart - copy->norm), column_limit))
             return true;
     }
     const double distance =
         fc_distance_to_origin(f, fc_query_centroid(s, b->number[row]), origin);
-    return rules_out(b, row, bound_at(b, row, origin, distance), column_limit);
+    return try_to_rule_out(b, row, bound_at(b, row, origin, distance), column_limit);
 }
 
 void fc_choose_other_rows(fc_band *b, fc_index origin, fc_range span) {
@@ -95,6 +95,6 @@ void fc_choose_other_rows(fc_band *b, fc_index origin, fc_range span) {
         column_limit = fc_greater(b->columns.limit[at], column_limit);
     b->n_active = 0;
     for (fc_index row = 0; row < b->count; row++)
-        if (b->origin[row] != origin && !is_out_of_reach(b, row, origin, column_limit))
+        if (b->origin[row] != origin && !try_to_skip(b, row, origin, column_limit))
             move_to_origin(b, row, origin);
 }

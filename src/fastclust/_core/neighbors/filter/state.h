@@ -24,7 +24,7 @@ typedef struct {
     fc_index n_origins;
     fc_centroid origins[FC_MOST_ORIGINS];
     fc_copy widest[FC_MOST_ORIGINS]; // the greatest norm and error of each one's copies
-    double *apart;                   // a square of fc_distance_to_origin() between them
+    double *apart;                   // the matrix of fc_distance_to_origin() between them
 
     // By point.
     uint8_t *origin;

@@ -41,7 +41,7 @@ static void cut_into_bands(sweep *w, fc_index tallest) {
         w->spare_copies = FC_NEW(f->index->job, char, (w->workers * w->height * f->copy_size));
 }
 
-static void open_band(const sweep *w, fc_band *b, fc_purpose purpose, float *limits,
+static void open_band(const sweep *w, fc_band *b, fc_purpose purpose, fc_inboxes rows,
                       int worker) {
     const fc_index size = w->height * w->search->filter->copy_size;
     b->search = w->search;
@@ -49,7 +49,7 @@ static void open_band(const sweep *w, fc_band *b, fc_purpose purpose, float *lim
     b->worker = worker;
     b->spare_copies = w->spare_copies ? w->spare_copies + worker * size : NULL;
     b->count = 0;
-    b->rows.limit = limits;
+    b->rows = rows;
     b->deliveries.count = 0;
 }
 
@@ -72,11 +72,12 @@ static void sweep_block_pair(void *context, fc_index task, int worker) {
     const fc_range columns = fc_chunk(partner, w->block, f->columns);
     for (fc_index first = rows.begin; first < rows.end; first += FC_BAND) {
         fc_band b;
-        open_band(w, &b, FC_LIST_BOTH, f->limit + first, worker);
-        b.rows.count = w->inboxes.count + first;
-        b.rows.batch = w->inboxes.batch + first;
-        b.columns = w->inboxes;
-        b.seen = (w->step + 1) * w->block;
+        const fc_inboxes all = w->inboxes;
+        open_band(w, &b, FC_LIST_BOTH,
+                  (fc_inboxes){all.limit + first, all.count + first, all.batch + first},
+                  worker);
+        b.columns = all;
+        b.met = (w->step + 1) * w->block;
         for (fc_index column = first; column < fc_min(first + FC_BAND, rows.end); column++)
             fc_band_add(&b, f->point[column]);
         fc_band_sweep(&b, (fc_range){fc_max(first, columns.begin), columns.end});
@@ -142,11 +143,10 @@ static void list_part(void *context, fc_index task, int worker) {
     const fc_index part = task % w->parts;
     const fc_range rows = fc_chunk(task / w->parts, w->height, w->n_rows);
     float limits[FC_BAND];
-    fc_band b;
-    open_band(w, &b, FC_LIST_ROW, limits, worker);
     int16_t counts[FC_BAND] = {0};
     fc_batch batches[FC_BAND];
-    b.rows = (fc_inboxes){limits, counts, batches};
+    fc_band b;
+    open_band(w, &b, FC_LIST_ROW, (fc_inboxes){limits, counts, batches}, worker);
     for (fc_index k = rows.begin; k < rows.end; k++) {
         limits[b.count] = fc_float_limit(f, LIST_HEADROOM * w->search->queue[k].value);
         fc_band_add(&b, w->search->queue[k].index);
@@ -158,7 +158,8 @@ static void list_part(void *context, fc_index task, int worker) {
         fc_close_list(f, b.lists + k * f->list_length, b.rows, k);
 }
 
-// Workers share out the rows if there are enough, and otherwise the columns.
+// Workers share out the rows if there are enough, and otherwise the columns. A part without a
+// row's own origin prunes poorly, so with several origins fewer rows are enough.
 void fc_list_queue(fc_filter_search *s, fc_index count) {
     fc_filter_state *f = s->filter;
     fc_job *job = f->index->job;
@@ -193,7 +194,7 @@ static void evaluate_band(void *context, fc_index task, int worker) {
     const fc_range rows = fc_chunk(task, w->height, w->n_rows);
     float limits[FC_BAND];
     fc_band b;
-    open_band(w, &b, FC_EVALUATE, limits, worker);
+    open_band(w, &b, FC_EVALUATE, (fc_inboxes){.limit = limits}, worker);
     b.queries = w->queries + worker * w->height;
     for (fc_index k = rows.begin; k < rows.end; k++) {
         fc_query *query = &b.queries[b.count];
@@ -214,7 +215,7 @@ static void evaluate_part(void *context, fc_index task, int worker) {
     fc_query *query = &w->queries[task];
     float limit;
     fc_band b;
-    open_band(w, &b, FC_EVALUATE, &limit, worker);
+    open_band(w, &b, FC_EVALUATE, (fc_inboxes){.limit = &limit}, worker);
     b.queries = query;
     fc_band_add(&b, w->search->queue[0].index);
     fc_band_sweep(&b, columns_of_part(w, task));
