@@ -95,7 +95,9 @@ enum { PANEL_SHIFT = FLOAT_LANES == 16 ? 4 : FLOAT_LANES == 8 ? 3 : 2 };
 FC_INLINE void score_float_groups(fc_assignment a, int wide, int shift, fc_workload work,
                                   fc_range groups) {
     a.centres.shift = shift;
-    prefetch_stream stream = next_batch(&a, wide, work);
+    const fc_index tiles =
+        fc_chunks(work.pairs, TALL * wide * FLOAT_LANES) * fc_chunks(a.x.d, FC_FILTER_TERMS);
+    prefetch_stream stream = next_batch(&a, work.rows, tiles);
     for (fc_index g = groups.begin; g < groups.end; g++)
         score_group(&a, wide, g, &stream);
 }

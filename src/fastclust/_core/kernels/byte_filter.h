@@ -55,8 +55,12 @@ FC_INLINE void score_byte_group(const fc_assignment *a, fc_index g) {
     for (fc_index first = 0; first < count; first += RUN) {
         const fc_index length = fc_min(count - first, RUN);
         fvec least[RUN];
-        for (fc_index r = 0; r < length; r += DOT_TALL)
+        for (fc_index r = 0; r < length; r += DOT_TALL) {
+            const fc_index next = first + r + DOT_TALL;
+            for (fc_index k = next; k < fc_min(next + DOT_TALL, count); k++)
+                fc_prefetch_copy(row_copy(a, list[k]), fc_copy_size(FC_BYTE_COPY, a->x.d));
             score_byte_rows(a, g, list + first + r, least + r);
+        }
         for (fc_index r = length; r % FLOAT_LANES; r++)
             least[r] = least[length - 1];
         for (fc_index at = 0; at < length; at += FLOAT_LANES) {

@@ -93,14 +93,12 @@ typedef struct {
     fc_index share;
 } prefetch_stream;
 
-FC_INLINE prefetch_stream next_batch(const fc_assignment *a, int wide, fc_workload work) {
-    const fc_index bytes = row_bytes(&a->x), first = a->batch.count;
-    const fc_index count =
-        is_dense(a, work.rows) ? fc_min(a->batch.capacity, a->x.n - first) : 0;
-    const fc_index tiles =
-        fc_chunks(work.pairs, TALL * wide * FLOAT_LANES) * fc_chunks(a->x.d, FC_FILTER_TERMS);
+FC_INLINE prefetch_stream next_batch(const fc_assignment *a, fc_index active, fc_index shares) {
+    const fc_index bytes = row_bytes(&a->x);
+    const fc_index first = a->batch.count;
+    const fc_index count = is_dense(a, active) ? fc_min(a->batch.capacity, a->x.n - first) : 0;
     const char *start = (const char *)a->x.values + first * bytes;
-    return (prefetch_stream){start, start + count * bytes, count * bytes / fc_max(tiles, 1)};
+    return (prefetch_stream){start, start + count * bytes, count * bytes / fc_max(shares, 1)};
 }
 
 FC_INLINE void fetch_share(prefetch_stream *stream) {

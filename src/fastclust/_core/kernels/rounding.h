@@ -63,6 +63,12 @@ FC_INLINE fc_index fc_copy_size(fc_precision precision, fc_index d) {
     return (fc_index)sizeof(fc_copy) + 4 * fc_round_up(fc_copy_words(precision, d), 4);
 }
 
+// For the next tile. Beyond this much, the processor sees the pattern.
+FC_INLINE void fc_prefetch_copy(const fc_copy *copy, fc_index size) {
+    for (fc_index at = 0; at < fc_min(size, 512); at += 64)
+        __builtin_prefetch((const char *)copy + at);
+}
+
 // A panel holds one copy in each lane of a vector: word w of lane l is at w * lanes + l. So it
 // starts with the lanes' `square`s, and to write NaN there takes a lane out of every search. A
 // panel of bytes ends with one more vector for each run (see byte_dots.h).

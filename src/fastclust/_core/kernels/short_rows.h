@@ -4,7 +4,7 @@
 #pragma once
 
 #include "kernels/float_labels.h"
-#include "kernels/lower_bound.h"
+#include "kernels/float_scores.h"
 #include "kernels/point_distances.h"
 
 typedef struct {
@@ -132,9 +132,12 @@ static fc_workload label_short_rows(const fc_assignment *original, fc_workload w
     memset(left, 0, bytes);
     for (fc_index at = 0; at < FLOAT_LANES + FC_LIST_PADDING; at++)
         a.scratch.active[work.rows + at] = a.scratch.active[work.rows - 1];
+    const bool is_scattered = !is_dense(&a, work.rows);
+    prefetch_stream stream = next_batch(&a, work.rows, fc_chunks(work.rows, FLOAT_LANES));
     for (fc_index at = 0; at < work.rows; at += FLOAT_LANES) {
         const int32_t *list = a.scratch.active + at;
-        for (fc_index r = 2 * FLOAT_LANES; r < 3 * FLOAT_LANES; r++)
+        fetch_share(&stream);
+        for (fc_index r = 2 * FLOAT_LANES; is_scattered && r < 3 * FLOAT_LANES; r++)
             prefetch_value(&a.x, list[r] * a.x.d);
         unsigned unclear = ~label_lanes(&a, list) & ((1u << FLOAT_LANES) - 1);
         for (; unclear; unclear &= unclear - 1) {

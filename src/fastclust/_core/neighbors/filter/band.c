@@ -88,10 +88,8 @@ FC_INLINE fc_filter_columns columns_at(const fc_band *b, fc_purpose purpose, fc_
 
 // The first-level cache holds a tile's columns, but not a band's rows.
 FC_INLINE void prefetch_rows(const fc_band *b, int first) {
-    const fc_index size = fc_min(b->search->filter->copy_size, 512);
     for (int k = first; k < fc_min(first + FC_FILTER_ROWS, b->n_active); k++)
-        for (fc_index at = 0; at < size; at += 64)
-            __builtin_prefetch((const char *)b->active[k]->copy + at);
+        fc_prefetch_copy(b->active[k]->copy, b->search->filter->copy_size);
 }
 
 FC_INLINE fc_index row_in_band(const fc_band *b, const fc_filter_tile *tile, int row_in_tile) {
