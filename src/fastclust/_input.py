@@ -15,8 +15,8 @@ from fastclust._bindings import core
 from fastclust._types import Array, Data, Floats, Seed
 
 FLOAT64 = np.dtype(np.float64)
-_WIDENED_BY_CORE = tuple(map(np.dtype, ("float32", "float16", "uint8", "int8")))
 FLOAT32 = np.dtype(np.float32)
+_WIDENED_BY_CORE = tuple(map(np.dtype, ("float32", "float16", "uint8", "int8")))
 _IDLE: list[np.random.RandomState] = []
 
 

@@ -35,6 +35,7 @@ SHAPES = [
     (1300, 1, 5),
     (1100, 3, 16),
     (900, 2, 600),
+    (700, 16, 512),
     (700, 17, 70),
     (300, 131, 35),
     (200, 256, 3),
@@ -117,7 +118,7 @@ def test_centres_may_jump_anywhere(isa, search):
 
 def test_rows_a_rounding_error_from_the_border(isa, search):
     rng = np.random.default_rng(3)
-    for d in (2, 9, 64, 700):
+    for d in (2, 9, 16, 64, 700):
         centres = 100 + rng.standard_normal((2, d))
         along = rng.standard_normal((600, 1)) * 10.0 ** rng.integers(-17, -3, (600, 1))
         X = centres.mean(axis=0) + along * (centres[1] - centres[0])

@@ -2,7 +2,8 @@
 //
 // 1. Bounds (Ding et al., "Yinyang k-means", 2015, without its local filter) rule out groups of
 //    centres, and often the whole row.
-// 2. A filter, in bytes or in float32, rules out all but a few candidates.
+// 2. A filter, in bytes or in float32, rules out all but a few candidates. Short rows first
+// meet all the centres a lane each, which decides most of them.
 // 3. float64 distances decide among those, and a tie goes to the lowest centre.
 #include "kernels/assign.h"
 

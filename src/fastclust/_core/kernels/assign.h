@@ -7,7 +7,8 @@
 enum {
     FC_BATCH_STEP = 64,   // a batch has room for a multiple of this many rows
     FC_FILTER_TERMS = 64, // float32 sums restart after this many, which tightens their error
-    FC_SHORT_ROW = 16,    // up to this many columns, and as many groups, a lane may hold a row
+    FC_USUAL_GROUPS = 16, // a row has at most this many lower bounds, or d if that is more
+    FC_SHORT_ROW = FC_USUAL_GROUPS, // up to this many columns, a lane may hold a row
     FC_LONG_ROW = 32,     // from this many columns, float32 rows are padded to whole vectors
     FC_CENTRES_ALONG = 4, // are scored at once, when the lanes run along the rows
 };

@@ -7,13 +7,19 @@
 #include "kernels/float_scores.h"
 #include "kernels/point_distances.h"
 
+enum { LIST_PADDING = FLOAT_LANES + FC_LIST_PADDING }; // load_tile() looks ahead in the list
+
+_Static_assert(3 * FLOAT_LANES <= LIST_PADDING && (int)LIST_PADDING <= FC_BATCH_STEP,
+               "the padding must cover the prefetches, and fit in the scratch");
+
 typedef struct {
     const fc_copy_format *format;
     const int32_t *list;
     fvec *columns;
 } transposition;
 
-// Writes the float32 copies of FLOAT_LANES listed rows, negated, a column to a vector.
+// Writes the float32 copies of FLOAT_LANES listed rows, a column to a vector. They are negated,
+// since a score is |c|^2 / 2 - x.c.
 FC_INLINE void copy_columns(const fc_rows *x, const void *arguments) {
     const transposition t = *(const transposition *)arguments;
     const fc_row_list rows = {FLOAT_LANES, t.list};
@@ -88,6 +94,7 @@ FC_INLINE ranking rank_group(const fc_assignment *a, const fvec *columns, fc_ind
     return r;
 }
 
+// Copies bits, so it serves for integers too.
 FC_INLINE void scatter(float *to, const int32_t *list, fvec values) {
     float lanes[FLOAT_LANES];
     fstore(lanes, values);
@@ -105,7 +112,7 @@ FC_INLINE unsigned label_lanes(const fc_assignment *a, const int32_t *list) {
     for (fc_index j = 0; j < a->x.d; j++)
         norm = fmuladd(columns[j], columns[j], norm);
 
-    ranking groups[FC_SHORT_ROW];
+    ranking groups[FC_USUAL_GROUPS];
     ranking all = {fsplat(INFINITY), fsplat(INFINITY), {0}};
     for (fc_index g = 0; g < a->centres.groups; g++) {
         groups[g] = rank_group(a, columns, g);
@@ -114,23 +121,25 @@ FC_INLINE unsigned label_lanes(const fc_assignment *a, const int32_t *list) {
     const score_limits limits = limits_for(a, all.best, norm);
     scatter((float *)a->batch.slots, list, (fvec)all.slot);
     scatter(a->batch.upper, list, limits.distance);
-    for (fc_index g = 0; g < a->centres.groups; g++) {
+    const bool has_next_step = a->scratch.moves != NULL;
+    for (fc_index g = 0; has_next_step && g < a->centres.groups; g++) {
         const fvec others =
             fchoose(groups[g].slot == all.slot, groups[g].runner_up, groups[g].best);
         scatter(a->batch.lower + g * a->batch.capacity, list, least_distance(a, others, norm));
     }
-    return ~fbits_at_most(all.runner_up, limits.score) &
-           fbits_at_most(norm, fsplat(FC_LARGEST_SQUARE));
+    const unsigned in_range = fbits_at_most(norm, fsplat(FC_LARGEST_SQUARE)); // and not NaN
+    return in_range & ~fbits_at_most(all.runner_up, limits.score);
 }
 
-// The rows that are left, for the filter of float_scores.h, must search every group.
+// The rows that are left become the active ones, for the filter of float_scores.h. Having no
+// bounds, they must search every group.
 static fc_workload label_short_rows(const fc_assignment *original, fc_workload work) {
     const fc_assignment a = *original;
     const fc_index groups = a.centres.groups;
     uint64_t *left = wanted(&a, groups);
     const size_t bytes = (size_t)a.batch.capacity / 8;
     memset(left, 0, bytes);
-    for (fc_index at = 0; at < FLOAT_LANES + FC_LIST_PADDING; at++)
+    for (fc_index at = 0; at < LIST_PADDING; at++)
         a.scratch.active[work.rows + at] = a.scratch.active[work.rows - 1];
     const bool is_scattered = !is_dense(&a, work.rows);
     prefetch_stream stream = next_batch(&a, work.rows, fc_chunks(work.rows, FLOAT_LANES));

@@ -86,7 +86,7 @@ FC_INLINE void deposit(vec value, double rounder, double step, fc_index size, fc
         store(to + at, load(to + at) + piece);
         if (from)
             store(from + at, load(from + at) - piece);
-        if (!bits_below(splat(0), absolute(value))) // the last levels are for a few tiny values
+        if (!bits_below(splat(0), absolute(value))) // the other levels would get zeros
             return;
     }
 }

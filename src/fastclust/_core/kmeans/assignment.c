@@ -9,13 +9,10 @@
 enum {
     BATCH_FLOATS = 1 << 16, // of rows, their float32 copies, and scores
     MAX_BATCH = 512,
-    USUAL_GROUPS = 16, // a row has at most this many lower bounds, or d if that is more
     PRODUCTS_PER_POLL = 1 << 28,
     FEWEST_BYTE_COLUMNS = 48,
     FEWEST_BYTE_ROWS = 128, // that pay for rounding the centres
 };
-
-_Static_assert((int)USUAL_GROUPS <= FC_SHORT_ROW, "short rows have room for so many groups");
 
 // While bytes are not tried, this share of float32's cost is put towards trying them again.
 static const double RETRY_SHARE = 0.02;
@@ -64,7 +61,7 @@ static void plan_filter(fc_assigner *a, fc_index most_groups, fc_arena *arena) {
     fc_centres *c = &a->centres;
     const fc_index d = a->d, k = c->k;
     c->shift = __builtin_ctz((unsigned)a->lanes) + (k > a->lanes);
-    while (k > fc_min(fc_max(d, USUAL_GROUPS), most_groups) << c->shift)
+    while (k > fc_min(fc_max(d, FC_USUAL_GROUPS), most_groups) << c->shift)
         c->shift++;
     c->groups = fc_chunks(k, (fc_index)1 << c->shift);
 
@@ -78,7 +75,7 @@ static void plan_filter(fc_assigner *a, fc_index most_groups, fc_arena *arena) {
     const fc_index along = fc_chunks(d, a->lanes) + 4;
     const fc_index in_panels = fc_min(d, FC_FILTER_TERMS) + 2 * fc_chunks(d, FC_FILTER_TERMS);
     // In a lane, the centre's norm goes through the product's d sums, and the row's through d
-    // more.
+    // of its own; another d is to spare. Panels share the norms, and so the error.
     const fc_index in_lanes = d <= FC_SHORT_ROW ? 3 * d : 0;
     c->error =
         fc_relative_error(d, a->lanes, c->is_along_rows ? along : fc_max(in_panels, in_lanes));

@@ -6,7 +6,7 @@
 #include "kmeans/sparse.h"
 
 // Tests set this to force a kernel. Bytes still need more centres than a panel holds, and lanes
-// short rows.
+// need rows of at most FC_SHORT_ROW columns.
 typedef enum {
     FC_BY_COST,
     FC_EXHAUSTIVE,
