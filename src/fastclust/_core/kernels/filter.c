@@ -101,7 +101,7 @@ static int pass(const fc_filter_tile *tile, fc_passing_pair *candidates) {
 // Each vector of the list takes all the entries in turn, and so is read and written once.
 FC_INLINE void insert_each(double *list, int length, const double *entries, int count,
                            double limit) {
-    vec before[FC_BATCH] = {0}; // the previous vector, as each entry found it
+    vec before[FC_BUNDLE] = {0}; // the previous vector, as each entry found it
     for (int at = 0; at < length; at += LANES) {
         vec places = load(list + at);
         UNROLL
@@ -120,9 +120,9 @@ static void insert(double *list, int length, double entry, double limit) {
     insert_each(list, length, &entry, 1, limit);
 }
 
-static void insert_batch(double *list, int length, const double entries[FC_BATCH],
-                         double limit) {
-    insert_each(list, length, entries, FC_BATCH, limit);
+static void insert_bundle(double *list, int length, const double entries[FC_BUNDLE],
+                          double limit) {
+    insert_each(list, length, entries, FC_BUNDLE, limit);
 }
 
 // Up to `count` lanes of x - y, from feature k on.
@@ -193,4 +193,4 @@ static double squared_distance(const fc_centroid *x, const fc_centroid *y, const
     return sum_of_squares(as_dtype(x, FC_FLOAT64), as_dtype(y, FC_FLOAT64), scales, d);
 }
 
-FC_KERNEL_TABLE(filter) = {pass, insert, insert_batch, subtract, squared_distance};
+FC_KERNEL_TABLE(filter) = {pass, insert, insert_bundle, subtract, squared_distance};

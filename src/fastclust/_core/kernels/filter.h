@@ -7,7 +7,7 @@
 enum {
     FC_FILTER_ROWS = 6,     // in a tile
     FC_FILTER_COLUMNS = 64, // likewise; every instruction set's registers divide it
-    FC_BATCH = 8,           // entries that go into a list together
+    FC_BUNDLE = 8,          // entries that go into a list together
 };
 
 // A row of a tile: its copy, its terms of the cost (neighbors/index.h), and its limit. They are
@@ -58,8 +58,8 @@ typedef struct {
     // Into a list (candidate_list.h) whose length is a multiple of 8, aligned to 64 bytes.
     // Entries over `limit` may be lost.
     void (*insert)(double *list, int length, double entry, double limit);
-    void (*insert_batch)(double *list, int length, const double entries[FC_BATCH],
-                         double limit);
+    void (*insert_bundle)(double *list, int length, const double entries[FC_BUNDLE],
+                          double limit);
 
     // Writes x - y, times the scales unless they are NULL.
     void (*subtract)(fc_centroid x, fc_centroid y, const double *scales, fc_index d,

@@ -31,18 +31,18 @@ FC_INLINE double likely_excess(const fc_filter_state *f, const fc_copy *x, doubl
     return 1.25 * allowance * f->inverse_unit;
 }
 
-static void insert_batch(const fc_filter_state *f, double *list, const fc_batch *batch,
-                         float limit) {
+static void insert_bundle(const fc_filter_state *f, double *list, const fc_bundle *bundle,
+                          float limit) {
     const double cost = (1 + 0x1p-10) * limit * f->inverse_unit;
-    fc_filter()->insert_batch(list, f->list_length, batch->entries, cost);
+    fc_filter()->insert_bundle(list, f->list_length, bundle->entries, cost);
 }
 
 void fc_close_list(const fc_filter_state *f, double *list, fc_inboxes inboxes, fc_index k) {
     const float limit = inboxes.limit[k];
-    fc_batch *batch = &inboxes.batch[k];
-    for (int place = inboxes.count[k]; place < FC_BATCH; place++)
-        batch->entries[place] = INFINITY;
-    insert_batch(f, list, batch, limit);
+    fc_bundle *bundle = &inboxes.bundle[k];
+    for (int place = inboxes.count[k]; place < FC_BUNDLE; place++)
+        bundle->entries[place] = INFINITY;
+    insert_bundle(f, list, bundle, limit);
     const double cost = limit * f->inverse_unit;
     if (cost < (1 - 0x1p-18) * list[f->list_length - 1])
         fc_filter()->insert(list, f->list_length, fc_entry(cost, FC_END_OF_LIST), INFINITY);
@@ -66,7 +66,7 @@ void fc_deliver(const fc_filter_search *s, fc_deliveries *deliveries, double sha
     const int rank = rank_of_limit(s, share);
     for (int k = 0; k < deliveries->count; k++) {
         const fc_delivery *delivery = &deliveries->items[k];
-        insert_batch(s->filter, delivery->list, &delivery->batch, *delivery->limit);
+        insert_bundle(s->filter, delivery->list, &delivery->bundle, *delivery->limit);
         lower_limit(s, delivery, rank);
     }
     deliveries->count = 0;

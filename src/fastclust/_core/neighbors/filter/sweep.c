@@ -74,7 +74,7 @@ static void sweep_block_pair(void *context, fc_index task, int worker) {
         fc_band b;
         const fc_inboxes all = w->inboxes;
         open_band(w, &b, FC_LIST_BOTH,
-                  (fc_inboxes){all.limit + first, all.count + first, all.batch + first},
+                  (fc_inboxes){all.limit + first, all.count + first, all.bundle + first},
                   worker);
         b.columns = all;
         b.met = (w->step + 1) * w->block;
@@ -114,7 +114,7 @@ void fc_list_all_pairs(fc_filter_search *s) {
     const void *mark = fc_mark(job);
     sweep w = new_sweep(s, FC_BAND);
     w.inboxes = (fc_inboxes){f->limit, FC_NEW(job, int16_t, f->columns),
-                             FC_NEW(job, fc_batch, f->columns)};
+                             FC_NEW(job, fc_bundle, f->columns)};
     // Large blocks keep their lists in the cache, but each worker needs several at each step.
     w.block = FC_BAND * fc_clamp(f->columns / (16 * FC_BAND * w.workers), 1, 8);
     const fc_index blocks = fc_chunks(f->columns, w.block);
@@ -144,9 +144,9 @@ static void list_part(void *context, fc_index task, int worker) {
     const fc_range rows = fc_chunk(task / w->parts, w->height, w->n_rows);
     float limits[FC_BAND];
     int16_t counts[FC_BAND] = {0};
-    fc_batch batches[FC_BAND];
+    fc_bundle bundles[FC_BAND];
     fc_band b;
-    open_band(w, &b, FC_LIST_ROW, (fc_inboxes){limits, counts, batches}, worker);
+    open_band(w, &b, FC_LIST_ROW, (fc_inboxes){limits, counts, bundles}, worker);
     for (fc_index k = rows.begin; k < rows.end; k++) {
         limits[b.count] = fc_float_limit(f, LIST_HEADROOM * w->search->queue[k].value);
         fc_band_add(&b, w->search->queue[k].index);
