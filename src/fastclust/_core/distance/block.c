@@ -199,9 +199,7 @@ void fc_block_read_list(fc_block *scratch, const fc_rows *queries, fc_index row,
         fc_sparse_read_list(source, fc_nonzeros(queries, row), ids, count, out);
         return;
     }
-    const double *from = fc_row_bytes(queries, row);
-    if (queries->dtype != FC_FLOAT64)
-        from = fc_as_float64(queries, (fc_range){row, row + 1}, scratch->widened).values;
+    const double *from = fc_float64_run(queries, (fc_range){row, row + 1}, scratch->widened);
     for (fc_index first = 0; first < count; first += FC_PANEL) {
         const fc_rows points =
             fc_rows_subset(&source->rows, ids + first, fc_min(FC_PANEL, count - first));

@@ -84,8 +84,7 @@ static void scale_rows(void *context, fc_index task, int worker) {
     const fc_range run = fc_chunk(task, s->rows_per_task, rows->n);
     if (!fc_is_sparse(rows)) {
         double *out = s->out + run.begin * rows->d;
-        const double *from = rows->dtype == FC_FLOAT64 ? fc_row(rows, run.begin)
-                                                       : fc_as_float64(rows, run, out).values;
+        const double *from = fc_float64_run(rows, run, out);
         fc_distance()->unit_rows(from, fc_length(run), rows->d, s->weights, s->centre, out);
         return;
     }

@@ -13,8 +13,11 @@ typedef struct {
 
 FC_DECLARE_KERNELS(widen)
 
-// A run of rows, copied into `room`.
-FC_INLINE fc_rows fc_as_float64(const fc_rows *rows, fc_range run, double *room) {
+// The values of a run of dense rows, as float64: where they lie, or widened into `room`.
+// Float64 rows on a list must be asked for one at a time.
+FC_INLINE const double *fc_float64_run(const fc_rows *rows, fc_range run, double *room) {
+    if (rows->dtype == FC_FLOAT64)
+        return fc_row(rows, run.begin);
     fc_widen()->to_float64(rows, run, room, rows->d);
-    return fc_dense_rows(room, fc_length(run), rows->d);
+    return room;
 }

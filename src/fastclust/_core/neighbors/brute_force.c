@@ -85,7 +85,8 @@ static void search_band(void *context, fc_index task, int worker) {
 
     fc_rows rows = fc_rows_subset(s->outside ? s->outside : &source->rows, w->rows, count);
     if (rows.dtype != FC_FLOAT64)
-        rows = fc_as_float64(&rows, (fc_range){0, count}, w->widened);
+        rows = fc_dense_rows(fc_float64_run(&rows, (fc_range){0, count}, w->widened), count,
+                             rows.d);
     const fc_index group = source->stored ? 1 : fc_rows_per_read(source, s->width);
     double unpolled = 0;
     for (fc_index b = 0; count > 0 && b * s->width < source->n; b++) {

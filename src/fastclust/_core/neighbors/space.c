@@ -13,9 +13,7 @@ static double magnitude_from(fc_job *job, const fc_rows *rows, fc_index row, fc_
     double largest = 0;
     for (fc_index r = 0; r < fc_chunks(count, VALUES_PER_RUN); r++) {
         const fc_range run = fc_chunk(r, VALUES_PER_RUN, count);
-        const double *from = rows->dtype == FC_FLOAT64
-                                 ? fc_row(&values, run.begin)
-                                 : fc_as_float64(&values, run, room).values;
+        const double *from = fc_float64_run(&values, run, room);
         const fc_extent extent = fc_reductions()->extent(from, fc_length(run));
         largest = extent.finite ? fc_greater(fc_largest(extent), largest) : INFINITY;
         if ((r + 1) % RUNS_PER_POLL == 0 && !fc_proceed(job, 0))
